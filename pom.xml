@@ -10,24 +10,25 @@
   <description>A self-hosted runtime in which AI agents run untrusted code.</description>
 
   <modules>
-    <module>api</module>
+    <module>sdk/api</module>
+    <module>sdk/client</module>
+    <module>sdk/integrations/langchain4j</module>
+    <module>sdk/integrations/spring-ai</module>
     <module>guest</module>
-    <module>channel</module>
-    <module>client</module>
-    <module>policy</module>
-    <module>ledger</module>
-    <module>isolation</module>
-    <module>egress</module>
-    <module>runtime</module>
-    <module>mcp</module>
-    <module>server</module>
-    <module>cli</module>
-    <module>integrations/langchain4j</module>
-    <module>integrations/spring-ai</module>
+    <module>core/policy</module>
+    <module>core/ledger</module>
+    <module>core/channel</module>
+    <module>core/isolation</module>
+    <module>core/egress</module>
+    <module>core/runtime</module>
+    <module>apps/mcp</module>
+    <module>apps/console</module>
+    <module>apps/server</module>
+    <module>apps/cli</module>
     <module>examples/embedded</module>
     <module>examples/hotel-search</module>
-    <module>bench</module>
     <module>tests</module>
+    <module>tests/bench</module>
   </modules>
 
   <properties>
@@ -124,6 +125,11 @@
       <dependency>
         <groupId>dev.glovebox</groupId>
         <artifactId>glovebox-mcp</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.glovebox</groupId>
+        <artifactId>glovebox-console</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

@@ -9,7 +9,7 @@
   </parent>
 
   <artifactId>glovebox-guest</artifactId>
-  <description>The guest agent: PID 1 in every sandbox, in static C.</description>
+  <description>What a guest is made from, as resources: the guest agent, the code interpreter and the recipes.</description>
 
   <properties>
     <!-- True builds a jar without the agent: enough for a command line that only talks to another host. -->
@@ -17,6 +17,19 @@
   </properties>
 
   <build>
+    <resources>
+      <resource>
+        <directory>.</directory>
+        <targetPath>dev/glovebox/guest</targetPath>
+        <includes>
+          <include>interpreter/**</include>
+          <include>recipes/**</include>
+        </includes>
+        <excludes>
+          <exclude>**/__pycache__/**</exclude>
+        </excludes>
+      </resource>
+    </resources>
     <plugins>
       <plugin>
         <groupId>org.codehaus.mojo</groupId>

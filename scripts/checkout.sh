@@ -8,7 +8,8 @@ state=$cache/checkouts/${checkout%% *}
 # list_sources FIND-ARGUMENT...: runs find over all that the command is built from. Call it in the checkout's root.
 list_sources() {
     local path paths=()
-    for path in .mvn pom.xml ./*/pom.xml ./*/*/pom.xml ./*/src/main guest/Makefile guest/src \
+    for path in .mvn pom.xml ./*/pom.xml ./*/*/pom.xml sdk/integrations/*/pom.xml {sdk,core,apps}/*/src/main \
+        apps/console/src guest/{agent/Makefile,agent/src,interpreter,recipes} \
         scripts/{asset,build,build-agent,recipes,train}; do
         [[ ! -e $path ]] || paths+=("$path")
     done

@@ -79,7 +79,7 @@ describe('the code interpreter', () => {
 
 test("the manual's example runs", async (t) => {
   t.after(async () => Promise.all((await Sandbox.list().nextItems()).map((it) => Sandbox.kill(it.sandboxId))))
-  writeFileSync('target/e2b-manual.mjs', readFileSync('../docs/e2b.md', 'utf8').match(/```js\n([^]*?)```/)[1])
+  writeFileSync('target/e2b-manual.mjs', readFileSync('../docs/guides/e2b.md', 'utf8').match(/```js\n([^]*?)```/)[1])
   const log = t.mock.method(console, 'log', () => {})
   await import(pathToFileURL('target/e2b-manual.mjs'))
   assert.deepEqual(log.mock.calls[0].arguments, ['42'])

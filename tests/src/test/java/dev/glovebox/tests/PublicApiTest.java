@@ -30,11 +30,11 @@ class PublicApiTest {
     /** Packages below these, such as {@code client.wire}, are public only for Glovebox's other modules. */
     @ParameterizedTest(name = "{0}")
     @CsvSource({
-        "api, dev.glovebox.api",
-        "client, dev.glovebox.client",
-        "integrations/langchain4j, dev.glovebox.langchain4j",
-        "integrations/spring-ai, dev.glovebox.springai",
-        "runtime, dev.glovebox.runtime",
+        "sdk/api, dev.glovebox.api",
+        "sdk/client, dev.glovebox.client",
+        "sdk/integrations/langchain4j, dev.glovebox.langchain4j",
+        "sdk/integrations/spring-ai, dev.glovebox.springai",
+        "core/runtime, dev.glovebox.runtime",
     })
     void isAsRecorded(String module, String packageName) throws IOException {
         Path record = Path.of("api", packageName + ".txt");

@@ -3,7 +3,6 @@ package dev.glovebox.tests.containment;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.contentOf;
 
-import com.google.common.io.MoreFiles;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -20,15 +19,13 @@ class ThreatModelTest {
     @Test
     void everyTestThatItNamesExists() throws IOException {
         List<Path> sources = new ArrayList<>();
-        for (Path module : MoreFiles.listFiles(ROOT)) {
-            if (Files.isDirectory(module.resolve("src/test/java"))) {
-                try (Stream<Path> files = Files.walk(module.resolve("src/test/java"))) {
-                    files.forEach(sources::add);
-                }
+        for (String folder : List.of("sdk", "core", "apps", "tests/src")) {
+            try (Stream<Path> files = Files.walk(ROOT.resolve(folder))) {
+                files.forEach(sources::add);
             }
         }
         List<MatchResult> named = Pattern.compile("`(\\w+Test)#(\\w+)`")
-                .matcher(Files.readString(ROOT.resolve("docs/threat-model.md")))
+                .matcher(Files.readString(ROOT.resolve("docs/security/threat-model.md")))
                 .results()
                 .toList();
 

@@ -41,7 +41,7 @@ class VerifyTest {
         assertThat(result.code()).as(result.stdout() + result.stderr()).isZero();
         JsonNode report = JsonMapper.shared().readTree(result.stdout());
         assertThat(report.get("isolation").asString()).isEqualTo(level.toString());
-        String manual = Files.readString(Path.of("../docs/verify.md"));
+        String manual = Files.readString(Path.of("../docs/security/verify.md"));
         assertThat(report.get("checks").values()).hasSize(16).allSatisfy(check -> {
             assertThat(check.get("passed").asBoolean()).isTrue();
             assertThat(manual).contains("`" + check.get("name").asString() + "`");

@@ -105,7 +105,7 @@ class MonitoringTest {
                         .map(series -> series.replaceAll("(_bucket|_count|_sum)?\\{.*", ""))
                         .collect(Collectors.toSet()))
                 .containsExactlyInAnyOrderElementsOf(Pattern.compile("(?m)^\\| `(glovebox_\\w+)`")
-                        .matcher(Files.readString(Path.of("../docs/production.md")))
+                        .matcher(Files.readString(Path.of("../docs/operations/production.md")))
                         .results()
                         .map(row -> row.group(1))
                         .toList());
