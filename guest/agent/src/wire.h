@@ -1,4 +1,4 @@
-/* The protocol's numbers, which the host's Wire.java has too. docs/internals/channel.md explains them. */
+/* The protocol's numbers, which the host's WireFormat.java has too. docs/internals/channel.md explains them. */
 #pragma once
 
 enum {

@@ -1,6 +1,6 @@
 package dev.glovebox.channel;
 
-import static dev.glovebox.channel.Wire.frame;
+import static dev.glovebox.channel.WireFormat.frame;
 
 import dev.glovebox.api.Command;
 import dev.glovebox.api.CommandEvent;
@@ -29,7 +29,7 @@ public final class ScriptedAgent extends OutputStream implements Duplex {
     private final Pipe toHost = Pipe.open();
     private final ByteArrayOutputStream heard = new ByteArrayOutputStream();
     private final byte[] frames;
-    private int handled = Wire.MAX_FRAME;
+    private int handled = WireFormat.MAX_FRAME;
 
     private ScriptedAgent(byte[] frames) throws IOException {
         this.frames = frames;
@@ -41,18 +41,18 @@ public final class ScriptedAgent extends OutputStream implements Duplex {
                 .toMessage()
                 .text("user")
                 .text("group");
-        Message ok = new Message(Wire.OK);
+        Message ok = new Message(WireFormat.OK);
         return List.of(
                 script(0, file),
                 script(1, file, ok),
-                script(2, ok, new Message(Wire.BYTES).text("content"), ok),
+                script(2, ok, new Message(WireFormat.BYTES).text("content"), ok),
                 script(3, ok, file, ok),
                 script(4, ok),
                 script(
                         5,
-                        new Message(Wire.OK).u32(7),
-                        new Message(Wire.BYTES).text("out"),
-                        new Message(Wire.EXIT).u8(0).u8(0)));
+                        new Message(WireFormat.OK).u32(7),
+                        new Message(WireFormat.BYTES).text("out"),
+                        new Message(WireFormat.EXIT).u8(0).u8(0)));
     }
 
     public static void play(byte[] script) throws IOException {
@@ -88,7 +88,7 @@ public final class ScriptedAgent extends OutputStream implements Duplex {
         streams.open();
         streams.link.lock.lock();
         try {
-            for (ByteBuffer rest = ByteBuffer.wrap(frames); rest.remaining() > Wire.HEADER; ) {
+            for (ByteBuffer rest = ByteBuffer.wrap(frames); rest.remaining() > WireFormat.HEADER; ) {
                 int type = Byte.toUnsignedInt(rest.get());
                 int stream = rest.getInt();
                 byte[] payload = new byte[Math.clamp(rest.getInt(), 0, rest.remaining() - 1)];
@@ -112,9 +112,9 @@ public final class ScriptedAgent extends OutputStream implements Duplex {
         var script = new ByteArrayOutputStream();
         script.write(call);
         for (Message record : records) {
-            script.writeBytes(frame(Wire.DATA, FIRST_CALL, record.toBytes()));
+            script.writeBytes(frame(WireFormat.DATA, FIRST_CALL, record.toBytes()));
         }
-        script.writeBytes(frame(Wire.END, FIRST_CALL, new byte[0]));
+        script.writeBytes(frame(WireFormat.END, FIRST_CALL, new byte[0]));
         return script.toByteArray();
     }
 
@@ -131,21 +131,22 @@ public final class ScriptedAgent extends OutputStream implements Duplex {
     @Override
     public void flush() throws IOException {
         ByteBuffer all = ByteBuffer.wrap(heard.toByteArray());
-        for (; handled < all.limit(); handled += Wire.HEADER + all.getInt(handled + 5) + 1) {
+        for (; handled < all.limit(); handled += WireFormat.HEADER + all.getInt(handled + 5) + 1) {
             int stream = all.getInt(handled + 1);
-            if (all.get(handled) == Wire.HELLO) {
+            if (all.get(handled) == WireFormat.HELLO) {
                 toHost.sink()
-                        .write(ByteBuffer.allocate(Wire.NONCE + 13)
-                                .put(all.slice(handled + Wire.HEADER, Wire.NONCE))
-                                .putInt(Wire.VERSION)
+                        .write(ByteBuffer.allocate(WireFormat.NONCE + 13)
+                                .put(all.slice(handled + WireFormat.HEADER, WireFormat.NONCE))
+                                .putInt(WireFormat.VERSION)
                                 .put((byte) 1)
                                 .rewind());
-            } else if (all.get(handled) == Wire.OPEN && stream < FIRST_CALL) {
-                toHost.sink().write(ByteBuffer.wrap(frame(Wire.DATA, stream, new Message(Wire.OK).toBytes())));
-            } else if (all.get(handled) == Wire.OPEN) {
+            } else if (all.get(handled) == WireFormat.OPEN && stream < FIRST_CALL) {
+                toHost.sink()
+                        .write(ByteBuffer.wrap(frame(WireFormat.DATA, stream, new Message(WireFormat.OK).toBytes())));
+            } else if (all.get(handled) == WireFormat.OPEN) {
                 toHost.sink().write(ByteBuffer.wrap(frames));
                 // The host keeps a session through a cut, so it takes a frame that is too large to end its wait.
-                byte[] spoiler = new byte[Wire.MAX_FRAME + Wire.HEADER];
+                byte[] spoiler = new byte[WireFormat.MAX_FRAME + WireFormat.HEADER];
                 Arrays.fill(spoiler, (byte) 0x7f);
                 toHost.sink().write(ByteBuffer.wrap(spoiler));
             }

@@ -6,7 +6,7 @@ import dev.glovebox.mcp.protocol.Json;
 import dev.glovebox.mcp.protocol.Messages;
 import dev.glovebox.mcp.protocol.RpcException;
 import dev.glovebox.mcp.protocol.Service;
-import dev.glovebox.policy.mcp.Names;
+import dev.glovebox.policy.mcp.McpNames;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -48,7 +48,7 @@ final class Combined implements Service {
         servers.forEach((name, server) -> {
             if (server.instructions() != null) {
                 parts.add("The server whose tools start with %s%s says:\n%s"
-                        .formatted(name, Names.SEPARATOR, server.instructions()));
+                        .formatted(name, McpNames.SEPARATOR, server.instructions()));
             }
         });
         return parts.isEmpty() ? null : String.join("\n\n", parts);
@@ -71,7 +71,7 @@ final class Combined implements Service {
                                 .put(
                                         "name",
                                         server.getKey()
-                                                + Names.SEPARATOR
+                                                + McpNames.SEPARATOR
                                                 + entry.path("name").asString())));
     }
 
@@ -101,7 +101,7 @@ final class Combined implements Service {
         String whole = named.path(key).asString("");
         String[] parts = resource
                 ? (whole.startsWith(SCHEME) ? whole.substring(SCHEME.length()) : "").split(":", 2)
-                : whole.split(Names.SEPARATOR, 2);
+                : whole.split(McpNames.SEPARATOR, 2);
         Service server = parts.length == 2 ? servers.get(parts[0]) : null;
         if (server == null && method.equals("tools/call")) {
             return own.serve(method, params, call);

@@ -11,7 +11,7 @@ import dev.glovebox.mcp.protocol.Directory;
 import dev.glovebox.mcp.protocol.Messages;
 import dev.glovebox.mcp.protocol.Service;
 import dev.glovebox.policy.Policy;
-import dev.glovebox.policy.mcp.Names;
+import dev.glovebox.policy.mcp.McpNames;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
@@ -39,9 +39,9 @@ final class Endpoints implements Directory {
             Map<String, Service> servers = new LinkedHashMap<>();
             gateway.names()
                     .forEach(name -> behindGateway(caller, name).ifPresent(service -> servers.put(name, service)));
-            return new Combined(find(caller, Names.OWN_SERVER), servers);
+            return new Combined(find(caller, McpNames.OWN_SERVER), servers);
         }
-        if (server.equals(Names.OWN_SERVER)) {
+        if (server.equals(McpNames.OWN_SERVER)) {
             return own.serving(caller, tool -> allows(caller, server, tool));
         }
         return behindGateway(caller, server)

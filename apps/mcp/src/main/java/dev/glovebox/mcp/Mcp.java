@@ -11,7 +11,7 @@ import dev.glovebox.mcp.own.SandboxTools;
 import dev.glovebox.mcp.protocol.StreamableHttp;
 import dev.glovebox.policy.McpAccess;
 import dev.glovebox.policy.Policy;
-import dev.glovebox.policy.mcp.Names;
+import dev.glovebox.policy.mcp.McpNames;
 import dev.glovebox.runtime.GloveboxRuntime;
 import dev.glovebox.runtime.Images;
 import java.time.Clock;
@@ -52,7 +52,7 @@ public final class Mcp implements AutoCloseable {
     public NewKey createBridgeKey(Principal caller, String policy, @Nullable String server) {
         caller.requireOperator("give an MCP connection a policy");
         Policy rights = Policy.parse(policy);
-        if (server != null && !server.equals(Names.OWN_SERVER)) {
+        if (server != null && !server.equals(McpNames.OWN_SERVER)) {
             if (gateway.get(caller, server).pinned() == null) {
                 throw new GloveboxException(
                         ErrorCode.CONFLICT,

@@ -16,7 +16,7 @@ final class ByteStream {
     private final Runnable forget;
     private final Condition changed;
     private final ByteQueue inbox = new ByteQueue();
-    private int credit = Wire.WINDOW;
+    private int credit = WireFormat.WINDOW;
     /** Read, and not yet given back to the agent as credit. */
     private int consumed;
 
@@ -63,7 +63,9 @@ final class ByteStream {
             consumed += count;
             if (consumed >= window / 4 && !agentEnded && !agentClosed) {
                 link.send(
-                        Wire.CREDIT, id, ByteBuffer.allocate(4).putInt(consumed).array());
+                        WireFormat.CREDIT,
+                        id,
+                        ByteBuffer.allocate(4).putInt(consumed).array());
                 consumed = 0;
             }
             return count == 0 ? -1 : count;
@@ -94,8 +96,8 @@ final class ByteStream {
                     await(credit == 0 ? changed : link.room);
                     continue;
                 }
-                int count = Math.min(length - done, Math.min(credit, Wire.MAX_PAYLOAD));
-                link.send(announced ? Wire.DATA : Wire.OPEN, id, bytes, offset + done, count);
+                int count = Math.min(length - done, Math.min(credit, WireFormat.MAX_PAYLOAD));
+                link.send(announced ? WireFormat.DATA : WireFormat.OPEN, id, bytes, offset + done, count);
                 announced = true;
                 credit -= count;
                 done += count;
@@ -111,7 +113,7 @@ final class ByteStream {
         link.lock.lock();
         try {
             if (!ended && !closed && !agentClosed) {
-                link.send(Wire.END, id);
+                link.send(WireFormat.END, id);
             }
             ended = true;
             wake();
@@ -127,7 +129,7 @@ final class ByteStream {
             if (!closed) {
                 closed = true;
                 if (announced && !agentClosed) {
-                    link.send(Wire.CLOSE, id);
+                    link.send(WireFormat.CLOSE, id);
                 }
                 inbox.drop(inbox.size());
                 forget.run();
@@ -141,20 +143,20 @@ final class ByteStream {
     /** The caller holds the link's lock. */
     void frame(int type, ByteBuffer payload) {
         switch (type) {
-            case Wire.DATA -> {
+            case WireFormat.DATA -> {
                 if (agentEnded || agentClosed || inbox.size() + consumed + payload.remaining() > window) {
                     throw new Violation("sent more than it was allowed to");
                 }
                 inbox.add(payload.array(), payload.arrayOffset() + payload.position(), payload.remaining());
             }
-            case Wire.CREDIT -> {
+            case WireFormat.CREDIT -> {
                 int more = payload.remaining() == Integer.BYTES ? payload.getInt() : -1;
-                if (more < 0 || more > Wire.WINDOW - credit) {
+                if (more < 0 || more > WireFormat.WINDOW - credit) {
                     throw new Violation("gave credit for bytes that it was not sent");
                 }
                 credit += more;
             }
-            case Wire.END -> agentEnded = true;
+            case WireFormat.END -> agentEnded = true;
             default -> {
                 agentClosed = true;
                 link.room.signalAll();

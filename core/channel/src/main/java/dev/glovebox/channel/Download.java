@@ -6,17 +6,17 @@ import org.jspecify.annotations.Nullable;
 
 /** The bytes that an exchange's records stand for. A failure in mid-stream is thrown as a GloveboxException. */
 abstract class Download extends BlockInput {
-    private final Exchange exchange;
+    private final AgentRequest exchange;
     private byte @Nullable [] chunk = new byte[0];
     private int position;
     private boolean last;
 
-    Download(Exchange exchange) {
+    Download(AgentRequest exchange) {
         this.exchange = exchange;
     }
 
     /** The bytes for one record, if it has any. The last record is an OK. */
-    abstract byte @Nullable [] convert(Reply reply);
+    abstract byte @Nullable [] convert(AgentReply reply);
 
     /** Reads the first record, so that a file that cannot be opened fails the call that opens it. */
     final InputStream begun() {
@@ -46,10 +46,10 @@ abstract class Download extends BlockInput {
     }
 
     private void advance() {
-        Reply reply = exchange.renewed().next();
+        AgentReply reply = exchange.renewed().next();
         chunk = convert(reply);
         position = 0;
-        last = reply.tag == Wire.OK;
+        last = reply.tag == WireFormat.OK;
         if (last) {
             close();
         }

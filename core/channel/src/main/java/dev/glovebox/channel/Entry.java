@@ -31,7 +31,7 @@ record Entry(
     static final int FIFO = 0010000;
     static final int PERMISSIONS = 07777;
 
-    static Entry read(Reply reply) {
+    static Entry read(AgentReply reply) {
         return new Entry(
                 reply.u32(),
                 reply.u32(),
@@ -45,7 +45,7 @@ record Entry(
     }
 
     Message toMessage() {
-        return new Message(Wire.ENTRY)
+        return new Message(WireFormat.ENTRY)
                 .u32(mode)
                 .u32(uid)
                 .u32(gid)
@@ -66,7 +66,7 @@ record Entry(
     }
 
     /** Reads an entry of a listing, which ends with its attributes. */
-    static FileInfo readInfo(Reply reply) {
+    static FileInfo readInfo(AgentReply reply) {
         Entry entry = read(reply);
         Map<String, String> attributes = new HashMap<>();
         while (reply.hasMore()) {

@@ -36,7 +36,7 @@ final class Errors {
 
     private Errors() {}
 
-    static GloveboxException read(Reply reply) {
+    static GloveboxException read(AgentReply reply) {
         int about = reply.u8();
         int errno = reply.u32();
         String subject = shown(reply.text());

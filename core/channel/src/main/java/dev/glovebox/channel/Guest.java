@@ -79,7 +79,7 @@ public final class Guest {
         });
         try {
             guest.streams.link.connect(link, patience);
-            guest.ask(preparation(setup, clock.instant())).answer(Wire.OK);
+            guest.ask(preparation(setup, clock.instant())).answer(WireFormat.OK);
             preparing.set(false);
             return guest;
         } catch (GloveboxException e) {
@@ -117,7 +117,7 @@ public final class Guest {
      * that starts it paged in, and under emulation translated.
      */
     public void rehearse() {
-        Exchange exchange = ask(starting(CommandSpec.of(PROGRAM)).flag(true));
+        AgentRequest exchange = ask(starting(CommandSpec.of(PROGRAM)).flag(true));
         try (Command command = new GuestCommand(this, exchange)) {
             exchange.renewed();
             CommandEvent event;
@@ -130,7 +130,7 @@ public final class Guest {
     /** All of the request but its last flag, which says whether the command is left out of lists. */
     private static Message starting(CommandSpec spec) {
         TerminalSize size = spec.terminal();
-        Message request = new Message(Wire.START)
+        Message request = new Message(WireFormat.START)
                 .flag(spec.stdin())
                 .flag(size != null)
                 .flag(spec.detached())
@@ -150,12 +150,13 @@ public final class Guest {
             case KEPT -> 1;
             case NEW -> 2;
         };
-        return new GuestCommand(this, ask(new Message(Wire.ATTACH).u32(pid).u8(mode)));
+        return new GuestCommand(
+                this, ask(new Message(WireFormat.ATTACH).u32(pid).u8(mode)));
     }
 
     /** The commands that run and those that have ended lately, oldest first. Long argument lists are cut. */
     public List<ProcessInfo> processes() {
-        return ask(new Message(Wire.PROCESSES))
+        return ask(new Message(WireFormat.PROCESSES))
                 .entries(MOST_PROCESSES, "The sandbox's list of commands", Guest::process);
     }
 
@@ -165,7 +166,7 @@ public final class Guest {
             throw new GloveboxException(
                     ErrorCode.INVALID_ARGUMENT, "%d is not a signal. Use 1 to 64, such as 15 or 9.".formatted(number));
         }
-        ask(new Message(Wire.SIGNAL).u32(pid).u8(number)).answer(Wire.OK);
+        ask(new Message(WireFormat.SIGNAL).u32(pid).u8(number)).answer(WireFormat.OK);
     }
 
     /**
@@ -186,13 +187,14 @@ public final class Guest {
 
     /** Makes a missing directory as root, and gives it to the user. One that exists stays as it is. */
     public void provideDirectory(@Nullable String user, String path) {
-        ask(new RemoteFiles(this, user, null).request(Wire.PROVIDE, path)).answer(Wire.OK);
+        ask(new RemoteFiles(this, user, null).request(WireFormat.PROVIDE, path)).answer(WireFormat.OK);
     }
 
     /** Watches a directory. Every change after this returns is reported. */
     public FileWatch watch(@Nullable String user, @Nullable String workdir, String path, boolean recursive) {
-        return new GuestWatch(ask(
-                new RemoteFiles(this, user, workdir).request(Wire.WATCH, path).flag(recursive)));
+        return new GuestWatch(ask(new RemoteFiles(this, user, workdir)
+                .request(WireFormat.WATCH, path)
+                .flag(recursive)));
     }
 
     /** Connects to a TCP port on the guest's loopback. */
@@ -201,30 +203,31 @@ public final class Guest {
             throw new GloveboxException(
                     ErrorCode.INVALID_ARGUMENT, "%d is not a port. Use 1 to 65535.".formatted(port));
         }
-        Exchange exchange = ask(new Message(Wire.CONNECT).u32(port));
+        AgentRequest exchange = ask(new Message(WireFormat.CONNECT).u32(port));
         exchange.accepted();
-        return new Connection(exchange.stream);
+        return new GuestSocket(exchange.stream);
     }
 
     /** Whether nothing but the agent runs, and it has nothing left to send. */
     public boolean idle() {
-        return ask(new Message(Wire.PING)).answer(Wire.OK).u8() != 0;
+        return ask(new Message(WireFormat.PING)).answer(WireFormat.OK).u8() != 0;
     }
 
     /** One round trip. */
     public void ping() {
-        ask(new Message(Wire.PING)).answer(Wire.OK);
+        ask(new Message(WireFormat.PING)).answer(WireFormat.OK);
     }
 
     /** Freezes the workloads and syncs the disk. They stay frozen until {@link #afterCapture} or a new session. */
     public void beforeCapture() {
-        ask(new Message(Wire.FREEZE)).answer(Wire.OK);
+        ask(new Message(WireFormat.FREEZE)).answer(WireFormat.OK);
     }
 
     /** Thaws the workloads, once a clock that stood still has been set. */
     public void afterCapture() {
         Instant now = clock.instant();
-        ask(new Message(Wire.THAW).u64(now.getEpochSecond()).u32(now.getNano())).answer(Wire.OK);
+        ask(new Message(WireFormat.THAW).u64(now.getEpochSecond()).u32(now.getNano()))
+                .answer(WireFormat.OK);
     }
 
     /** Closes the link. Every waiting and later call gets this error. Commands run on, as if detached. */
@@ -238,17 +241,17 @@ public final class Guest {
     }
 
     void resize(int pid, TerminalSize size) {
-        ask(sized(new Message(Wire.RESIZE).u32(pid), size)).answer(Wire.OK);
+        ask(sized(new Message(WireFormat.RESIZE).u32(pid), size)).answer(WireFormat.OK);
     }
 
-    Exchange ask(Message request) {
-        return Exchange.open(streams, request, patience);
+    AgentRequest ask(Message request) {
+        return AgentRequest.open(streams, request, patience);
     }
 
     private static Message preparation(GuestSetup setup, Instant now) {
         byte[] entropy = new byte[64];
         RANDOM.nextBytes(entropy);
-        Message request = new Message(Wire.PREPARE)
+        Message request = new Message(WireFormat.PREPARE)
                 .flag(setup.restored())
                 .blob(entropy)
                 .u64(now.getEpochSecond())
@@ -276,7 +279,7 @@ public final class Guest {
         return variable.getKey() + "=" + variable.getValue();
     }
 
-    private static ProcessInfo process(Reply reply) {
+    private static ProcessInfo process(AgentReply reply) {
         int pid = reply.u32();
         Instant startedAt = reply.time();
         boolean ended = reply.u8() != 0;

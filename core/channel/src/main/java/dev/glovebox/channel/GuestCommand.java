@@ -9,16 +9,16 @@ import org.jspecify.annotations.Nullable;
 /** One reader of a command. The stream carries its input one way, and its events the other. */
 final class GuestCommand implements Command {
     private final Guest guest;
-    private final Exchange exchange;
+    private final AgentRequest exchange;
     private final int pid;
     private final OutputStream stdin;
     private @Nullable CommandEvent last;
 
-    GuestCommand(Guest guest, Exchange exchange) {
+    GuestCommand(Guest guest, AgentRequest exchange) {
         this.guest = guest;
         this.exchange = exchange;
         this.pid = exchange.begin(started -> started.accepted().u32());
-        this.stdin = new Connection(exchange.stream).output();
+        this.stdin = new GuestSocket(exchange.stream).output();
     }
 
     @Override
@@ -31,14 +31,14 @@ final class GuestCommand implements Command {
         if (last != null) {
             return last;
         }
-        Reply reply = exchange.next();
+        AgentReply reply = exchange.next();
         return switch (reply.tag) {
-            case Wire.BYTES -> new CommandEvent.Stdout(reply.payload());
-            case Wire.STDERR -> new CommandEvent.Stderr(reply.payload());
-            case Wire.SKIPPED -> new CommandEvent.Skipped(reply.u64());
-            case Wire.IDLE -> finish(new CommandEvent.Idle());
-            case Wire.EXIT -> finish(new CommandEvent.Ended(reply.exit()));
-            default -> throw Reply.malformed();
+            case WireFormat.BYTES -> new CommandEvent.Stdout(reply.payload());
+            case WireFormat.STDERR -> new CommandEvent.Stderr(reply.payload());
+            case WireFormat.SKIPPED -> new CommandEvent.Skipped(reply.u64());
+            case WireFormat.IDLE -> finish(new CommandEvent.Idle());
+            case WireFormat.EXIT -> finish(new CommandEvent.Ended(reply.exit()));
+            default -> throw AgentReply.malformed();
         };
     }
 

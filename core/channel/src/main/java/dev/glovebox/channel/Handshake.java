@@ -17,24 +17,24 @@ final class Handshake {
     private static final int MOST_STALE_BYTES = 8 << 20;
     private static final SecureRandom RANDOM = new SecureRandom();
 
-    private final byte[] nonce = new byte[Wire.NONCE];
+    private final byte[] nonce = new byte[WireFormat.NONCE];
     private final byte[] hello;
 
     /** A session that the agent does not have starts anew, unless it is meant to be resumed. */
     Handshake(long session, boolean resume, long received) {
         RANDOM.nextBytes(nonce);
-        byte[] frame = Wire.frame(
-                Wire.HELLO,
+        byte[] frame = WireFormat.frame(
+                WireFormat.HELLO,
                 0,
-                ByteBuffer.allocate(Wire.NONCE + 21)
+                ByteBuffer.allocate(WireFormat.NONCE + 21)
                         .put(nonce)
-                        .putInt(Wire.VERSION)
+                        .putInt(WireFormat.VERSION)
                         .putLong(session)
                         .put((byte) (resume ? 1 : 0))
                         .putLong(received)
                         .array());
-        hello = ByteBuffer.allocate(Wire.MAX_FRAME + frame.length)
-                .put(Wire.MAX_FRAME, frame)
+        hello = ByteBuffer.allocate(WireFormat.MAX_FRAME + frame.length)
+                .put(WireFormat.MAX_FRAME, frame)
                 .array();
     }
 
@@ -49,7 +49,7 @@ final class Handshake {
 
     /** Gives how many of the session's bytes the agent has. */
     long awaitAnswer(DataInputStream in) throws IOException {
-        byte[] last = new byte[Wire.NONCE];
+        byte[] last = new byte[WireFormat.NONCE];
         in.readFully(last);
         for (int skipped = 0; !Arrays.equals(last, nonce); skipped++) {
             if (skipped == MOST_STALE_BYTES) {
@@ -59,11 +59,11 @@ final class Handshake {
             last[last.length - 1] = in.readByte();
         }
         int version = in.readInt();
-        if (version != Wire.VERSION) {
+        if (version != WireFormat.VERSION) {
             throw new GloveboxException(
                     ErrorCode.SNAPSHOT_INCOMPATIBLE,
                     "The sandbox's agent speaks protocol %d, and this Glovebox speaks %d. Upgrade Glovebox, or start from the sandbox's files alone."
-                            .formatted(version, Wire.VERSION));
+                            .formatted(version, WireFormat.VERSION));
         }
         if (!in.readBoolean()) {
             throw new Violation("no longer has this session");

@@ -25,7 +25,7 @@ final class Link {
     /** Other frames never wait, so an agent that causes them and acknowledges none is stopped here. */
     private static final int MOST_BACKLOG = 4 << 20;
 
-    private static final byte[] TRAILER = {Wire.TRAILER};
+    private static final byte[] TRAILER = {WireFormat.TRAILER};
 
     /** Is called with the lock held. */
     interface Receiver {
@@ -137,7 +137,7 @@ final class Link {
 
     void send(int type, int stream, byte[] payload, int offset, int length) {
         if (closed == null) {
-            byte[] header = ByteBuffer.allocate(Wire.HEADER)
+            byte[] header = ByteBuffer.allocate(WireFormat.HEADER)
                     .put((byte) type)
                     .putInt(stream)
                     .putInt(length)
@@ -166,16 +166,16 @@ final class Link {
         if (current) {
             from.greeted.complete(true);
         }
-        byte[] payload = new byte[Wire.MAX_PAYLOAD + 1];
+        byte[] payload = new byte[WireFormat.MAX_PAYLOAD + 1];
         while (current) {
             int type = in.readUnsignedByte();
             int stream = in.readInt();
             int length = in.readInt();
-            if (length < 0 || length > Wire.MAX_PAYLOAD) {
+            if (length < 0 || length > WireFormat.MAX_PAYLOAD) {
                 throw new Violation("sent a frame that is too large");
             }
             in.readFully(payload, 0, length + 1);
-            if (payload[length] != Wire.TRAILER) {
+            if (payload[length] != WireFormat.TRAILER) {
                 throw new Violation("sent a damaged frame");
             }
             current = whileCurrent(from, () -> deliver(type, stream, ByteBuffer.wrap(payload, 0, length)));
@@ -183,16 +183,19 @@ final class Link {
     }
 
     private void deliver(int type, int stream, ByteBuffer payload) {
-        received += Wire.HEADER + payload.remaining() + 1;
-        if (type == Wire.ACK && payload.remaining() == Long.BYTES) {
+        received += WireFormat.HEADER + payload.remaining() + 1;
+        if (type == WireFormat.ACK && payload.remaining() == Long.BYTES) {
             // One that is replayed after a cut is older than the greeting's.
             acknowledge(Math.max(acknowledged, payload.getLong()));
         } else {
             receiver.frame(type, stream, payload);
         }
-        if (received - reported >= Wire.ACK_EVERY) {
+        if (received - reported >= WireFormat.ACK_EVERY) {
             reported = received;
-            send(Wire.ACK, 0, ByteBuffer.allocate(Long.BYTES).putLong(received).array());
+            send(
+                    WireFormat.ACK,
+                    0,
+                    ByteBuffer.allocate(Long.BYTES).putLong(received).array());
         }
         if (backlog.size() > MOST_BACKLOG) {
             throw new Violation("keeps sending and does not read");
@@ -211,7 +214,7 @@ final class Link {
     private void write(Transport to) throws IOException {
         OutputStream out = to.duplex.output();
         to.handshake.send(out);
-        byte[] batch = new byte[Wire.MAX_FRAME];
+        byte[] batch = new byte[WireFormat.MAX_FRAME];
         while (true) {
             int count;
             lock.lock();

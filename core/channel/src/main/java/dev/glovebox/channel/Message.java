@@ -66,11 +66,11 @@ final class Message {
     }
 
     byte[] toBytes() {
-        if (bytes.size() > Wire.MAX_REQUEST) {
+        if (bytes.size() > WireFormat.MAX_REQUEST) {
             throw new GloveboxException(
                     ErrorCode.TOO_LARGE,
                     "The request is larger than %s. Pass large input on stdin or in a file."
-                            .formatted(Sizes.format(Wire.MAX_REQUEST)));
+                            .formatted(Sizes.format(WireFormat.MAX_REQUEST)));
         }
         return ByteBuffer.wrap(bytes.toByteArray())
                 .putInt(1, bytes.size() - HEADER)

@@ -44,7 +44,7 @@ final class Multiplexer implements Link.Receiver {
                                 .formatted(MOST_REQUESTS));
             }
             nextId += 2;
-            return add(nextId, Wire.WINDOW, false, requests);
+            return add(nextId, WireFormat.WINDOW, false, requests);
         } finally {
             link.lock.unlock();
         }
@@ -52,11 +52,11 @@ final class Multiplexer implements Link.Receiver {
 
     @Override
     public void frame(int type, int id, ByteBuffer payload) {
-        if (type == Wire.OPEN) {
+        if (type == WireFormat.OPEN) {
             accept(id, payload);
             return;
         }
-        if (type < Wire.DATA || type > Wire.CLOSE) {
+        if (type < WireFormat.DATA || type > WireFormat.CLOSE) {
             throw new Violation("sent a frame of an unknown kind");
         }
         ByteStream stream = streams.get(id);
@@ -89,11 +89,11 @@ final class Multiplexer implements Link.Receiver {
         String host = StandardCharsets.ISO_8859_1.decode(payload).toString();
         // This thread alone takes permits.
         if (callbacks.availablePermits() == 0 || !connections.tryAcquire()) {
-            link.send(Wire.CLOSE, id);
+            link.send(WireFormat.CLOSE, id);
             return;
         }
         callbacks.acquireUninterruptibly();
-        var connection = new Connection(add(id, Wire.OUTBOUND_WINDOW, true, connections));
+        var connection = new GuestSocket(add(id, WireFormat.OUTBOUND_WINDOW, true, connections));
         Thread.ofVirtual().name("guest-outbound").start(() -> {
             try {
                 outbound.accept(host, port, connection);

@@ -36,30 +36,32 @@ final class RemoteFiles implements GuestFiles {
 
     @Override
     public FileInfo stat(String path) {
-        return Entry.readInfo(ask(Wire.STAT, path).answer(Wire.ENTRY));
+        return Entry.readInfo(ask(WireFormat.STAT, path).answer(WireFormat.ENTRY));
     }
 
     @Override
     public List<FileInfo> list(String path) {
         List<FileInfo> entries =
-                ask(Wire.LIST, path).entries(MOST_LISTED, "'" + Errors.shown(path) + "'", Entry::readInfo);
+                ask(WireFormat.LIST, path).entries(MOST_LISTED, "'" + Errors.shown(path) + "'", Entry::readInfo);
         entries.sort(Comparator.comparing(FileInfo::path));
         return entries;
     }
 
     @Override
     public InputStream read(String path) {
-        return new Download(ask(Wire.READ, path)) {
+        return new Download(ask(WireFormat.READ, path)) {
             @Override
-            byte @Nullable [] convert(Reply reply) {
-                return reply.tag == Wire.OK ? null : reply.expect(Wire.BYTES).payload();
+            byte @Nullable [] convert(AgentReply reply) {
+                return reply.tag == WireFormat.OK
+                        ? null
+                        : reply.expect(WireFormat.BYTES).payload();
             }
         }.begun();
     }
 
     @Override
     public void write(String path, InputStream content) {
-        try (var upload = new Upload(guest.ask(request(Wire.WRITE, path).texts(attributes)))) {
+        try (var upload = new Upload(guest.ask(request(WireFormat.WRITE, path).texts(attributes)))) {
             upload.addContent(content);
             upload.finish();
         } catch (IOException e) {
@@ -72,27 +74,27 @@ final class RemoteFiles implements GuestFiles {
 
     @Override
     public boolean makeDirectory(String path) {
-        return ask(Wire.MAKE_DIRECTORY, path).answer(Wire.OK).u8() != 0;
+        return ask(WireFormat.MAKE_DIRECTORY, path).answer(WireFormat.OK).u8() != 0;
     }
 
     @Override
     public void move(String source, String destination) {
-        guest.ask(request(Wire.MOVE, source).text(destination)).answer(Wire.OK);
+        guest.ask(request(WireFormat.MOVE, source).text(destination)).answer(WireFormat.OK);
     }
 
     @Override
     public void remove(String path) {
-        ask(Wire.REMOVE, path).answer(Wire.OK);
+        ask(WireFormat.REMOVE, path).answer(WireFormat.OK);
     }
 
     @Override
     public InputStream archive(String path) {
-        return new TarDownload(ask(Wire.ARCHIVE, path)).begun();
+        return new TarDownload(ask(WireFormat.ARCHIVE, path)).begun();
     }
 
     @Override
     public void extract(String directory, InputStream tar) {
-        try (var upload = new Upload(ask(Wire.EXTRACT, directory))) {
+        try (var upload = new Upload(ask(WireFormat.EXTRACT, directory))) {
             TarUpload.send(tar, upload);
         }
     }
@@ -101,7 +103,7 @@ final class RemoteFiles implements GuestFiles {
         return new Message(operation).text(user).text(workdir).text(path);
     }
 
-    private Exchange ask(int operation, String path) {
+    private AgentRequest ask(int operation, String path) {
         return guest.ask(request(operation, path));
     }
 }

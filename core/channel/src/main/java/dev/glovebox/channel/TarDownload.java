@@ -17,29 +17,29 @@ final class TarDownload extends Download {
     private final TarArchiveOutputStream tar = new TarArchiveOutputStream(written, "UTF-8");
     private @Nullable String top;
 
-    TarDownload(Exchange exchange) {
+    TarDownload(AgentRequest exchange) {
         super(exchange);
         tar.setLongFileMode(TarArchiveOutputStream.LONGFILE_POSIX);
         tar.setBigNumberMode(TarArchiveOutputStream.BIGNUMBER_POSIX);
     }
 
     @Override
-    byte[] convert(Reply reply) {
+    byte[] convert(AgentReply reply) {
         try {
-            if (reply.tag == Wire.BYTES) {
+            if (reply.tag == WireFormat.BYTES) {
                 tar.write(reply.payload());
             } else {
                 if (top != null) {
                     tar.closeArchiveEntry();
                 }
-                if (reply.tag == Wire.OK) {
+                if (reply.tag == WireFormat.OK) {
                     tar.finish();
                 } else {
-                    tar.putArchiveEntry(header(Entry.read(reply.expect(Wire.ENTRY))));
+                    tar.putArchiveEntry(header(Entry.read(reply.expect(WireFormat.ENTRY))));
                 }
             }
         } catch (IOException | IllegalStateException | IllegalArgumentException e) {
-            throw Reply.malformed();
+            throw AgentReply.malformed();
         }
         byte[] bytes = written.toByteArray();
         written.reset();
@@ -48,7 +48,7 @@ final class TarDownload extends Download {
 
     private TarArchiveEntry header(Entry entry) {
         if (entry.path().length() > Entry.LONGEST_PATH || entry.target().length() > Entry.LONGEST_PATH) {
-            throw Reply.malformed();
+            throw AgentReply.malformed();
         }
         String name;
         if (top == null) {
@@ -57,7 +57,7 @@ final class TarDownload extends Download {
                     : Objects.requireNonNullElse(entry.names().peekLast(), ".");
             name = top;
         } else if (Entry.climbs(entry.path())) {
-            throw Reply.malformed();
+            throw AgentReply.malformed();
         } else {
             name = top + "/" + String.join("/", entry.names());
         }
@@ -65,7 +65,7 @@ final class TarDownload extends Download {
             case FILE -> new TarArchiveEntry(name, TarConstants.LF_NORMAL);
             case DIRECTORY -> new TarArchiveEntry(name + "/", TarConstants.LF_DIR);
             case LINK -> new TarArchiveEntry(name, TarConstants.LF_SYMLINK);
-            case OTHER -> throw Reply.malformed();
+            case OTHER -> throw AgentReply.malformed();
         };
         header.setSize(entry.type() == FileInfo.Type.FILE ? entry.size() : 0);
         header.setUserId(Integer.toUnsignedLong(entry.uid()));

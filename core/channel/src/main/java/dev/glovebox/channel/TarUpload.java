@@ -19,7 +19,7 @@ final class TarUpload {
     private TarUpload() {}
 
     static void send(InputStream source, Upload upload) {
-        var metered = new Metered(new BufferedInputStream(source, Wire.MAX_PAYLOAD));
+        var metered = new Metered(new BufferedInputStream(source, WireFormat.MAX_PAYLOAD));
         var tar = new TarArchiveInputStream(metered, "UTF-8");
         try {
             for (TarArchiveEntry header; (header = tar.getNextEntry()) != null; ) {

@@ -6,17 +6,17 @@ import java.io.InputStream;
 
 /** Records on their way to the agent, gathered so that many small files share a frame. */
 final class Upload implements AutoCloseable {
-    private final Exchange exchange;
+    private final AgentRequest exchange;
     private final ByteArrayOutputStream gathered = new ByteArrayOutputStream();
-    private final byte[] chunk = new byte[Wire.MAX_PAYLOAD - 5];
+    private final byte[] chunk = new byte[WireFormat.MAX_PAYLOAD - 5];
 
-    Upload(Exchange exchange) {
+    Upload(AgentRequest exchange) {
         this.exchange = exchange;
     }
 
     void add(Message message) {
         byte[] bytes = message.toBytes();
-        if (gathered.size() + bytes.length > Wire.MAX_PAYLOAD) {
+        if (gathered.size() + bytes.length > WireFormat.MAX_PAYLOAD) {
             flush();
         }
         gathered.writeBytes(bytes);
@@ -24,15 +24,15 @@ final class Upload implements AutoCloseable {
 
     void addContent(InputStream content) throws IOException {
         for (int count; (count = content.readNBytes(chunk, 0, chunk.length)) > 0; ) {
-            add(new Message(Wire.BYTES).rest(chunk, count));
+            add(new Message(WireFormat.BYTES).rest(chunk, count));
         }
     }
 
     /** Says that nothing is missing, and waits until all is written. */
     void finish() {
-        add(new Message(Wire.OK));
+        add(new Message(WireFormat.OK));
         flush();
-        exchange.renewed().answer(Wire.OK);
+        exchange.renewed().answer(WireFormat.OK);
     }
 
     @Override

@@ -1,6 +1,6 @@
 package dev.glovebox.channel;
 
-import static dev.glovebox.channel.Wire.frame;
+import static dev.glovebox.channel.WireFormat.frame;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.glovebox.api.Duplex;
@@ -67,19 +67,19 @@ final class FakeAgent implements AutoCloseable {
     /** Behaves well until the session has started. */
     Guest attach(Outbound outbound) throws IOException {
         CompletableFuture<Guest> guest = attaching(outbound, Duration.ofMinutes(1));
-        greet(Wire.VERSION, 0);
-        answer(next(Wire.OPEN).stream(), new Message(Wire.OK));
-        next(Wire.CLOSE);
+        greet(WireFormat.VERSION, 0);
+        answer(next(WireFormat.OPEN).stream(), new Message(WireFormat.OK));
+        next(WireFormat.CLOSE);
         return guest.join();
     }
 
     /** Gives how many bytes the host says it has. */
     long greet(int version, long received) throws IOException {
-        in.skipNBytes(Wire.MAX_FRAME);
-        ByteBuffer hello = next(Wire.HELLO).payload();
+        in.skipNBytes(WireFormat.MAX_FRAME);
+        ByteBuffer hello = next(WireFormat.HELLO).payload();
         send("half of a stale frame".getBytes(StandardCharsets.UTF_8));
-        send(ByteBuffer.allocate(Wire.NONCE + 13)
-                .put(hello.slice(0, Wire.NONCE))
+        send(ByteBuffer.allocate(WireFormat.NONCE + 13)
+                .put(hello.slice(0, WireFormat.NONCE))
                 .putInt(version)
                 .put((byte) 1)
                 .putLong(received)
@@ -91,7 +91,7 @@ final class FakeAgent implements AutoCloseable {
     Frame next(int type) throws IOException {
         while (true) {
             var frame = new Frame(in.readUnsignedByte(), in.readInt(), ByteBuffer.wrap(in.readNBytes(in.readInt())));
-            assertThat(in.readByte()).isEqualTo(Wire.TRAILER);
+            assertThat(in.readByte()).isEqualTo(WireFormat.TRAILER);
             if (frame.type() == type) {
                 return frame;
             }
@@ -99,11 +99,11 @@ final class FakeAgent implements AutoCloseable {
     }
 
     static byte[] dial(int stream) {
-        return frame(Wire.OPEN, stream, "\0Pexample.test".getBytes(StandardCharsets.UTF_8));
+        return frame(WireFormat.OPEN, stream, "\0Pexample.test".getBytes(StandardCharsets.UTF_8));
     }
 
     void answer(int stream, Message record) throws IOException {
-        send(frame(Wire.DATA, stream, record.toBytes()));
+        send(frame(WireFormat.DATA, stream, record.toBytes()));
     }
 
     void send(byte[] bytes) throws IOException {

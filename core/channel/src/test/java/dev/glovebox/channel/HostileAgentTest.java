@@ -2,7 +2,7 @@ package dev.glovebox.channel;
 
 import static dev.glovebox.channel.FakeAgent.dial;
 import static dev.glovebox.channel.FakeAgent.inBackground;
-import static dev.glovebox.channel.Wire.frame;
+import static dev.glovebox.channel.WireFormat.frame;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
@@ -45,12 +45,12 @@ class HostileAgentTest {
     static Stream<Arguments> violations() {
         byte[] random = new byte[1 << 16];
         new Random(1).nextBytes(random);
-        byte[] huge = {Wire.DATA, 0, 0, 0, ASKED, 0x7f, -1, -1, -1};
-        byte[] overflow = ByteBuffer.allocate(4 * Wire.MAX_FRAME)
+        byte[] huge = {WireFormat.DATA, 0, 0, 0, ASKED, 0x7f, -1, -1, -1};
+        byte[] overflow = ByteBuffer.allocate(4 * WireFormat.MAX_FRAME)
                 .put(dial(2))
-                .put(frame(Wire.DATA, 2, new byte[Wire.MAX_PAYLOAD]))
-                .put(frame(Wire.DATA, 2, new byte[Wire.MAX_PAYLOAD]))
-                .put(frame(Wire.DATA, 2, new byte[1]))
+                .put(frame(WireFormat.DATA, 2, new byte[WireFormat.MAX_PAYLOAD]))
+                .put(frame(WireFormat.DATA, 2, new byte[WireFormat.MAX_PAYLOAD]))
+                .put(frame(WireFormat.DATA, 2, new byte[1]))
                 .array();
         return Stream.of(
                 Arguments.of("too large", huge),
@@ -58,10 +58,10 @@ class HostileAgentTest {
                 Arguments.of("damaged", new byte[64]),
                 Arguments.of("unknown kind", frame(99, ASKED, new byte[0])),
                 Arguments.of("more than it was allowed", overflow),
-                Arguments.of("gave credit", frame(Wire.CREDIT, ASKED, new byte[] {1, 0, 0, 0})),
-                Arguments.of("acknowledged", frame(Wire.ACK, 0, new byte[] {0, 0, 0, 1, 0, 0, 0, 0})),
+                Arguments.of("gave credit", frame(WireFormat.CREDIT, ASKED, new byte[] {1, 0, 0, 0})),
+                Arguments.of("acknowledged", frame(WireFormat.ACK, 0, new byte[] {0, 0, 0, 1, 0, 0, 0, 0})),
                 Arguments.of("opened a connection", dial(ASKED + 2)),
-                Arguments.of("opened a connection", frame(Wire.OPEN, 2, new byte[1000])));
+                Arguments.of("opened a connection", frame(WireFormat.OPEN, 2, new byte[1000])));
     }
 
     @ParameterizedTest(name = "{0}")
@@ -69,7 +69,7 @@ class HostileAgentTest {
     void aBrokenRuleEndsTheSessionAndTellsEveryCaller(String complaint, byte[] bytes) throws IOException {
         Guest guest = agent.attach(KEEP);
         var waiting = inBackground(guest::idle);
-        assertThat(agent.next(Wire.OPEN).stream()).isEqualTo(ASKED);
+        assertThat(agent.next(WireFormat.OPEN).stream()).isEqualTo(ASKED);
         agent.flood(bytes, 1);
 
         assertThat(guest.failed().join().kind()).isEqualTo(Guest.Failure.Kind.VIOLATION);
@@ -85,8 +85,8 @@ class HostileAgentTest {
     @Test
     void anUnansweredRequestRunsIntoTheDeadline() throws IOException {
         var streams = new Multiplexer(KEEP);
-        var request = Exchange.open(streams, new Message(Wire.PING), Duration.ofMillis(50));
-        assertFails(inBackground(() -> request.answer(Wire.OK)), ErrorCode.TIMED_OUT, "did not answer");
+        var request = AgentRequest.open(streams, new Message(WireFormat.PING), Duration.ofMillis(50));
+        assertFails(inBackground(() -> request.answer(WireFormat.OK)), ErrorCode.TIMED_OUT, "did not answer");
     }
 
     @Test
@@ -106,7 +106,7 @@ class HostileAgentTest {
     @Test
     void aLinkThatEndsDuringTheSetupFailsIt() throws IOException {
         var attaching = agent.attaching(KEEP, Duration.ofHours(1));
-        agent.greet(Wire.VERSION, 0);
+        agent.greet(WireFormat.VERSION, 0);
         agent.hangUp();
         assertFails(attaching, ErrorCode.GUEST_FAILED, "was cut");
     }
@@ -115,8 +115,9 @@ class HostileAgentTest {
     void aFrameThatIsCutIsNotCountedAndBothSidesSendAgain() throws IOException {
         Guest guest = agent.attach(KEEP);
         var idle = inBackground(guest::idle);
-        agent.next(Wire.OPEN);
-        byte[] answer = frame(Wire.DATA, ASKED, new Message(Wire.OK).flag(true).toBytes());
+        agent.next(WireFormat.OPEN);
+        byte[] answer = frame(
+                WireFormat.DATA, ASKED, new Message(WireFormat.OK).flag(true).toBytes());
         agent.send(Arrays.copyOf(answer, answer.length - 1));
         agent.hangUp();
         assertThat(guest.failed().join().kind()).isEqualTo(Guest.Failure.Kind.CUT);
@@ -124,9 +125,9 @@ class HostileAgentTest {
         try (var again = new FakeAgent()) {
             Duplex link = again.link();
             Thread.startVirtualThread(() -> guest.reconnect(link));
-            assertThat(again.greet(Wire.VERSION, 0))
-                    .isEqualTo(frame(Wire.DATA, 3, new Message(Wire.OK).toBytes()).length);
-            assertThat(List.of(again.next(Wire.OPEN).stream(), again.next(Wire.OPEN).stream()))
+            assertThat(again.greet(WireFormat.VERSION, 0))
+                    .isEqualTo(frame(WireFormat.DATA, 3, new Message(WireFormat.OK).toBytes()).length);
+            assertThat(List.of(again.next(WireFormat.OPEN).stream(), again.next(WireFormat.OPEN).stream()))
                     .containsExactly(3, ASKED);
             again.send(answer);
             assertThat(idle.join()).isTrue();
@@ -142,7 +143,7 @@ class HostileAgentTest {
         for (int id = 2; id <= refused; id += 2) {
             agent.send(dial(id));
         }
-        assertThat(agent.next(Wire.CLOSE).stream()).isEqualTo(refused);
+        assertThat(agent.next(WireFormat.CLOSE).stream()).isEqualTo(refused);
         await().untilAtomic(accepted, count -> assertThat(count).isEqualTo(Multiplexer.MOST_OUTBOUND));
 
         var many = new ByteArrayOutputStream();
@@ -155,13 +156,14 @@ class HostileAgentTest {
     void anAnswerThatMakesNoSenseFailsItsCallAlone() throws IOException {
         Guest guest = agent.attach(KEEP);
         var huge = inBackground(guest::processes);
-        agent.send(frame(Wire.DATA, agent.next(Wire.OPEN).stream(), new byte[] {Wire.ENTRY, 0x7f, 0, 0, 0}));
+        agent.send(frame(
+                WireFormat.DATA, agent.next(WireFormat.OPEN).stream(), new byte[] {WireFormat.ENTRY, 0x7f, 0, 0, 0}));
         assertFails(huge, ErrorCode.GUEST_FAILED, "makes no sense");
 
         var escapes = inBackground(() -> guest.files(null, null).stat("/a"));
         agent.answer(
-                agent.next(Wire.OPEN).stream(),
-                new Message(Wire.ERROR).u8(1).u32(2).text("\33[2J").text(""));
+                agent.next(WireFormat.OPEN).stream(),
+                new Message(WireFormat.ERROR).u8(1).u32(2).text("\33[2J").text(""));
         assertFails(escapes, ErrorCode.FILE_NOT_FOUND, "'\\u{1b}[2J'");
     }
 
@@ -169,9 +171,9 @@ class HostileAgentTest {
     void aFileThatIsCutNeverLooksWhole() throws IOException {
         Guest guest = agent.attach(KEEP);
         var file = inBackground(() -> guest.files(null, null).read("/a"));
-        int stream = agent.next(Wire.OPEN).stream();
-        agent.answer(stream, new Message(Wire.BYTES).text("some"));
-        agent.send(frame(Wire.END, stream, new byte[0]));
+        int stream = agent.next(WireFormat.OPEN).stream();
+        agent.answer(stream, new Message(WireFormat.BYTES).text("some"));
+        agent.send(frame(WireFormat.END, stream, new byte[0]));
         assertThatThrownBy(file.join()::readAllBytes).hasMessageContaining("cut short");
     }
 
@@ -179,7 +181,7 @@ class HostileAgentTest {
     void anArchiveCannotClimbOutOfItsTop() throws IOException {
         Guest guest = agent.attach(KEEP);
         var tar = inBackground(() -> guest.files(null, null).archive("/a"));
-        int stream = agent.next(Wire.OPEN).stream();
+        int stream = agent.next(WireFormat.OPEN).stream();
         for (String path : List.of("/a", "../../canary")) {
             var entry = new Entry(Entry.DIRECTORY, 0, 0, 0, Instant.EPOCH, path, "", "", "");
             agent.answer(stream, entry.toMessage().text("").text(""));

@@ -1,7 +1,7 @@
 package dev.glovebox.egress;
 
+import dev.glovebox.policy.EgressRoute;
 import dev.glovebox.policy.HostName;
-import dev.glovebox.policy.Route;
 import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 
@@ -20,7 +20,7 @@ record Destination(
         @Nullable Address proxy) {
 
     /** An upstream that is a bare address stands in for the host, and so is asked for the host's name. */
-    static Destination of(HostName host, int port, boolean tls, Route route) {
+    static Destination of(HostName host, int port, boolean tls, EgressRoute route) {
         Path ca = route.ca() == null ? null : Path.of(route.ca());
         if (route.upstream() == null) {
             return new Destination(new Address(tls, host.value(), port, "/", null), host.value(), false, ca, null);

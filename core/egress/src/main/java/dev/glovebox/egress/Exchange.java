@@ -5,9 +5,9 @@ import dev.glovebox.api.Decision;
 import dev.glovebox.api.Duplex;
 import dev.glovebox.ledger.ApprovalRequest;
 import dev.glovebox.ledger.AuditEvent;
+import dev.glovebox.policy.EgressRoute;
 import dev.glovebox.policy.Judge;
 import dev.glovebox.policy.Request;
-import dev.glovebox.policy.Route;
 import dev.glovebox.policy.Verdict;
 import io.netty.handler.codec.http.HttpUtil;
 import java.io.ByteArrayInputStream;
@@ -106,7 +106,7 @@ final class Exchange {
         return request.body() != null && request.body().complete();
     }
 
-    private Outgoing prepare(Rules rules, Request request, Route route, boolean asked) throws IOException {
+    private Outgoing prepare(Rules rules, Request request, EgressRoute route, boolean asked) throws IOException {
         connection.claim(rules.judge(), now -> switch (now.decide(request)) {
             case Verdict.Allow allow -> allow.route().equals(route);
             case Verdict.Ask ask -> asked && ask.route().equals(route);

@@ -1,8 +1,8 @@
 package dev.glovebox.egress;
 
 import dev.glovebox.ledger.Ledger;
+import dev.glovebox.policy.EgressRoute;
 import dev.glovebox.policy.Request;
-import dev.glovebox.policy.Route;
 import dev.glovebox.policy.SecretBinding;
 import io.netty.handler.codec.http.DefaultHttpHeaders;
 import io.netty.handler.codec.http.HttpHeaders;
@@ -22,7 +22,7 @@ final class Outgoing {
     private final List<Replacer.Swap> links;
     private List<Replacer.Swap> masks = List.of();
 
-    Outgoing(Inbound inbound, Request request, Route route, Registries registries) {
+    Outgoing(Inbound inbound, Request request, EgressRoute route, Registries registries) {
         this.inbound = inbound;
         this.request = request;
         headers = inbound.headers();

@@ -11,7 +11,7 @@ public interface Backend {
     Isolation level();
 
     /** Answers within seconds, also where the level cannot work. */
-    Availability probe(Kit kit);
+    Availability probe(EngineAssets kit);
 
     /** What must be equal, beside the kit, for a capture's memory to be restored: the CPU model, say. */
     String memoryCompatibility();
@@ -42,7 +42,7 @@ public interface Backend {
     void exportChanges(MachineSpec spec, Path capture, OutputStream layer);
 
     /** Makes the storage of an empty volume at this path, which anyone in a guest may write to. */
-    void createVolume(Kit kit, Path storage, long size);
+    void createVolume(EngineAssets kit, Path storage, long size);
 
     /** False where every file of a volume is root's, so that no other user of a guest can make one. */
     default boolean volumesKeepOwners() {

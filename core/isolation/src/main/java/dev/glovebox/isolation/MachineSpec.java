@@ -13,7 +13,7 @@ import java.util.List;
  * @param disk how many bytes the guest may write
  */
 public record MachineSpec(
-        String id, Path folder, Kit kit, Asset image, int cpus, long memory, long disk, List<Mount> mounts) {
+        String id, Path folder, EngineAssets kit, Asset image, int cpus, long memory, long disk, List<Mount> mounts) {
 
     /**
      * A volume in a machine.

@@ -31,8 +31,8 @@ class OrdinaryUserTest {
     @Timeout(600)
     void enginesAreConfinedAndFloodsHeld(@TempDir Path folder) throws Exception {
         Files.setPosixFilePermissions(folder, PosixFilePermissions.fromString("rwxrwxrwx"));
-        Kit gvisor = TestMachines.kit(Isolation.GVISOR);
-        Kit qemu = TestMachines.kit(Isolation.EMULATED);
+        EngineAssets gvisor = TestMachines.kit(Isolation.GVISOR);
+        EngineAssets qemu = TestMachines.kit(Isolation.EMULATED);
         List<String> command = new ArrayList<>();
         List<String> asUser = new ArrayList<>();
         UnaryOperator<String> shown = UnaryOperator.identity();
@@ -97,7 +97,8 @@ class OrdinaryUserTest {
                     .toList();
             Backends backends = Backends.open(home.resolve("cache"));
             for (Isolation level : List.of(Isolation.GVISOR, Isolation.EMULATED)) {
-                Kit kit = new Kit(assets.get(level == Isolation.GVISOR ? 2 : 3), assets.get(4), assets.get(1));
+                EngineAssets kit =
+                        new EngineAssets(assets.get(level == Isolation.GVISOR ? 2 : 3), assets.get(4), assets.get(1));
                 try (var machines = new TestMachines(backends.of(level), kit, assets.get(0), home)) {
                     TestMachines.Running first = machines.start();
                     first.sh("echo kept >/tmp/file");

@@ -34,7 +34,7 @@ public final class TestMachines implements AutoCloseable {
     private static final Path SHARED = Path.of("target", "machines").toAbsolutePath();
 
     private final Backend backend;
-    private final Kit kit;
+    private final EngineAssets kit;
     private final Asset image;
     private final Path folder;
     private final List<Running> started = new ArrayList<>();
@@ -71,7 +71,7 @@ public final class TestMachines implements AutoCloseable {
 
     public record Result(Exit exit, String output) {}
 
-    public TestMachines(Backend backend, Kit kit, Asset image, Path folder) {
+    public TestMachines(Backend backend, EngineAssets kit, Asset image, Path folder) {
         this.backend = backend;
         this.kit = kit;
         this.image = image;
@@ -89,7 +89,7 @@ public final class TestMachines implements AutoCloseable {
         return new TestMachines(Shared.BACKENDS.of(level), kit(level), baseImage(), folder);
     }
 
-    public static Kit kit(Isolation level) {
+    public static EngineAssets kit(Isolation level) {
         return Shared.ASSETS.kit(level, Progress.NONE);
     }
 

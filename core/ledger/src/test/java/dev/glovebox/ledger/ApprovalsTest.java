@@ -11,7 +11,7 @@ import dev.glovebox.api.AuditRecord;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Sizes;
-import dev.glovebox.policy.Route;
+import dev.glovebox.policy.EgressRoute;
 import dev.glovebox.policy.Verdict;
 import java.io.IOException;
 import java.io.InputStream;
@@ -218,7 +218,7 @@ class ApprovalsTest extends LedgerFixture {
     }
 
     private static ApprovalRequest request(String sandbox, String method, String url, String... headers) {
-        Verdict.Ask ask = new Verdict.Ask("{host: a.test}", Route.DIRECT, "a write");
+        Verdict.Ask ask = new Verdict.Ask("{host: a.test}", EgressRoute.DIRECT, "a write");
         return ApprovalRequest.http(sandbox, "bot", method, url, List.of(headers), ask, Duration.ofHours(1));
     }
 }

@@ -5,7 +5,7 @@ import org.jspecify.annotations.Nullable;
 /** What to do with a new connection. */
 public sealed interface Admission {
     /** Pass its bytes on unread. */
-    record Tunnel(String rule, Route route) implements Admission {}
+    record Tunnel(String rule, EgressRoute route) implements Admission {}
 
     /** Read it as HTTP, and judge each request. */
     record Inspect() implements Admission {}

@@ -25,7 +25,7 @@ public record Explanation(
 
     /** The branches stand in for the body of a push. With none, a push is taken to be to {@code main}. */
     public static Explanation of(Judge judge, Request request, List<String> branches) {
-        if (judge.admit(request.host(), request.port()) instanceof Admission.Tunnel(String rule, Route route)) {
+        if (judge.admit(request.host(), request.port()) instanceof Admission.Tunnel(String rule, EgressRoute route)) {
             return of(Decision.ALLOW, "The connection is a tunnel, so nothing on it is read.", rule, route);
         }
         boolean push =
@@ -39,16 +39,16 @@ public record Explanation(
                 ? request.withBody(commands(branches.isEmpty() ? List.of("main") : branches), true)
                 : request;
         return switch (judge.decide(whole)) {
-            case Verdict.Allow(String rule, Route route) -> of(Decision.ALLOW, "It passes.", rule, route);
-            case Verdict.Ask(String rule, Route route, String summary) ->
+            case Verdict.Allow(String rule, EgressRoute route) -> of(Decision.ALLOW, "It passes.", rule, route);
+            case Verdict.Ask(String rule, EgressRoute route, String summary) ->
                 of(Decision.ASK, "It waits for approval, as " + summary + ".", rule, route);
-            case Verdict.Deny deny -> of(Decision.DENY, deny.reason(), deny.rule(), Route.DIRECT);
+            case Verdict.Deny deny -> of(Decision.DENY, deny.reason(), deny.rule(), EgressRoute.DIRECT);
             case Verdict.NeedsBody _ ->
                 throw new GloveboxException(ErrorCode.INVALID_ARGUMENT, "The verdict depends on the body. Give one.");
         };
     }
 
-    private static Explanation of(Decision verdict, String reason, @Nullable String rule, Route route) {
+    private static Explanation of(Decision verdict, String reason, @Nullable String rule, EgressRoute route) {
         SecretBinding secret = route.secret();
         return new Explanation(
                 verdict,

@@ -12,7 +12,13 @@ import java.util.List;
  * @param branches empty for all refs
  */
 record GitRule(
-        HostName host, int port, boolean tls, PathPattern repository, Decision push, List<String> branches, Route route)
+        HostName host,
+        int port,
+        boolean tls,
+        PathPattern repository,
+        Decision push,
+        List<String> branches,
+        EgressRoute route)
         implements Rule {
 
     static GitRule parse(String url, Decision push, List<String> branches) {
@@ -26,7 +32,13 @@ record GitRule(
         Request request = Request.of("GET", url);
         String path = request.target().path().replaceFirst("(\\.git)?(/\\.git)?/*$", "");
         return new GitRule(
-                request.host(), request.port(), request.tls(), PathPattern.parse(path), push, branches, Route.DIRECT);
+                request.host(),
+                request.port(),
+                request.tls(),
+                PathPattern.parse(path),
+                push,
+                branches,
+                EgressRoute.DIRECT);
     }
 
     boolean serves(HostName name, int number) {
@@ -46,7 +58,7 @@ record GitRule(
     }
 
     @Override
-    public GitRule withRoute(Route value) {
+    public GitRule withRoute(EgressRoute value) {
         return new GitRule(host, port, tls, repository, push, branches, value);
     }
 

@@ -51,11 +51,11 @@ final class GitRules {
         List<GitRule> closest = matching.stream()
                 .filter(rule -> matching.stream().noneMatch(other -> isCloser(other, rule, reading)))
                 .toList();
-        Route route = closest.stream()
+        EgressRoute route = closest.stream()
                 .map(GitRule::route)
-                .filter(Route::isPrivileged)
+                .filter(EgressRoute::isPrivileged)
                 .findFirst()
-                .orElse(Route.DIRECT);
+                .orElse(EgressRoute.DIRECT);
         GitRule first = closest.getFirst();
         return switch (git.step()) {
             case FETCH -> new Verdict.Allow(first.label(), route);
@@ -80,7 +80,7 @@ final class GitRules {
             Request request,
             Rule first,
             String policyName,
-            Route route,
+            EgressRoute route,
             Function<String, Ruling> forRef,
             Decision forOptions) {
         if (request.hasBody() && request.body() == null) {

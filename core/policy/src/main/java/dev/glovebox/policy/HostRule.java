@@ -20,7 +20,7 @@ record HostRule(
         @Nullable Approve approve,
         @Nullable Graphql graphql,
         boolean tunnel,
-        Route route)
+        EgressRoute route)
         implements Rule {
 
     /** Overrides which requests are held. */
@@ -34,7 +34,7 @@ record HostRule(
     /** A rule with nothing but these conditions. Standard ports are left unnamed. */
     static HostRule of(HostPattern host, int port, List<String> methods, List<PathPattern> paths) {
         return new HostRule(
-                host, isStandard(port) ? null : port, methods, paths, false, null, null, false, Route.DIRECT);
+                host, isStandard(port) ? null : port, methods, paths, false, null, null, false, EgressRoute.DIRECT);
     }
 
     static boolean isStandard(int port) {
@@ -96,7 +96,7 @@ record HostRule(
     }
 
     @Override
-    public HostRule withRoute(Route value) {
+    public HostRule withRoute(EgressRoute value) {
         return new HostRule(host, port, methods, paths, deny, approve, graphql, tunnel, value);
     }
 

@@ -73,7 +73,7 @@ final class HostRules {
         for (HostRule rule : mostSpecific(matching, request, reading)) {
             if (rule.deny() ? !rule.isWhole() : rule.approve() == HostRule.Approve.ALWAYS) {
                 Decision decision = rule.deny() ? Decision.DENY : Decision.ASK;
-                verdicts.add(Verdicts.of(decision, rule, Route.DIRECT, describe(request), policyName));
+                verdicts.add(Verdicts.of(decision, rule, EgressRoute.DIRECT, describe(request), policyName));
             }
         }
         Verdict strictest = Verdicts.strictest(verdicts);

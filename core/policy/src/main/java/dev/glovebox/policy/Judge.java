@@ -168,7 +168,7 @@ public final class Judge {
 
     private static Policy withoutRoutes(Policy policy) {
         return policy.withEgress(policy.egress().stream()
-                .map(rule -> rule.withRoute(Route.DIRECT))
+                .map(rule -> rule.withRoute(EgressRoute.DIRECT))
                 .toList());
     }
 }

@@ -166,8 +166,9 @@ public record Policy(
     /** Rewrites each {@code ca} path, such as from relative to absolute. */
     public Policy withCaFiles(UnaryOperator<String> rewrite) {
         return withEgress(egress.stream()
-                .map(rule -> rule.route() instanceof Route(var secret, var upstream, var ca, var registry) && ca != null
-                        ? rule.withRoute(new Route(secret, upstream, rewrite.apply(ca), registry))
+                .map(rule -> rule.route() instanceof EgressRoute(var secret, var upstream, var ca, var registry)
+                                && ca != null
+                        ? rule.withRoute(new EgressRoute(secret, upstream, rewrite.apply(ca), registry))
                         : rule)
                 .toList());
     }

@@ -20,12 +20,12 @@ record RegistryRule(RegistryKind kind, List<String> packages, boolean audit) imp
     }
 
     @Override
-    public Route route() {
-        return Route.DIRECT;
+    public EgressRoute route() {
+        return EgressRoute.DIRECT;
     }
 
     @Override
-    public RegistryRule withRoute(Route route) {
+    public RegistryRule withRoute(EgressRoute route) {
         return this;
     }
 

@@ -57,11 +57,11 @@ final class RegistryRules {
         if (!audit && (!download || path instanceof RegistryPath.Other || path instanceof RegistryPath.Audit)) {
             String action = "everything but downloads of packages, such as %s %s"
                     .formatted(request.method(), Yaml.shown(request.target().path()));
-            return Verdicts.of(Decision.DENY, of(kind).getFirst(), Route.DIRECT, action, policyName);
+            return Verdicts.of(Decision.DENY, of(kind).getFirst(), EgressRoute.DIRECT, action, policyName);
         }
         for (RegistryRule rule : of(kind)) {
             if (path instanceof RegistryPath.OfPackage(String name) ? rule.allows(name) : !audit || rule.audit()) {
-                return new Verdict.Allow(rule.label(), new Route(null, null, null, address));
+                return new Verdict.Allow(rule.label(), new EgressRoute(null, null, null, address));
             }
         }
         return path instanceof RegistryPath.OfPackage(String name)

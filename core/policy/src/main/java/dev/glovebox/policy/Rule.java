@@ -2,9 +2,9 @@ package dev.glovebox.policy;
 
 /** One entry of {@code egress}. Its {@code toString} is YAML on one line, which reads back as the same rule. */
 public sealed interface Rule permits HostRule, GitRule, RegistryRule {
-    Route route();
+    EgressRoute route();
 
-    Rule withRoute(Route route);
+    Rule withRoute(EgressRoute route);
 
     /** The rule without its route, as guests and the audit trail see it. */
     String label();

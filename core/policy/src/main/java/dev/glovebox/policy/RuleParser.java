@@ -120,8 +120,8 @@ final class RuleParser {
         return word(text, "a package's name, without a version");
     }
 
-    private static Route route(Yaml node, boolean tunnel, boolean git) {
-        return new Route(
+    private static EgressRoute route(Yaml node, boolean tunnel, boolean git) {
+        return new EgressRoute(
                 node.get("secret").map(secret -> secret(secret, git)).orElse(null),
                 node.get("upstream")
                         .map(url -> url.as(text -> upstream(text, tunnel)))

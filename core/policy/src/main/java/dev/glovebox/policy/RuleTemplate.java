@@ -118,7 +118,8 @@ public final class RuleTemplate {
         List<PathPattern> paths =
                 Stream.concat(deny.paths().stream(), covered).distinct().toList();
         Integer port = deny.port() == null ? open.port() : deny.port();
-        return Optional.of(new HostRule(open.host(), port, methods, paths, true, null, null, false, Route.DIRECT));
+        return Optional.of(
+                new HostRule(open.host(), port, methods, paths, true, null, null, false, EgressRoute.DIRECT));
     }
 
     private static HostName hostIn(String url) {

@@ -63,7 +63,7 @@ final class Rulebook {
             methods.forEach(method -> verdicts.add(decide(request, method, reading)));
         }
         // The route is that of the request as it is sent: a secret never follows a lenient reading.
-        Route route = Verdicts.routeOf(verdicts.getFirst());
+        EgressRoute route = Verdicts.routeOf(verdicts.getFirst());
         Verdict verdict = Verdicts.withRoute(Verdicts.strictest(verdicts), route);
         SecretBinding secret = Verdicts.routeOf(verdict).secret();
         if (secret != null && methods.contains("TRACE")) {
@@ -87,7 +87,7 @@ final class Rulebook {
             return hosts.decide(matching, request, reading);
         }
         if (isHeld(request.host())) {
-            return new Verdict.Ask(UNLISTED, Route.DIRECT, "a request to a host that no rule names");
+            return new Verdict.Ask(UNLISTED, EgressRoute.DIRECT, "a request to a host that no rule names");
         }
         Rule needed = registries.ruleFor(request, reading).orElseGet(() -> Suggestions.ruleFor(request, method));
         return Verdicts.missing(

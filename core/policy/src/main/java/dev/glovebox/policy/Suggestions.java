@@ -56,7 +56,7 @@ public final class Suggestions {
                 HostRule.isStandard(port)
                         ? plain
                         : new HostRule(
-                                plain.host(), port, List.of(), List.of(), false, null, null, true, Route.DIRECT));
+                                plain.host(), port, List.of(), List.of(), false, null, null, true, EgressRoute.DIRECT));
     }
 
     public List<Rule> rules() {
@@ -105,7 +105,7 @@ public final class Suggestions {
                         PathPattern.parse(path),
                         git.step() == GitRequest.Step.FETCH ? Decision.DENY : Decision.ASK,
                         List.of(),
-                        Route.DIRECT));
+                        EgressRoute.DIRECT));
     }
 
     /** The paths themselves where they are few and short, and otherwise the deepest folders that hold them. */

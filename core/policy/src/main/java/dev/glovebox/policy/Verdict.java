@@ -5,10 +5,10 @@ import org.jspecify.annotations.Nullable;
 /** What to do with an HTTP request. A {@code rule} is named as YAML on one line, without its route. */
 public sealed interface Verdict {
     /** Send it. */
-    record Allow(String rule, Route route) implements Verdict {}
+    record Allow(String rule, EgressRoute route) implements Verdict {}
 
     /** Hold it for a person. The summary says what it would do, such as the branches of a push. */
-    record Ask(String rule, Route route, String summary) implements Verdict {}
+    record Ask(String rule, EgressRoute route, String summary) implements Verdict {}
 
     /** Refuse it. The reason is for the guest, and says which rule is missing or in the way. */
     record Deny(@Nullable String rule, String reason) implements Verdict {

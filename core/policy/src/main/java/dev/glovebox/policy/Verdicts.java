@@ -10,7 +10,7 @@ final class Verdicts {
     private Verdicts() {}
 
     /** A rule's verdict on an action, which completes "... does not allow ...". */
-    static Verdict of(Decision decision, Rule rule, Route route, String action, String policyName) {
+    static Verdict of(Decision decision, Rule rule, EgressRoute route, String action, String policyName) {
         return switch (decision) {
             case ALLOW -> new Verdict.Allow(rule.label(), route);
             case ASK -> new Verdict.Ask(rule.label(), route, action);
@@ -32,18 +32,18 @@ final class Verdicts {
     /** The strictest verdict, the first on a tie. It takes the first route in which the operator wrote something. */
     static Verdict strictest(List<Verdict> verdicts) {
         Verdict strictest = verdicts.getFirst();
-        Route route = Route.DIRECT;
+        EgressRoute route = EgressRoute.DIRECT;
         for (Verdict verdict : verdicts) {
             strictest = rank(verdict) > rank(strictest) ? verdict : strictest;
-            Route next = routeOf(verdict);
-            if (route.equals(Route.DIRECT)) {
+            EgressRoute next = routeOf(verdict);
+            if (route.equals(EgressRoute.DIRECT)) {
                 route = next;
             }
         }
         return withRoute(strictest, route);
     }
 
-    static Verdict withRoute(Verdict verdict, Route route) {
+    static Verdict withRoute(Verdict verdict, EgressRoute route) {
         return switch (verdict) {
             case Verdict.Allow allow -> new Verdict.Allow(allow.rule(), route);
             case Verdict.Ask ask -> new Verdict.Ask(ask.rule(), route, ask.summary());
@@ -51,11 +51,11 @@ final class Verdicts {
         };
     }
 
-    static Route routeOf(Verdict verdict) {
+    static EgressRoute routeOf(Verdict verdict) {
         return switch (verdict) {
             case Verdict.Allow allow -> allow.route();
             case Verdict.Ask ask -> ask.route();
-            case Verdict.Deny _, Verdict.NeedsBody _ -> Route.DIRECT;
+            case Verdict.Deny _, Verdict.NeedsBody _ -> EgressRoute.DIRECT;
         };
     }
 

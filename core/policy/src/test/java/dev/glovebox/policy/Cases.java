@@ -83,7 +83,7 @@ final class Cases {
         };
     }
 
-    static Route route(Judge judge, String line) {
+    static EgressRoute route(Judge judge, String line) {
         return Verdicts.routeOf(judge.decide(request(line)));
     }
 

@@ -179,7 +179,7 @@ class GitRulesTest {
 
     @Test
     void aGitSecretIsBasicAuthenticationUnlessSet() {
-        Route route = Cases.route(
+        EgressRoute route = Cases.route(
                 judge("{" + APP + ", secret: {name: T}}"), "POST https://git.test/acme/app.git/git-upload-pack");
 
         assertThat(route.secret().headerValue("v")).isEqualTo("Basic eC1hY2Nlc3MtdG9rZW46dg==");

@@ -126,7 +126,7 @@ class HostRulesTest {
         assertThat(Cases.route(judge, "GET http://a.test/").secret().headerValue("v"))
                 .isEqualTo("Bearer v");
         assertThat(Cases.route(judge, "GET http://a.test/public/x"))
-                .isEqualTo(new Route(null, URI.create("http://127.0.0.1:9"), null, null));
+                .isEqualTo(new EgressRoute(null, URI.create("http://127.0.0.1:9"), null, null));
         assertThat(decide(judge, "TRACE https://a.test/")).isEqualTo(Decision.DENY);
     }
 

@@ -56,7 +56,10 @@ class JudgeTest {
 
                 assertThat(decision).isGreaterThanOrEqualTo(Cases.decision(alone.decide(request)));
                 assertThat(Verdicts.routeOf(both.decide(request)))
-                        .isEqualTo(decision == Decision.DENY ? Route.DIRECT : Verdicts.routeOf(alone.decide(request)));
+                        .isEqualTo(
+                                decision == Decision.DENY
+                                        ? EgressRoute.DIRECT
+                                        : Verdicts.routeOf(alone.decide(request)));
                 if (both.admit(request.host(), request.port()) instanceof Admission.Tunnel tunnel) {
                     assertThat(alone.admit(request.host(), request.port())).isEqualTo(tunnel);
                 }
@@ -101,7 +104,7 @@ class JudgeTest {
                         .secret())
                 .isNotNull();
         assertThat(Cases.route(new Judge(plain, routed, false), "GET https://a.test/"))
-                .isEqualTo(Route.DIRECT);
+                .isEqualTo(EgressRoute.DIRECT);
     }
 
     @Test

@@ -6,7 +6,7 @@ import dev.glovebox.api.Isolation;
 import dev.glovebox.api.Progress;
 import dev.glovebox.isolation.Availability;
 import dev.glovebox.isolation.Backends;
-import dev.glovebox.isolation.Kit;
+import dev.glovebox.isolation.EngineAssets;
 import dev.glovebox.isolation.assets.Assets;
 import java.util.List;
 import java.util.Map;
@@ -18,7 +18,7 @@ final class Levels {
     private final Backends backends;
 
     /** Only successes are remembered, so that a repaired host needs no restart. */
-    private final Map<Isolation, Kit> working = new ConcurrentHashMap<>();
+    private final Map<Isolation, EngineAssets> working = new ConcurrentHashMap<>();
 
     Levels(Assets assets, Backends backends) {
         this.assets = assets;
@@ -26,7 +26,7 @@ final class Levels {
     }
 
     /** A level that works, with today's programs for it. */
-    record Choice(Isolation level, Kit kit) {}
+    record Choice(Isolation level, EngineAssets kit) {}
 
     /** The first of these levels that works. There is no other outcome but an error. */
     Choice choose(List<Isolation> accepted, Progress progress) {
@@ -34,7 +34,7 @@ final class Levels {
         for (Isolation level : accepted) {
             String obstacle =
                     working.containsKey(level) ? "" : probe(level, progress).detail();
-            Kit kit = working.get(level);
+            EngineAssets kit = working.get(level);
             if (kit != null) {
                 return new Choice(level, kit);
             }
@@ -52,7 +52,7 @@ final class Levels {
     Availability probe(Isolation level, Progress progress) {
         Availability availability;
         try {
-            Kit kit = assets.kit(level, progress);
+            EngineAssets kit = assets.kit(level, progress);
             availability = backends.of(level).probe(kit);
             if (availability.usable()) {
                 working.put(level, kit);

@@ -7,7 +7,7 @@ import dev.glovebox.api.Isolation;
 import dev.glovebox.api.Progress;
 import dev.glovebox.isolation.Asset;
 import dev.glovebox.isolation.Backends;
-import dev.glovebox.isolation.Kit;
+import dev.glovebox.isolation.EngineAssets;
 import dev.glovebox.isolation.Machine;
 import dev.glovebox.isolation.MachineSpec;
 import dev.glovebox.isolation.assets.Assets;
@@ -102,7 +102,7 @@ final class Machines {
     }
 
     private MachineSpec spec(String id, Shape shape) {
-        Kit kit = new Kit(
+        EngineAssets kit = new EngineAssets(
                 asset(shape.engine()), shape.kernel() == null ? null : asset(shape.kernel()), asset(shape.agent()));
         Path parent = Disk.attempt("make a machine's folder", () -> Files.createDirectories(folder(shape.isolation())));
         List<MachineSpec.Mount> mounts = shape.volumes().stream()

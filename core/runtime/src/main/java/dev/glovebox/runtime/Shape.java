@@ -3,7 +3,7 @@ package dev.glovebox.runtime;
 import dev.glovebox.api.Isolation;
 import dev.glovebox.api.VolumeMount;
 import dev.glovebox.isolation.Asset;
-import dev.glovebox.isolation.Kit;
+import dev.glovebox.isolation.EngineAssets;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
@@ -27,7 +27,12 @@ record Shape(
         List<VolumeMount> volumes) {
 
     static Shape of(
-            Isolation level, Kit kit, String imageName, String image, Resources resources, List<VolumeMount> volumes) {
+            Isolation level,
+            EngineAssets kit,
+            String imageName,
+            String image,
+            Resources resources,
+            List<VolumeMount> volumes) {
         Asset kernel = kit.kernel();
         return new Shape(
                 level,

@@ -11,7 +11,7 @@ import dev.glovebox.api.SafeText;
 import dev.glovebox.api.VolumeInfo;
 import dev.glovebox.api.VolumeMount;
 import dev.glovebox.isolation.Backend;
-import dev.glovebox.isolation.Kit;
+import dev.glovebox.isolation.EngineAssets;
 import dev.glovebox.isolation.jail.Folders;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -191,7 +191,7 @@ final class VolumeStore {
     }
 
     /** The storage of the kind that this backend mounts, made empty if there is none. */
-    synchronized Path storage(String name, Backend backend, Kit kit) {
+    synchronized Path storage(String name, Backend backend, EngineAssets kit) {
         Volume volume = get(name);
         Path storage = storage(volume, backend.level());
         if (volume.writtenOn() == null || Files.notExists(storage)) {

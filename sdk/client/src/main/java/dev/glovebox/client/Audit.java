@@ -54,7 +54,7 @@ public final class Audit {
         http.put("/audit/retention").json(new Rights.Retention(keep)).send();
     }
 
-    private Request filtered(String path, AuditFilter filter) {
+    private ApiRequest filtered(String path, AuditFilter filter) {
         return http.get(path)
                 .query("sandbox", filter.sandbox())
                 .query("key", filter.key())

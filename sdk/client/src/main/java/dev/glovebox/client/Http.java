@@ -42,28 +42,28 @@ final class Http implements AutoCloseable {
     }
 
     /** Starts a call. Each {@code {}} in the path, which is below {@code /api/v1}, takes one argument. */
-    Request get(String path, Object... arguments) {
+    ApiRequest get(String path, Object... arguments) {
         return request("GET", path, arguments);
     }
 
-    Request post(String path, Object... arguments) {
+    ApiRequest post(String path, Object... arguments) {
         return request("POST", path, arguments);
     }
 
-    Request put(String path, Object... arguments) {
+    ApiRequest put(String path, Object... arguments) {
         return request("PUT", path, arguments);
     }
 
-    Request delete(String path, Object... arguments) {
+    ApiRequest delete(String path, Object... arguments) {
         return request("DELETE", path, arguments);
     }
 
     /** Starts a call to a route that speaks another protocol, by its whole path. */
-    Request outsideApi(String method, String path) {
-        return new Request(this, endpoint, method, new StringBuilder(endpoint.prefix()).append(path));
+    ApiRequest outsideApi(String method, String path) {
+        return new ApiRequest(this, endpoint, method, new StringBuilder(endpoint.prefix()).append(path));
     }
 
-    private Request request(String method, String path, Object[] arguments) {
+    private ApiRequest request(String method, String path, Object[] arguments) {
         var target = new StringBuilder(endpoint.prefix()).append(Wire.ROOT);
         int done = 0;
         for (Object argument : arguments) {
@@ -79,7 +79,7 @@ final class Http implements AutoCloseable {
             target.append(path, done, gap).append(encode(name));
             done = gap + 2;
         }
-        return new Request(this, endpoint, method, target.append(path, done, path.length()));
+        return new ApiRequest(this, endpoint, method, target.append(path, done, path.length()));
     }
 
     static String encode(String text) {
@@ -98,8 +98,8 @@ final class Http implements AutoCloseable {
         socket.setTcpNoDelay(true);
         socket.setKeepAlive(true);
         var connection = new DefaultBHttpClientConnection(Http1Config.custom()
-                .setBufferSize(Request.CHUNK)
-                .setChunkSizeHint(Request.CHUNK)
+                .setBufferSize(ApiRequest.CHUNK)
+                .setChunkSizeHint(ApiRequest.CHUNK)
                 .build());
         connection.bind(socket);
         return connection;

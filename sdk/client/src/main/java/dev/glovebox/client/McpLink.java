@@ -56,7 +56,7 @@ final class McpLink implements AutoCloseable {
     void send(McpMessage message, Consumer<byte[]> client) {
         boolean opens = "initialize".equals(message.method()) && !message.isModern();
         String used = opens || message.isModern() ? null : session;
-        Request.Answer answer = post(message, used);
+        ApiRequest.Answer answer = post(message, used);
         if (answer.status() == 404 && used != null && message.isRequest()) {
             // The daemon refused it unread, so sending it again cannot run it twice.
             drain(answer, message, ignored -> {});
@@ -86,19 +86,19 @@ final class McpLink implements AutoCloseable {
         return session;
     }
 
-    private Request.Answer post(McpMessage message, @Nullable String sessionId) {
-        Request request = request("POST", sessionId).bytes(Wire.JSON, message.bytes, 0, message.bytes.length);
+    private ApiRequest.Answer post(McpMessage message, @Nullable String sessionId) {
+        ApiRequest request = request("POST", sessionId).bytes(Wire.JSON, message.bytes, 0, message.bytes.length);
         message.mirroredHeaders().forEach(request::header);
         return request.answer();
     }
 
-    private Request request(String method, @Nullable String sessionId) {
-        Request request = http.outsideApi(method, path).key(key.text());
+    private ApiRequest request(String method, @Nullable String sessionId) {
+        ApiRequest request = http.outsideApi(method, path).key(key.text());
         headers.forEach(request::header);
         return sessionId == null ? request : request.header(SESSION, sessionId);
     }
 
-    private void drain(Request.Answer answer, McpMessage asked, Consumer<byte[]> client) {
+    private void drain(ApiRequest.Answer answer, McpMessage asked, Consumer<byte[]> client) {
         open.add(answer.body());
         try (InputStream body = answer.body()) {
             if (String.valueOf(answer.header("Content-Type")).startsWith(EVENTS)) {

@@ -22,7 +22,7 @@ final class RemoteCommand implements Command {
         this.pid = pid;
     }
 
-    static Command open(Sandbox sandbox, Request request) {
+    static Command open(Sandbox sandbox, ApiRequest request) {
         Events events = request.events();
         try {
             events.expect();
@@ -109,7 +109,7 @@ final class RemoteCommand implements Command {
             }
         }
 
-        private Request request() {
+        private ApiRequest request() {
             return sandbox.http.post("/sandboxes/{}/commands/{}/stdin", sandbox.id(), pid);
         }
     }

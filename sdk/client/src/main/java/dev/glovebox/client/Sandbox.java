@@ -103,7 +103,7 @@ public sealed class Sandbox permits TemporarySandbox {
         }
     }
 
-    private Request starting(CommandSpec spec) {
+    private ApiRequest starting(CommandSpec spec) {
         return http.post("/sandboxes/{}/commands", id).json(spec);
     }
 

@@ -132,7 +132,7 @@ public final class SandboxFiles implements GuestFiles {
         };
     }
 
-    private Request at(String path, Request request) {
+    private ApiRequest at(String path, ApiRequest request) {
         return request.query("path", path).query("user", user);
     }
 }

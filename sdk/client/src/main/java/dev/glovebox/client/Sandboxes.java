@@ -91,7 +91,7 @@ public final class Sandboxes {
 
     /** Those that have all of these labels, oldest first. */
     public List<SandboxInfo> list(Map<String, String> labels) {
-        Request request = http.get("/sandboxes");
+        ApiRequest request = http.get("/sandboxes");
         labels.forEach((name, value) -> request.query("label", name + "=" + value));
         return request.asList(SandboxInfo.class);
     }

@@ -11,7 +11,7 @@ import dev.glovebox.channel.GuestSetup;
 import dev.glovebox.isolation.Asset;
 import dev.glovebox.isolation.Backend;
 import dev.glovebox.isolation.Backends;
-import dev.glovebox.isolation.Kit;
+import dev.glovebox.isolation.EngineAssets;
 import dev.glovebox.isolation.Machine;
 import dev.glovebox.isolation.MachineSpec;
 import dev.glovebox.isolation.assets.Assets;
@@ -22,21 +22,21 @@ import org.apache.commons.io.file.PathUtils;
 
 /** A jailed engine and the channel to its agent, in this process: no daemon, no database, no HTTP. */
 final class BareMachine implements AutoCloseable {
-    static final Path STORE = Host.SCRATCH.resolve("store");
+    static final Path STORE = BenchHost.SCRATCH.resolve("store");
     static final long DISK = 4 * Sizes.GIB;
 
     private static final long MEMORY = Sizes.GIB;
     private static final int PROCESSES = 1024;
 
     private final Backend backend;
-    private final Kit kit;
+    private final EngineAssets kit;
     private final Asset image;
     private final Machine machine;
     private final Guest guest;
 
     BareMachine(Isolation level) {
         Assets assets = Assets.open(STORE);
-        backend = Backends.open(Host.SCRATCH.resolve("templates")).of(level);
+        backend = Backends.open(BenchHost.SCRATCH.resolve("templates")).of(level);
         kit = assets.kit(level, Progress.NONE);
         image = assets.builtInImage("base", Progress.NONE);
         machine = backend.start(newSpec(), Progress.NONE);
@@ -49,7 +49,7 @@ final class BareMachine implements AutoCloseable {
     }
 
     Duration saveAndRestore() throws Exception {
-        Path capture = Host.newFolder();
+        Path capture = BenchHost.newFolder();
         long start = System.nanoTime();
         machine.capture(capture);
         Machine copy = backend.restore(newSpec(), capture);
@@ -61,7 +61,7 @@ final class BareMachine implements AutoCloseable {
 
     private MachineSpec newSpec() {
         String id = Ids.next();
-        return new MachineSpec(id, Host.SCRATCH.resolve(id), kit, image, 2, MEMORY, DISK, List.of());
+        return new MachineSpec(id, BenchHost.SCRATCH.resolve(id), kit, image, 2, MEMORY, DISK, List.of());
     }
 
     @Override

@@ -20,7 +20,7 @@ final class BareRunsc {
     /** The network is {@code none} or {@code host}. */
     BareRunsc(String network, String... argv) throws IOException {
         this.network = network;
-        bundle = Host.newFolder();
+        bundle = BenchHost.newFolder();
         Files.createDirectory(bundle.resolve("root"));
         Path image = Assets.open(BareMachine.STORE)
                 .builtInImage("base", Progress.NONE)
@@ -36,7 +36,7 @@ final class BareRunsc {
                 """.formatted(
                         json.writeValueAsString(argv),
                         json.writeValueAsString(image.toString()),
-                        json.writeValueAsString("dir=" + Host.newFolder())));
+                        json.writeValueAsString("dir=" + BenchHost.newFolder())));
     }
 
     static Duration doTrue() throws Exception {
@@ -55,7 +55,7 @@ final class BareRunsc {
         runsc("--network=" + network, "run", "--detach", "--bundle=" + bundle, source);
         owned.add(() -> runsc("delete", "--force", source));
         return () -> {
-            Path image = Host.newFolder();
+            Path image = BenchHost.newFolder();
             String copy = Ids.next();
             String at = "--image-path=" + image;
             Duration taken = runsc("checkpoint", "--leave-running", "--compression=none", at, source)
@@ -67,9 +67,9 @@ final class BareRunsc {
     }
 
     private static Duration runsc(String... words) throws Exception {
-        List<String> line =
-                new ArrayList<>(List.of(Host.RUNSC, "--root=" + Host.SCRATCH.resolve("runsc"), "--ignore-cgroups"));
+        List<String> line = new ArrayList<>(
+                List.of(BenchHost.RUNSC, "--root=" + BenchHost.SCRATCH.resolve("runsc"), "--ignore-cgroups"));
         line.addAll(List.of(words));
-        return Host.time(line);
+        return BenchHost.time(line);
     }
 }

@@ -11,10 +11,10 @@ import java.util.stream.Stream;
 
 /** Runs what its pattern matches. A row goes by {@code LEVEL: NAME}. */
 public final class Bench {
-    private final Report report;
+    private final BenchReport report;
     private final Predicate<String> chosen;
 
-    private Bench(Report report, Predicate<String> chosen) {
+    private Bench(BenchReport report, Predicate<String> chosen) {
         this.report = report;
         this.chosen = chosen;
     }
@@ -30,10 +30,11 @@ public final class Bench {
                 pattern = word;
             }
         }
-        var report = new Report(samples);
+        var report = new BenchReport(samples);
         try (Glovebox pooled = Glovebox.connect();
-                Glovebox cold =
-                        Glovebox.builder().home(Host.SCRATCH.resolve("cold")).build()) {
+                Glovebox cold = Glovebox.builder()
+                        .home(BenchHost.SCRATCH.resolve("cold"))
+                        .build()) {
             new Bench(report, Pattern.compile(pattern).asPredicate()).run(pooled, cold);
         }
         System.exit(report.missed() ? 1 : 0);
@@ -41,9 +42,9 @@ public final class Bench {
 
     /** The second daemon keeps no machines ready, so that each start is a whole one. */
     private void run(Glovebox pooled, Glovebox cold) throws Exception {
-        Report.print(
+        BenchReport.print(
                 "%s, %d CPUs, Linux %s. Times are in milliseconds.",
-                Host.field("cpuinfo", "model name"),
+                BenchHost.field("cpuinfo", "model name"),
                 Runtime.getRuntime().availableProcessors(),
                 System.getProperty("os.version"));
         for (LevelReport level : cold.daemon().doctor(System.err::println).levels()) {

@@ -35,7 +35,7 @@ final class ChannelRows {
 
     /** A sampler of the least that an audit record costs: one append to a trail that nothing else uses. */
     static Row.Sampler auditCommit(Row.Owned owned) throws Exception {
-        Ledger ledger = owned.add(Ledger.open(Host.newFolder(), Clock.systemUTC()));
+        Ledger ledger = owned.add(Ledger.open(BenchHost.newFolder(), Clock.systemUTC()));
         return () -> Row.time(() -> ledger.audit().append(AuditEvent.of("bench").subject("true")));
     }
 

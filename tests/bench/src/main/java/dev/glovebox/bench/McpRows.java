@@ -13,7 +13,7 @@ import tools.jackson.databind.json.JsonMapper;
 /** A tool call through {@code glovebox mcp serve}, beside the same reference server run on the host. */
 final class McpRows {
     private static final String PACKAGE = "@modelcontextprotocol/server-everything";
-    private static final Path INSTALLED = Host.NODE_MODULES.resolve(PACKAGE);
+    private static final Path INSTALLED = BenchHost.NODE_MODULES.resolve(PACKAGE);
     private static final List<String> BARE = List.of("node", INSTALLED + "/dist/index.js");
 
     private McpRows() {}
@@ -48,12 +48,12 @@ final class McpRows {
                 .readTree(INSTALLED.resolve("package.json"))
                 .get("version")
                 .asString();
-        Path manifest =
-                Files.writeString(Host.newFolder().resolve("manifest.yaml"), """
+        Path manifest = Files.writeString(
+                BenchHost.newFolder().resolve("manifest.yaml"), """
                 {name: %1$s, mode: %1$s, server: {npm: "%2$s", version: %3$s}, tools: {echo: {}}}
                 """.formatted(mode, PACKAGE, version));
         var add = new ProcessBuilder(
-                Host.GLOVEBOX,
+                BenchHost.GLOVEBOX,
                 "mcp",
                 "add",
                 manifest.toString(),
@@ -65,7 +65,7 @@ final class McpRows {
                 .start()
                 .waitFor();
         Row.require(code == 0, "The server could not be added");
-        return List.of(Host.GLOVEBOX, "mcp", "serve", "--server", mode);
+        return List.of(BenchHost.GLOVEBOX, "mcp", "serve", "--server", mode);
     }
 
     /** The least of an MCP client, on stdio. */

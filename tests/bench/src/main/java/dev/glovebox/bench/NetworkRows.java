@@ -58,12 +58,12 @@ final class NetworkRows {
         return rows;
     }
 
-    static void memory(Subject subject, Report report) throws Exception {
+    static void memory(Subject subject, BenchReport report) throws Exception {
         try (var owned = new Row.Owned()) {
             Sandbox sandbox = withSite(subject, owned);
             double small = peakDuring(subject.pid(), () -> curl(sandbox, "proxied", DOWNLOAD, 1));
             double large = peakDuring(subject.pid(), () -> curl(sandbox, "proxied", Sizes.GIB, 1));
-            Report.print(
+            BenchReport.print(
                     "%nThe daemon peaks at %.0f MiB for a download of 100 MiB, and at %.0f MiB for 1 GiB (%s).",
                     small,
                     large,
@@ -74,11 +74,11 @@ final class NetworkRows {
     private static double peakDuring(long pid, Row.Work work) throws Exception {
         Files.writeString(Path.of("/proc/" + pid, "clear_refs"), "5"); // Resets the peak.
         work.run();
-        return Host.mebibytes(pid, "VmHWM");
+        return BenchHost.mebibytes(pid, "VmHWM");
     }
 
     private static Sandbox withSite(Subject subject, Row.Owned owned) throws Exception {
-        TlsSite site = owned.add(new TlsSite(Host.newFolder()));
+        TlsSite site = owned.add(new TlsSite(BenchHost.newFolder()));
         Sandbox sandbox =
                 owned.add(subject.create(subject.spec().policy("""
                 egress:

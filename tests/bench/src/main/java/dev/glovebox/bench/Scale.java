@@ -23,40 +23,42 @@ final class Scale {
 
     private Scale() {}
 
-    static void idleDaemon(Subject subject, Report report) throws Exception {
+    static void idleDaemon(Subject subject, BenchReport report) throws Exception {
         long pid = subject.pid();
         Thread.sleep(SETTLING);
-        double resident = Host.mebibytes(pid, "VmRSS");
-        Report.print("%nThe idle daemon holds %.0f MiB (%s).", resident, report.verdict("under 200", resident < 200));
+        double resident = BenchHost.mebibytes(pid, "VmRSS");
+        BenchReport.print(
+                "%nThe idle daemon holds %.0f MiB (%s).", resident, report.verdict("under 200", resident < 200));
     }
 
-    static void sandboxes(Subject subject, Report report) throws Exception {
-        Report.print("%n| Idle sandboxes | Create | First `exec` | List | Share of a core | MiB each | Daemon's MiB |");
-        Report.print("|--:|--:|--:|--:|--:|--:|--:|");
+    static void sandboxes(Subject subject, BenchReport report) throws Exception {
+        BenchReport.print(
+                "%n| Idle sandboxes | Create | First `exec` | List | Share of a core | MiB each | Daemon's MiB |");
+        BenchReport.print("|--:|--:|--:|--:|--:|--:|--:|");
         long pid = subject.pid();
         List<Sandbox> all = new ArrayList<>();
         try (var owned = new Row.Owned()) {
             for (int count : List.of(20, 200)) {
-                double create = Report.median(count - all.size(), () -> all.add(owned.add(subject.create())));
+                double create = BenchReport.median(count - all.size(), () -> all.add(owned.add(subject.create())));
                 Thread.sleep(SETTLING);
                 // Asking about the sandboxes is work for the daemon, so it lies outside the daemon's own span.
                 Duration before = cpuTime(all).plus(cpuTime(pid));
                 Duration waited = Row.time(() -> Thread.sleep(IDLING));
                 Duration used = cpuTime(pid).plus(cpuTime(all)).minus(before);
                 double share = 100.0 * used.toNanos() / waited.toNanos();
-                double daemon = Host.mebibytes(pid, "VmRSS");
+                double daemon = BenchHost.mebibytes(pid, "VmRSS");
                 double each = all.stream()
                                 .mapToDouble(sandbox -> sandbox.usage().memory())
                                 .sum()
                         / count
                         / Sizes.MIB;
                 Iterator<Sandbox> next = all.iterator();
-                Report.print(
+                BenchReport.print(
                         "| %d | %.0f | %.1f | %.1f | %.1f%% (%s) | %.0f (%s) | %.0f (%s) |",
                         count,
                         create,
-                        Report.median(count, () -> Subject.awaitFirstOutput(next.next())),
-                        Report.median(
+                        BenchReport.median(count, () -> Subject.awaitFirstOutput(next.next())),
+                        BenchReport.median(
                                 21,
                                 () -> Row.require(
                                         subject.client().sandboxes().list().size() == count, "Some are gone")),
@@ -79,17 +81,18 @@ final class Scale {
     }
 
     static void auditRecords() throws Exception {
-        Report.print("%n| Audit records | Append | A sandbox's newest 100 | Verify, for each 1,000 | Heap in MiB |");
-        Report.print("|--:|--:|--:|--:|--:|");
-        try (Ledger ledger = Ledger.open(Host.newFolder(), Clock.systemUTC())) {
+        BenchReport.print(
+                "%n| Audit records | Append | A sandbox's newest 100 | Verify, for each 1,000 | Heap in MiB |");
+        BenchReport.print("|--:|--:|--:|--:|--:|");
+        try (Ledger ledger = Ledger.open(BenchHost.newFolder(), Clock.systemUTC())) {
             AuditTrail trail = ledger.audit();
             AuditFilter one = AuditFilter.ALL.withSandbox("s0");
             int written = 0;
             for (int count : List.of(100_000, 1_000_000)) {
                 fill(trail, count - written);
                 written = count;
-                double append = Report.median(101, () -> trail.append(AuditEvent.of("bench")));
-                double page = Report.median(
+                double append = BenchReport.median(101, () -> trail.append(AuditEvent.of("bench")));
+                double page = BenchReport.median(
                         101,
                         () -> Row.require(
                                 trail.before(Principal.OPERATOR, one, Long.MAX_VALUE, 100)
@@ -97,12 +100,12 @@ final class Scale {
                                                 .size()
                                         == 100,
                                 "A page is short"));
-                double verify = Report.median(
+                double verify = BenchReport.median(
                         1, () -> Row.require(trail.verify(Principal.OPERATOR).intact(), "The trail is broken"));
                 System.gc();
                 long heap =
                         ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed();
-                Report.print(
+                BenchReport.print(
                         "| %,d | %.2f | %.2f | %.1f | %d |",
                         count, append, page, verify * 1000 / count, heap / Sizes.MIB);
             }

@@ -16,8 +16,8 @@ final class StartRows {
 
     static List<Row> of(Subject pooled, Subject cold) {
         Isolation level = pooled.level();
-        List<String> run = List.of(Host.GLOVEBOX, "run", "--isolation", level.toString(), "--", "true");
-        List<String> srt = List.of(Host.NODE_MODULES.resolve(".bin/srt").toString(), "true");
+        List<String> run = List.of(BenchHost.GLOVEBOX, "run", "--isolation", level.toString(), "--", "true");
+        List<String> srt = List.of(BenchHost.NODE_MODULES.resolve(".bin/srt").toString(), "true");
         Target empty = level == Isolation.EMULATED ? Target.atMost(3) : cold.onGvisor(Target.atMost(1.25));
         return List.of(
                 new Row(
@@ -25,7 +25,7 @@ final class StartRows {
                         "`srt true`",
                         pooled.onGvisor(Target.atMost(0.5)),
                         4,
-                        _ -> new Row.Pair(thenRest(() -> Host.time(run)), () -> Host.time(srt))),
+                        _ -> new Row.Pair(thenRest(() -> BenchHost.time(run)), () -> BenchHost.time(srt))),
                 new Row(
                         "Create to first output, from the pool",
                         RUNSC,

@@ -76,7 +76,7 @@ final class StateRows {
             double first = stored(subject);
             Subject.sh(sandbox, "head -c 1M /dev/urandom >/dev/shm/more");
             var _ = sandbox.snapshot();
-            Report.print(
+            BenchReport.print(
                     "%nA snapshot with 100 MiB of memory written stores %.0f MiB, and a second one, 1 MiB later, %.0f MiB.",
                     first - before, stored(subject) - first);
         }

@@ -78,8 +78,8 @@ class JavaGuideTest {
 
     @TestFactory
     Stream<DynamicTest> eachSnippetPrintsWhatItSays() throws Exception {
-        String pages =
-                Files.readString(Path.of("../docs/reference/java.md")) + Files.readString(Path.of("../docs/reference/interpreter.md"));
+        String pages = Files.readString(Path.of("../docs/reference/java.md"))
+                + Files.readString(Path.of("../docs/reference/interpreter.md"));
         List<String> snippets =
                 SNIPPET.matcher(pages).results().map(found -> found.group(1)).toList();
         assertThat(snippets).isNotEmpty();

@@ -7,7 +7,7 @@ import dev.glovebox.api.Isolation;
 import dev.glovebox.api.Progress;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.isolation.Asset;
-import dev.glovebox.isolation.Kit;
+import dev.glovebox.isolation.EngineAssets;
 import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -52,17 +52,17 @@ public final class Assets {
 
     /** Why this host cannot run a level, as far as that shows without fetching its engine. */
     public static Optional<String> obstacle(Isolation level) {
-        return Host.obstacle(level);
+        return HostRequirements.obstacle(level);
     }
 
     /** The programs for a level, fetched if need be. Nothing is fetched for a level that has an {@link #obstacle}. */
-    public Kit kit(Isolation level, Progress progress) {
+    public EngineAssets kit(Isolation level, Progress progress) {
         obstacle(level).ifPresent(reason -> {
             throw new GloveboxException(ErrorCode.ISOLATION_UNAVAILABLE, reason);
         });
         return level == Isolation.GVISOR
-                ? new Kit(built(Recipe.GVISOR, progress), null, agent())
-                : new Kit(built(Recipe.QEMU, progress), built(Recipe.KERNEL, progress), agent());
+                ? new EngineAssets(built(Recipe.GVISOR, progress), null, agent())
+                : new EngineAssets(built(Recipe.QEMU, progress), built(Recipe.KERNEL, progress), agent());
     }
 
     /** The {@link BuiltInImage} of this name, built if need be. */

@@ -63,7 +63,8 @@ enum Recipe {
 
     private static String script(String name) {
         try {
-            return Resources.toString(Resources.getResource(Recipe.class, "/dev/glovebox/guest/recipes/" + name), StandardCharsets.UTF_8);
+            return Resources.toString(
+                    Resources.getResource(Recipe.class, "/dev/glovebox/guest/recipes/" + name), StandardCharsets.UTF_8);
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }

@@ -3,7 +3,7 @@ package dev.glovebox.isolation.gvisor;
 import dev.glovebox.api.Sizes;
 import dev.glovebox.isolation.MachineSpec;
 import dev.glovebox.isolation.jail.Jail;
-import dev.glovebox.isolation.jail.Limits;
+import dev.glovebox.isolation.jail.JailLimits;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -57,7 +57,7 @@ final class Bundle {
                 .readOnly(spec.kit().agent().path(), AGENT)
                 .readOnly(spec.image().path(), IMAGE)
                 .writable(disk, DISK)
-                .limits(new Limits(spec.cpus(), hostMemory(spec), HOST_TASKS))
+                .limits(new JailLimits(spec.cpus(), hostMemory(spec), HOST_TASKS))
                 // gVisor frees the blocks of a deleted file a moment after the guest may use the room again.
                 .quota(disk, 2 * spec.disk() + 64 * Sizes.MIB)
                 .quota(Runsc.state(spec), Sizes.MIB);

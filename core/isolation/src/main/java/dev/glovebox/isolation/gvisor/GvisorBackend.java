@@ -5,7 +5,7 @@ import dev.glovebox.api.Isolation;
 import dev.glovebox.api.Progress;
 import dev.glovebox.isolation.Availability;
 import dev.glovebox.isolation.Backend;
-import dev.glovebox.isolation.Kit;
+import dev.glovebox.isolation.EngineAssets;
 import dev.glovebox.isolation.Machine;
 import dev.glovebox.isolation.MachineSpec;
 import dev.glovebox.isolation.Standby;
@@ -35,7 +35,7 @@ public final class GvisorBackend implements Backend {
     }
 
     @Override
-    public Availability probe(Kit kit) {
+    public Availability probe(EngineAssets kit) {
         try {
             return usable.computeIfAbsent(kit.engine().hash(), _ -> new Availability(true, version(kit), controls()));
         } catch (GloveboxException e) {
@@ -96,7 +96,7 @@ public final class GvisorBackend implements Backend {
     }
 
     @Override
-    public void createVolume(Kit kit, Path storage, long size) {
+    public void createVolume(EngineAssets kit, Path storage, long size) {
         try {
             new VolumeFolder(storage).create(size);
         } catch (IOException e) {
@@ -110,7 +110,7 @@ public final class GvisorBackend implements Backend {
     }
 
     /** Asks from within the namespaces that runsc will make inside the jail, so that a host that forbids them says so. */
-    private static String version(Kit kit) {
+    private static String version(EngineAssets kit) {
         List<String> nested = List.of(
                 "/usr/bin/bwrap",
                 "--unshare-all",

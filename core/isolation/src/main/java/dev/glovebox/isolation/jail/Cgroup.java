@@ -17,7 +17,7 @@ record Cgroup(boolean unified, List<String> folders) {
     private static final long PERIOD_MICROS = 100_000;
     private static final Duration DRAIN = Duration.ofSeconds(30);
 
-    void create(Limits limits) throws IOException {
+    void create(JailLimits limits) throws IOException {
         for (String folder : folders) {
             Files.createDirectory(Path.of(folder));
         }

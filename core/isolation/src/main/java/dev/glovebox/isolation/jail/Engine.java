@@ -33,7 +33,7 @@ public final class Engine {
             int stderr = theirs.add(newFifo(folder.resolve(EngineLog.FILE), Libc.O_NONBLOCK));
             EngineLog log = openLog(folder);
             try {
-                Launch launch = Launch.begin(command, stdin, stdout, stderr);
+                PendingJail launch = PendingJail.begin(command, stdin, stdout, stderr);
                 try (PipeEnd _ = launch.gate()) {
                     JailRecord launched = record.withInit(launch.init());
                     launched.write(folder);

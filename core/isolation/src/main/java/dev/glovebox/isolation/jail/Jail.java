@@ -29,7 +29,7 @@ public final class Jail {
 
     private final JailCommand command;
     private final Map<String, Long> quotas = new HashMap<>();
-    private @Nullable Limits limits;
+    private @Nullable JailLimits limits;
 
     private Jail(Path engineRoot) {
         command = new JailCommand(engineRoot);
@@ -83,7 +83,7 @@ public final class Jail {
     }
 
     @CanIgnoreReturnValue
-    public Jail limits(Limits value) {
+    public Jail limits(JailLimits value) {
         limits = value;
         return this;
     }

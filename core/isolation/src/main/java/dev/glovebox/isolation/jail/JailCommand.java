@@ -11,7 +11,7 @@ import java.util.stream.Collectors;
 /**
  * The chain of programs that leads into a jail. A shell joins the control group. Under root, a first bwrap gathers the
  * files, which may lie where only root can go, and setpriv gives up root. Then bwrap makes the namespaces, and a shell
- * in them waits at the gate. Descriptors 3 to 6 are those of {@link Launch}.
+ * in them waits at the gate. Descriptors 3 to 6 are those of {@link PendingJail}.
  */
 final class JailCommand {
     /** A file or folder of the host in the jail. The option is bwrap's. */

@@ -23,13 +23,13 @@ record JailRecord(
         String boot,
         @Nullable HostProcess init,
         @Nullable Cgroup cgroup,
-        @Nullable Limits limits,
+        @Nullable JailLimits limits,
         Map<String, Long> quotas) {
     private static final int FORMAT = 1;
     private static final String FILE = "jail.jsonl";
     private static final JsonMapper JSON = JsonMapper.shared();
 
-    static JailRecord of(@Nullable Cgroup cgroup, @Nullable Limits limits, Map<String, Long> quotas)
+    static JailRecord of(@Nullable Cgroup cgroup, @Nullable JailLimits limits, Map<String, Long> quotas)
             throws IOException {
         return new JailRecord(FORMAT, thisBoot(), null, cgroup, limits, Map.copyOf(quotas));
     }

@@ -35,9 +35,9 @@ final class ToolRun {
                     int[] error = Libc.pipe();
                     theirs.add(error[1]);
                     try (var log = new EngineLog(error[0])) {
-                        Launch launch;
+                        PendingJail launch;
                         try {
-                            launch = Launch.begin(command, in[0], out[1], error[1]);
+                            launch = PendingJail.begin(command, in[0], out[1], error[1]);
                         } catch (IOException e) {
                             throw new IOException(e.getMessage() + ". " + log.read(), e);
                         }
@@ -51,7 +51,7 @@ final class ToolRun {
         }
     }
 
-    private void finish(Launch launch, Duration deadline, PipeEnd stdout, OutputStream output, EngineLog log)
+    private void finish(PendingJail launch, Duration deadline, PipeEnd stdout, OutputStream output, EngineLog log)
             throws IOException {
         var tree = new JailedTree(launch.init(), record, log);
         CompletableFuture<Integer> exit = launch.exit()

@@ -70,7 +70,7 @@ final class Watchdog {
         Supplier<ProcessTable> table = Suppliers.memoize(ProcessTable::ofHost);
         for (Watchdog watchdog : WATCHED) {
             JailedTree tree = watchdog.tree;
-            Limits limits = tree.record().limits();
+            JailLimits limits = tree.record().limits();
             if (limits != null && tree.record().cgroup() == null && !tree.isSuspended()) {
                 watchdog.check(limits, tree.processes(table.get()));
             }
@@ -102,7 +102,7 @@ final class Watchdog {
         }
     }
 
-    private void check(Limits limits, List<HostProcess.Status> processes) {
+    private void check(JailLimits limits, List<HostProcess.Status> processes) {
         if (processes.stream().mapToInt(HostProcess.Status::threads).sum() > limits.processes()) {
             tree.killFor("it went over its limit of %d processes".formatted(limits.processes()));
         } else if (ProcessTable.memory(processes) > limits.memory()) {

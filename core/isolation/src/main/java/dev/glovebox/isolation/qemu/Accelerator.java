@@ -1,7 +1,7 @@
 package dev.glovebox.isolation.qemu;
 
 import dev.glovebox.api.Isolation;
-import dev.glovebox.isolation.Kit;
+import dev.glovebox.isolation.EngineAssets;
 import dev.glovebox.isolation.jail.Jail;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -30,7 +30,7 @@ enum Accelerator {
         return List.of("-accel", options, "-cpu", cpu);
     }
 
-    Jail jail(Kit kit) {
+    Jail jail(EngineAssets kit) {
         Jail jail = Jail.of(kit.engine().path());
         return this == KVM ? jail.device(Path.of("/dev/kvm")) : jail;
     }

@@ -26,9 +26,9 @@ final class Capturer {
     private final Qmp qmp;
     private final MachineFiles files;
     private final DiskChain disk;
-    private Manifest state;
+    private VmManifest state;
 
-    Capturer(MachineSpec spec, Engine engine, Qmp qmp, Manifest state) {
+    Capturer(MachineSpec spec, Engine engine, Qmp qmp, VmManifest state) {
         this.spec = spec;
         this.engine = engine;
         this.qmp = qmp;
@@ -45,7 +45,7 @@ final class Capturer {
             record(state.withLayer(layer));
             disk.open(layer);
             save(frozen.getLast(), layer);
-            Manifest captured = state.withDisk(frozen);
+            VmManifest captured = state.withDisk(frozen);
             MachineFiles.link(captured.files(), files.files(), folder);
             captured.withSizesIn(folder).write(folder);
         } finally {
@@ -95,7 +95,7 @@ final class Capturer {
         record(state.withDisk(disk.settle(state.disk())));
     }
 
-    private void record(Manifest next) throws IOException {
+    private void record(VmManifest next) throws IOException {
         if (!next.equals(state)) {
             next.write(files.folder());
             state = next;

@@ -30,8 +30,8 @@ final class ChangeExport {
     private ChangeExport() {}
 
     /** Puts the disk in a slot, under a layer that takes the replay of its journal and is thrown away. */
-    static Launcher.Extras attach(Path capture) {
-        Manifest captured = Manifest.read(capture);
+    static QemuStarter.Extras attach(Path capture) {
+        VmManifest captured = VmManifest.read(capture);
         captured.check(capture, captured.diskFiles());
         return (files, command) -> {
             List<String> missing = captured.diskFiles().stream()

@@ -1,6 +1,6 @@
 package dev.glovebox.isolation.qemu;
 
-import dev.glovebox.isolation.Kit;
+import dev.glovebox.isolation.EngineAssets;
 import dev.glovebox.isolation.jail.Jail;
 import java.io.IOException;
 import java.io.RandomAccessFile;
@@ -18,14 +18,14 @@ final class Ext4 {
     private Ext4() {}
 
     /** A raw disk with no files, whose root anyone may write to. */
-    static void volume(Kit kit, Path file, long capacity) throws IOException {
+    static void volume(EngineAssets kit, Path file, long capacity) throws IOException {
         String script =
                 format(file, capacity) + ",root_perms=0777 /raw && /usr/sbin/debugfs -w -R 'rmdir lost+found' /raw";
         run(Jail.of(kit.engine().path()).writable(file, "/raw"), script);
     }
 
     /** A machine's disk as a qcow2 layer, and an empty layer to go over it. */
-    static void disk(Kit kit, Path layer, Path blank, long capacity) throws IOException {
+    static void disk(EngineAssets kit, Path layer, Path blank, long capacity) throws IOException {
         Path raw = layer.resolveSibling("raw");
         String script = format(raw, capacity) + " /raw && /usr/bin/qemu-img convert -f raw -O qcow2 /raw /layer"
                 + " && /usr/bin/qemu-img create -q -f qcow2 /blank " + Files.size(raw);

@@ -1,6 +1,6 @@
 package dev.glovebox.isolation.qemu;
 
-import dev.glovebox.isolation.Kit;
+import dev.glovebox.isolation.EngineAssets;
 import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -14,12 +14,12 @@ import org.apache.commons.compress.archivers.cpio.CpioConstants;
 final class Initramfs {
     private Initramfs() {}
 
-    static Path kernelFolder(Kit kit) {
+    static Path kernelFolder(EngineAssets kit) {
         return Objects.requireNonNull(kit.kernel(), "a virtual machine's kit has a kernel")
                 .path();
     }
 
-    static void write(Kit kit, Path target) throws IOException {
+    static void write(EngineAssets kit, Path target) throws IOException {
         Path kernel = kernelFolder(kit);
         try (var archive = new CpioArchiveOutputStream(new BufferedOutputStream(Files.newOutputStream(target)))) {
             add(

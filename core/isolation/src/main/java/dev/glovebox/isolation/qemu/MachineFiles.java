@@ -71,7 +71,7 @@ record MachineFiles(Path folder) {
     }
 
     /** Deletes the files that the manifest does not name, and takes back all that were lent but the top layer. */
-    void prune(Manifest manifest) throws IOException {
+    void prune(VmManifest manifest) throws IOException {
         Set<String> kept = new HashSet<>(manifest.files());
         kept.add(MEMORY);
         for (Path file : MoreFiles.listFiles(files())) {

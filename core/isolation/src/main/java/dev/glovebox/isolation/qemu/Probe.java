@@ -4,7 +4,7 @@ import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.isolation.Availability;
-import dev.glovebox.isolation.Kit;
+import dev.glovebox.isolation.EngineAssets;
 import dev.glovebox.isolation.assets.Assets;
 import dev.glovebox.isolation.jail.Jail;
 import java.time.Clock;
@@ -28,14 +28,14 @@ final class Probe {
     @GuardedBy("this")
     private @Nullable Finding latest;
 
-    private record Finding(Kit kit, Instant time, Availability availability) {}
+    private record Finding(EngineAssets kit, Instant time, Availability availability) {}
 
     Probe(Accelerator accelerator, Clock clock) {
         this.accelerator = accelerator;
         this.clock = clock;
     }
 
-    synchronized Availability check(Kit kit) {
+    synchronized Availability check(EngineAssets kit) {
         Optional<String> obstacle = Assets.obstacle(accelerator.level);
         if (obstacle.isPresent()) {
             return new Availability(false, obstacle.get(), Map.of());
@@ -49,7 +49,7 @@ final class Probe {
         return latest.availability();
     }
 
-    private Availability tryOut(Kit kit) {
+    private Availability tryOut(EngineAssets kit) {
         String version;
         try {
             version = Jail.of(kit.engine().path())
@@ -78,7 +78,7 @@ final class Probe {
     }
 
     /** With no root to mount, a kernel that has come all the way up panics, and that ends the engine. */
-    static void boot(Accelerator accelerator, Kit kit, Duration deadline) {
+    static void boot(Accelerator accelerator, EngineAssets kit, Duration deadline) {
         QemuCommand command = new QemuCommand(accelerator, kit);
         command.add("-m", "128M", "-serial", "stdio");
         command.boot(kit);

@@ -4,7 +4,7 @@ import dev.glovebox.api.Isolation;
 import dev.glovebox.api.Progress;
 import dev.glovebox.isolation.Availability;
 import dev.glovebox.isolation.Backend;
-import dev.glovebox.isolation.Kit;
+import dev.glovebox.isolation.EngineAssets;
 import dev.glovebox.isolation.Machine;
 import dev.glovebox.isolation.MachineSpec;
 import dev.glovebox.isolation.assets.Assets;
@@ -21,8 +21,8 @@ import java.util.Optional;
 public final class QemuBackend implements Backend {
     private final Accelerator accelerator;
     private final Probe probe;
-    private final Launcher launcher;
-    private final Templates templates;
+    private final QemuStarter launcher;
+    private final BootTemplates templates;
 
     /** @param cache a folder for templates, on the file system of the machines and their captures */
     public QemuBackend(Isolation level, Path cache, Clock clock) {
@@ -32,8 +32,8 @@ public final class QemuBackend implements Backend {
             case GVISOR -> throw new IllegalArgumentException("gvisor does not run on QEMU");
         };
         probe = new Probe(accelerator, clock);
-        launcher = new Launcher(accelerator);
-        templates = new Templates(cache.toAbsolutePath(), Assets.userCache(), accelerator, launcher, clock);
+        launcher = new QemuStarter(accelerator);
+        templates = new BootTemplates(cache.toAbsolutePath(), Assets.userCache(), accelerator, launcher, clock);
     }
 
     @Override
@@ -42,7 +42,7 @@ public final class QemuBackend implements Backend {
     }
 
     @Override
-    public Availability probe(Kit kit) {
+    public Availability probe(EngineAssets kit) {
         return probe.check(kit);
     }
 
@@ -53,14 +53,14 @@ public final class QemuBackend implements Backend {
 
     @Override
     public Machine start(MachineSpec spec, Progress progress) {
-        return fromTemplate(spec, progress, Launcher.Extras.NONE);
+        return fromTemplate(spec, progress, QemuStarter.Extras.NONE);
     }
 
     @Override
     public Machine restore(MachineSpec spec, Path capture) {
-        Manifest manifest = Manifest.read(capture);
+        VmManifest manifest = VmManifest.read(capture);
         manifest.check(capture, manifest.files());
-        return launcher.launch(spec, capture, manifest, Launcher.Extras.NONE);
+        return launcher.launch(spec, capture, manifest, QemuStarter.Extras.NONE);
     }
 
     @Override
@@ -88,7 +88,7 @@ public final class QemuBackend implements Backend {
     }
 
     @Override
-    public void createVolume(Kit kit, Path storage, long size) {
+    public void createVolume(EngineAssets kit, Path storage, long size) {
         try {
             Ext4.volume(kit, storage, size);
         } catch (IOException e) {
@@ -96,8 +96,8 @@ public final class QemuBackend implements Backend {
         }
     }
 
-    private QemuMachine fromTemplate(MachineSpec spec, Progress progress, Launcher.Extras extras) {
+    private QemuMachine fromTemplate(MachineSpec spec, Progress progress, QemuStarter.Extras extras) {
         Path template = templates.provide(spec, progress);
-        return launcher.launch(spec, template, Manifest.read(template), extras);
+        return launcher.launch(spec, template, VmManifest.read(template), extras);
     }
 }

@@ -1,7 +1,7 @@
 package dev.glovebox.isolation.qemu;
 
 import dev.glovebox.isolation.Asset;
-import dev.glovebox.isolation.Kit;
+import dev.glovebox.isolation.EngineAssets;
 import dev.glovebox.isolation.MachineSpec;
 import dev.glovebox.isolation.jail.Jail;
 import java.util.ArrayList;
@@ -34,7 +34,7 @@ final class QemuCommand {
     private final Set<Integer> filledSlots = new HashSet<>();
     private final Jail jail;
 
-    QemuCommand(Accelerator accelerator, Kit kit) {
+    QemuCommand(Accelerator accelerator, EngineAssets kit) {
         this.accelerator = accelerator;
         jail = accelerator.jail(kit);
         add(PROGRAM, "-nodefaults", "-no-user-config", "-display", "none");
@@ -57,7 +57,7 @@ final class QemuCommand {
     }
 
     /** Everything but the slots, for a machine whose files are in place. */
-    void machine(MachineFiles files, Asset image, Manifest manifest) {
+    void machine(MachineFiles files, Asset image, VmManifest manifest) {
         jail.readOnly(files.files(), FILES)
                 .readOnly(files.sockets(), SOCKETS)
                 .readOnly(image.path(), "/vm/image")
@@ -82,7 +82,7 @@ final class QemuCommand {
         device(DISK_TRANSPORT, chain("", manifest.disk()), ",id=" + DiskChain.DEVICE);
     }
 
-    void boot(Kit kit) {
+    void boot(EngineAssets kit) {
         jail.readOnly(Initramfs.kernelFolder(kit).resolve("vmlinuz"), "/vm/kernel");
         add("-kernel", "/vm/kernel", "-append");
         add("console=ttyS0 loglevel=3 reboot=t panic=-1 pci=off no_timer_check cryptomgr.notests nowatchdog"

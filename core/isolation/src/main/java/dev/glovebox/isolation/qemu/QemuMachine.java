@@ -55,7 +55,7 @@ final class QemuMachine implements Machine {
     @GuardedBy("running")
     private final Capturer capturer;
 
-    private QemuMachine(MachineSpec spec, Engine engine, Sockets sockets, Qmp qmp, Manifest state) {
+    private QemuMachine(MachineSpec spec, Engine engine, Sockets sockets, Qmp qmp, VmManifest state) {
         this.spec = spec;
         this.engine = engine;
         this.sockets = sockets;
@@ -65,7 +65,7 @@ final class QemuMachine implements Machine {
         ended = engine.ended().thenApply(cause -> Objects.requireNonNullElse(lastWords, cause));
     }
 
-    static QemuMachine watched(MachineSpec spec, Engine engine, Sockets sockets, Qmp qmp, Manifest state) {
+    static QemuMachine watched(MachineSpec spec, Engine engine, Sockets sockets, Qmp qmp, VmManifest state) {
         QemuMachine machine = new QemuMachine(spec, engine, sockets, qmp, state);
         ATTACHED.put(spec.folder(), machine);
         var _ = machine.ended.thenRun(machine::detach);
@@ -79,7 +79,7 @@ final class QemuMachine implements Machine {
             return Optional.empty();
         }
         Optional.ofNullable(ATTACHED.get(spec.folder())).ifPresent(QemuMachine::detach);
-        Manifest state = Manifest.read(spec.folder());
+        VmManifest state = VmManifest.read(spec.folder());
         Sockets sockets = null;
         try {
             sockets = new Sockets(new MachineFiles(spec.folder()).sockets());

@@ -11,7 +11,7 @@ import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Isolation;
 import dev.glovebox.api.Progress;
 import dev.glovebox.isolation.Asset;
-import dev.glovebox.isolation.Kit;
+import dev.glovebox.isolation.EngineAssets;
 import dev.glovebox.isolation.jail.Jail;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
@@ -47,7 +47,7 @@ class AssetsTest {
 
     @Test
     void aSecondHomeNeedsNoBuildAndOutlivesTheCache() {
-        Kit first = assets.kit(Isolation.GVISOR, Progress.NONE);
+        EngineAssets first = assets.kit(Isolation.GVISOR, Progress.NONE);
         Path second = folder.resolve("second");
         Progress noBuild = step -> fail("It began to build: " + step);
 
@@ -121,7 +121,7 @@ class AssetsTest {
 
     @Test
     void collectionKeepsWhatIsNamedAndTheCurrentKit() throws IOException {
-        Kit kit = assets.kit(Isolation.GVISOR, Progress.NONE);
+        EngineAssets kit = assets.kit(Isolation.GVISOR, Progress.NONE);
         Asset kept = imageOf(tar("a", "kept"));
         Asset dropped = imageOf(tar("a", "dropped"));
 

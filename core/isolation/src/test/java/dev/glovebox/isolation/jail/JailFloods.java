@@ -14,7 +14,7 @@ import java.util.Map;
 
 /** Bounded floods by an engine, which a cgroup or the watchdog must hold, whichever this user has. */
 public final class JailFloods {
-    private static final Limits SMALL = new Limits(1, 32 * Sizes.MIB, 16);
+    private static final JailLimits SMALL = new JailLimits(1, 32 * Sizes.MIB, 16);
 
     private JailFloods() {}
 

@@ -87,7 +87,8 @@ class JailTest {
         var command = new JailCommand(root);
         command.bind("--bind", folder, "/out");
         int nothing = Libc.open(Path.of("/dev/null"), Libc.O_RDWR);
-        Launch launch = Launch.begin(command.build(sh(": >/out/ran"), List.of(), true), nothing, nothing, nothing);
+        PendingJail launch =
+                PendingJail.begin(command.build(sh(": >/out/ran"), List.of(), true), nothing, nothing, nothing);
         Libc.close(nothing);
 
         launch.gate().close();
@@ -119,7 +120,8 @@ class JailTest {
     @Test
     void destroyLeavesNoControlGroup() throws IOException {
         Path home = folder.resolve("engine");
-        Engine engine = Jail.of(root).limits(new Limits(1, 64 * Sizes.MIB, 16)).start(home, sh("sleep 100"));
+        Engine engine =
+                Jail.of(root).limits(new JailLimits(1, 64 * Sizes.MIB, 16)).start(home, sh("sleep 100"));
         Cgroup cgroup = JailRecord.read(home).orElseThrow().cgroup();
         List<Path> made = cgroup == null
                 ? List.of(home)

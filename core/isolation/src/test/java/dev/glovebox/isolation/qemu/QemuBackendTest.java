@@ -121,7 +121,7 @@ class QemuBackendTest {
         for (int i = 0; i < cycles; i++) {
             guest.sh("echo %1$d >/file%1$d".formatted(100 + i));
             capture = machines.capture(guest);
-            assertThat(Manifest.read(capture).disk()).hasSizeLessThanOrEqualTo(DiskChain.MAX_DEPTH);
+            assertThat(VmManifest.read(capture).disk()).hasSizeLessThanOrEqualTo(DiskChain.MAX_DEPTH);
             if (i == DiskChain.MAX_DEPTH / 2) {
                 guest = machines.restore(capture);
             }

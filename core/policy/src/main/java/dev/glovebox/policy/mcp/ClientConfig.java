@@ -81,14 +81,14 @@ public final class ClientConfig {
                     entries.add(new Entry.Skipped(title + " is left as it is: " + skip + "."));
                     continue;
                 }
-                String name = Names.serverLike(listed.name());
+                String name = McpNames.serverLike(listed.name());
                 JsonNode namesake = seen.putIfAbsent(name, server);
                 if (namesake == null) {
                     Entry.Drafted drafted = new ServerImport(name, secrets).draft(server, listed.project(), host);
                     secrets.addAll(drafted.secrets().keySet());
                     entries.add(drafted);
                 } else if (!namesake.equals(server)) {
-                    throw Names.refusal(
+                    throw McpNames.refusal(
                             name, "another server in the file has that name. Rename one in a copy of the file");
                 }
             } catch (GloveboxException e) {
@@ -123,7 +123,7 @@ public final class ClientConfig {
         if (!server.has("command") && (server.has("url") || server.has("serverUrl"))) {
             return "it is remote, so it runs no code here";
         }
-        return CommandLine.program(server.path("command").asString("")).equals(Names.OWN_SERVER)
+        return CommandLine.program(server.path("command").asString("")).equals(McpNames.OWN_SERVER)
                 ? "it points at Glovebox already"
                 : null;
     }

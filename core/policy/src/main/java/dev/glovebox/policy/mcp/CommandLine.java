@@ -58,7 +58,7 @@ record CommandLine(Launch launch, List<String> args, Map<String, Optional<String
                 keyword(rest, "-jar", "java -jar FILE");
                 yield new Launch.Local(Launch.Language.JAVA, operand(rest, "java -jar FILE"), null, null);
             }
-            default -> throw Names.refusal(command, "the command must be npx, uvx, docker, node, python or java");
+            default -> throw McpNames.refusal(command, "the command must be npx, uvx, docker, node, python or java");
         };
         return new CommandLine(launch, List.copyOf(rest), Map.of(), List.of());
     }
@@ -116,12 +116,12 @@ record CommandLine(Launch launch, List<String> args, Map<String, Optional<String
             String option = rest.pop();
             if (option.equals("-e")) {
                 String[] parts = operand(rest, form).split("=", 2);
-                env.put(Names.variable(parts[0]), parts.length > 1 ? Optional.of(parts[1]) : Optional.empty());
+                env.put(McpNames.variable(parts[0]), parts.length > 1 ? Optional.of(parts[1]) : Optional.empty());
             } else if (option.equals("-v")) {
                 String token = operand(rest, form);
                 Matcher mount = MOUNT.matcher(token);
                 if (!mount.matches()) {
-                    throw Names.refusal(token, "the form is " + form);
+                    throw McpNames.refusal(token, "the form is " + form);
                 }
                 mounts.add(new Mount(mount.group(1), mount.group(2), ":ro".equals(mount.group(3))));
             }
@@ -134,7 +134,7 @@ record CommandLine(Launch launch, List<String> args, Map<String, Optional<String
         try {
             return launch.get();
         } catch (GloveboxException e) {
-            throw Names.refusal(
+            throw McpNames.refusal(
                     token,
                     "it must name a registry's package with an exact version or a tag, and no address, path or range");
         }
@@ -143,14 +143,14 @@ record CommandLine(Launch launch, List<String> args, Map<String, Optional<String
     private static void keyword(Deque<String> rest, String keyword, String form) {
         String token = take(rest, form);
         if (!token.equals(keyword)) {
-            throw Names.refusal(token, "the form is " + form);
+            throw McpNames.refusal(token, "the form is " + form);
         }
     }
 
     private static String operand(Deque<String> rest, String form) {
         String token = take(rest, form);
         if (token.startsWith("-")) {
-            throw Names.refusal(
+            throw McpNames.refusal(
                     token, "the form is " + form + ", with no other option before the server's own arguments");
         }
         return token;

@@ -145,7 +145,7 @@ public sealed interface Launch {
 
     private static void require(boolean valid, String token, String wanted) {
         if (!valid) {
-            throw Names.refusal(token, "it is not " + wanted);
+            throw McpNames.refusal(token, "it is not " + wanted);
         }
     }
 }

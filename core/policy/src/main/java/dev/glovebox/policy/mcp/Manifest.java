@@ -77,7 +77,7 @@ public record Manifest(
         if (root.get("name").isEmpty()) {
             onlyKnownKeys(root);
         }
-        String name = root.require("name").as(Names::server);
+        String name = root.require("name").as(McpNames::server);
         try {
             return parse(name, onlyKnownKeys(root));
         } catch (GloveboxException e) {
@@ -103,11 +103,11 @@ public record Manifest(
     private static Manifest parse(String name, Yaml root) {
         Yaml server = root.require("server");
         Map<String, String> env = new TreeMap<>();
-        entries(root, "env").forEach((key, value) -> env.put(value.as(_ -> Names.variable(key)), text(value)));
+        entries(root, "env").forEach((key, value) -> env.put(value.as(_ -> McpNames.variable(key)), text(value)));
         Map<String, Grant> grants = new LinkedHashMap<>();
         entries(root, "grants").forEach((key, value) -> {
             Grant grant = Grant.parse(value);
-            at(value, () -> grant.secrets().stream().map(Names::variable).toList());
+            at(value, () -> grant.secrets().stream().map(McpNames::variable).toList());
             grants.put(key, grant);
         });
         boolean draft = root.get("tools")

@@ -52,7 +52,7 @@ final class ServerImport {
         }
         server.path("env").forEachEntry((key, value) -> {
             if (!value.isNull()) {
-                env.put(Names.variable(key), Jsonc.scalar(value, key));
+                env.put(McpNames.variable(key), Jsonc.scalar(value, key));
             }
         });
         line.env().forEach((key, value) -> env.put(key, value.orElse(env.getOrDefault(key, "${" + key + "}"))));
@@ -87,7 +87,7 @@ final class ServerImport {
         String path = host.resolve(cwd, local.path());
         String module = local.module();
         if (module != null && !host.hasModule(path, module)) {
-            throw Names.refusal(
+            throw McpNames.refusal(
                     module,
                     "its source is not in %s. Set `cwd` to its folder, or launch its package with uvx"
                             .formatted(SafeText.line(path)));
@@ -124,7 +124,7 @@ final class ServerImport {
     /** The text for the manifest: the value itself, or the reference to a secret. */
     private String value(String label, String written) {
         if (written.length() > MAX_VALUE || label.length() > 200) {
-            throw Names.refusal(label, "its name or value is too long");
+            throw McpNames.refusal(label, "its name or value is too long");
         }
         String value = VARIABLE.matcher(written)
                 .replaceAll(

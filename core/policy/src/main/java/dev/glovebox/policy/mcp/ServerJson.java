@@ -29,7 +29,7 @@ public final class ServerJson {
     public static String draft(byte[] text) {
         JsonNode root = Jsonc.parse(text);
         String published = Jsonc.scalar(root.path("name"), "`name`");
-        String name = Names.serverLike(published.substring(published.lastIndexOf('/') + 1));
+        String name = McpNames.serverLike(published.substring(published.lastIndexOf('/') + 1));
         try {
             return draft(root, new Skeleton(name));
         } catch (GloveboxException e) {
@@ -50,7 +50,7 @@ public final class ServerJson {
         line.mounts().forEach(mount -> skeleton.volume(mount.source(), mount.path(), mount.readOnly()));
         skeleton.args.addAll(arguments(found.path("packageArguments"), skeleton));
         for (JsonNode variable : found.path("environmentVariables")) {
-            String key = Names.variable(Jsonc.scalar(variable.path("name"), "A variable's name"));
+            String key = McpNames.variable(Jsonc.scalar(variable.path("name"), "A variable's name"));
             value(variable, key, skeleton).ifPresent(value -> skeleton.env.put(key, value));
         }
         root.at(REQUEST + "/egress").forEach(rule -> skeleton.egress.add(requested(rule)));
@@ -65,7 +65,7 @@ public final class ServerJson {
     private static String requested(JsonNode rule) {
         for (String key : rule.propertyNames()) {
             if (!Set.of("host", "port", "methods", "paths", "hostFromArg").contains(key)) {
-                throw Names.refusal(key, "a publisher may ask only for host, port, methods, paths and hostFromArg");
+                throw McpNames.refusal(key, "a publisher may ask only for host, port, methods, paths and hostFromArg");
             }
         }
         return rule.toString();
@@ -77,7 +77,7 @@ public final class ServerJson {
         String runner = type.equals("npm") ? "npx" : type.equals("pypi") ? "uvx" : "docker";
         String hint = found.path("runtimeHint").asString(runner);
         if (!hint.equals(runner)) {
-            throw Names.refusal(hint, "a package of type %s runs with %s".formatted(type, runner));
+            throw McpNames.refusal(hint, "a package of type %s runs with %s".formatted(type, runner));
         }
         List<String> args = new ArrayList<>(arguments(found.path("runtimeArguments"), skeleton));
         String spec = Jsonc.scalar(found.path("identifier"), "`identifier`");
@@ -89,7 +89,7 @@ public final class ServerJson {
         args.add(spec);
         CommandLine line = CommandLine.parse(runner, args);
         if (!line.args().isEmpty()) {
-            throw Names.refusal(
+            throw McpNames.refusal(
                     args.get(args.size() - line.args().size() - 1), "runtimeArguments may not name another package");
         }
         return line;

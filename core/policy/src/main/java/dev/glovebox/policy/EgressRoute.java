@@ -10,13 +10,13 @@ import org.jspecify.annotations.Nullable;
  * @param ca the path of a PEM file to trust
  * @param registry the registry that the request is for
  */
-public record Route(
+public record EgressRoute(
         @Nullable SecretBinding secret,
         @Nullable URI upstream,
         @Nullable String ca,
         @Nullable RegistryAddress registry) {
 
-    public static final Route DIRECT = new Route(null, null, null, null);
+    public static final EgressRoute DIRECT = new EgressRoute(null, null, null, null);
 
     /** Whether it holds anything that only the operator may write. */
     boolean isPrivileged() {
@@ -24,8 +24,8 @@ public record Route(
     }
 
     /** Takes the way to the host from a wider rule, where this one names none. A secret is never taken. */
-    Route orElse(Route wider) {
-        return upstream != null ? this : new Route(secret, wider.upstream, ca != null ? ca : wider.ca, registry);
+    EgressRoute orElse(EgressRoute wider) {
+        return upstream != null ? this : new EgressRoute(secret, wider.upstream, ca != null ? ca : wider.ca, registry);
     }
 
     Flow writeTo(Flow flow) {

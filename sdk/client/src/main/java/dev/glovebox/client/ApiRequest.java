@@ -29,7 +29,7 @@ import tools.jackson.core.JsonParser;
 import tools.jackson.core.JsonToken;
 
 /** One call. The methods that give a result send it, and throw the daemon's error if it refuses. */
-final class Request {
+final class ApiRequest {
     static final int CHUNK = 64 * 1024;
     private static final int LONGEST_ERROR = 1024 * 1024;
 
@@ -53,7 +53,7 @@ final class Request {
         }
     }
 
-    Request(Http http, Endpoint endpoint, String method, StringBuilder target) {
+    ApiRequest(Http http, Endpoint endpoint, String method, StringBuilder target) {
         this.http = http;
         this.endpoint = endpoint;
         this.method = method;
@@ -61,7 +61,7 @@ final class Request {
     }
 
     /** Adds a query parameter: none for null, and one for each item of a collection. */
-    Request query(String name, @Nullable Object value) {
+    ApiRequest query(String name, @Nullable Object value) {
         if (value instanceof Collection<?> items) {
             for (Object item : items) {
                 query(name, item);
@@ -74,23 +74,23 @@ final class Request {
         return this;
     }
 
-    Request header(String name, String value) {
+    ApiRequest header(String name, String value) {
         headers.put(name, value);
         return this;
     }
 
     /** Sends this key, unless it is null, in place of the client's own. */
-    Request key(@Nullable String key) {
+    ApiRequest key(@Nullable String key) {
         otherKey = key;
         return this;
     }
 
-    Request json(Object body) {
+    ApiRequest json(Object body) {
         byte[] json = Json.writeRequest(body);
         return bytes(Wire.JSON, json, 0, json.length);
     }
 
-    Request bytes(String type, byte[] bytes, int offset, int length) {
+    ApiRequest bytes(String type, byte[] bytes, int offset, int length) {
         headers.put("Content-Type", type);
         headers.put("Content-Length", Integer.toString(length));
         content = out -> out.write(bytes, offset, length);
@@ -98,7 +98,7 @@ final class Request {
     }
 
     /** Streams the body. If it fails, the daemon sees a cut request. */
-    Request upload(String type, Content body) {
+    ApiRequest upload(String type, Content body) {
         headers.put("Content-Type", type);
         headers.put("Transfer-Encoding", "chunked");
         content = body;

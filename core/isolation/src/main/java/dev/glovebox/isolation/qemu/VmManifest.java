@@ -23,7 +23,7 @@ import tools.jackson.databind.JsonNode;
  * @param blankLayer an empty layer of the disk's size
  * @param sizes of a capture's files, by name
  */
-record Manifest(
+record VmManifest(
         int format,
         int cpus,
         MemoryImage memory,
@@ -35,7 +35,7 @@ record Manifest(
     static final int FORMAT = 1;
     static final String FILE = "vm.json";
 
-    static Manifest read(Path folder) {
+    static VmManifest read(Path folder) {
         try {
             JsonNode json = Qmp.JSON.readTree(Files.readAllBytes(folder.resolve(FILE)));
             if (json.required("format").asInt() != FORMAT) {
@@ -43,7 +43,7 @@ record Manifest(
                         ErrorCode.SNAPSHOT_INCOMPATIBLE,
                         "The snapshot was made by a newer Glovebox. Upgrade to use it.");
             }
-            return Qmp.JSON.treeToValue(json, Manifest.class);
+            return Qmp.JSON.treeToValue(json, VmManifest.class);
         } catch (IOException | JacksonException | IllegalArgumentException e) {
             throw damaged(folder.resolve(FILE), e);
         }
@@ -74,28 +74,28 @@ record Manifest(
         }
     }
 
-    Manifest withDisk(List<String> layers) {
-        return new Manifest(format, cpus, memory, devices, List.copyOf(layers), blankLayer, volumes, sizes);
+    VmManifest withDisk(List<String> layers) {
+        return new VmManifest(format, cpus, memory, devices, List.copyOf(layers), blankLayer, volumes, sizes);
     }
 
-    Manifest withLayer(String top) {
+    VmManifest withLayer(String top) {
         return withDisk(Stream.concat(disk.stream(), Stream.of(top)).toList());
     }
 
-    Manifest withVolumes(VolumeSlots slots) {
-        return new Manifest(format, cpus, memory, devices, disk, blankLayer, slots, sizes);
+    VmManifest withVolumes(VolumeSlots slots) {
+        return new VmManifest(format, cpus, memory, devices, disk, blankLayer, slots, sizes);
     }
 
-    Manifest withSaved(MemoryImage image, String deviceState) {
-        return new Manifest(format, cpus, image, deviceState, disk, blankLayer, volumes, sizes);
+    VmManifest withSaved(MemoryImage image, String deviceState) {
+        return new VmManifest(format, cpus, image, deviceState, disk, blankLayer, volumes, sizes);
     }
 
-    Manifest withSizesIn(Path folder) throws IOException {
+    VmManifest withSizesIn(Path folder) throws IOException {
         Map<String, Long> measured = new TreeMap<>();
         for (String name : files()) {
             measured.put(name, Files.size(folder.resolve(name)));
         }
-        return new Manifest(format, cpus, memory, devices, disk, blankLayer, volumes, measured);
+        return new VmManifest(format, cpus, memory, devices, disk, blankLayer, volumes, measured);
     }
 
     private static GloveboxException damaged(Path file, @Nullable Exception cause) {

@@ -28,11 +28,11 @@ import org.slf4j.LoggerFactory;
  * A folder of captures that can be made again. Each is made in a draft folder under a lock, is synced, and arrives by a
  * rename. Those that go unused are deleted: machines and their captures have links of their own to the files.
  */
-final class Shelf {
+final class TemplateCache {
     /** Where in a draft a machine may run. One that a dead daemon left there is ended. */
     static final String MACHINE = "machine";
 
-    private static final Logger log = LoggerFactory.getLogger(Shelf.class);
+    private static final Logger log = LoggerFactory.getLogger(TemplateCache.class);
 
     /** Past this many, the least recently used go, unless a start may be about to use them. */
     static final int MOST_KEPT = 16;
@@ -53,7 +53,7 @@ final class Shelf {
         Path make(Path draft) throws IOException;
     }
 
-    Shelf(Path folder, Clock clock) {
+    TemplateCache(Path folder, Clock clock) {
         this.folder = folder;
         this.draft = folder.resolve("draft");
         this.clock = clock;
@@ -107,7 +107,7 @@ final class Shelf {
             return false;
         }
         try {
-            Manifest manifest = Manifest.read(capture);
+            VmManifest manifest = VmManifest.read(capture);
             manifest.check(capture, manifest.files());
         } catch (GloveboxException damaged) {
             log.warn("The template {} is damaged, and is made again", capture);
@@ -125,7 +125,7 @@ final class Shelf {
     private void collect() throws IOException {
         List<Path> captures = MoreFiles.listFiles(folder).stream()
                 .filter(Files::isDirectory)
-                .sorted(Comparator.comparing(Shelf::lastUsed).reversed())
+                .sorted(Comparator.comparing(TemplateCache::lastUsed).reversed())
                 .toList();
         for (int i = 0; i < captures.size(); i++) {
             if (lastUsed(captures.get(i))

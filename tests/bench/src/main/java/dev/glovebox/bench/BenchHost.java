@@ -8,13 +8,13 @@ import java.time.Duration;
 import java.util.List;
 
 /** The machine under test: its programs, as {@code tests/bench/run} found them, and what /proc says of it. */
-final class Host {
+final class BenchHost {
     static final String GLOVEBOX = System.getProperty("bench.glovebox");
     static final String RUNSC = System.getProperty("bench.runsc");
     static final Path NODE_MODULES = Path.of(System.getProperty("bench.modules"));
     static final Path SCRATCH = Path.of(System.getProperty("bench.scratch"));
 
-    private Host() {}
+    private BenchHost() {}
 
     /** Times a program from its start to its end. */
     static Duration time(List<String> command) throws Exception {

@@ -3,7 +3,7 @@ package dev.glovebox.channel;
 import java.nio.ByteBuffer;
 
 /** The protocol's numbers, which {@code guest/agent/src/wire.h} has too, and the layout of a frame. */
-final class Wire {
+final class WireFormat {
     static final int VERSION = 1;
 
     static final int HEADER = 9;
@@ -61,7 +61,7 @@ final class Wire {
     static final int IDLE = 70;
     static final int ENTRY = 71;
 
-    private Wire() {}
+    private WireFormat() {}
 
     static byte[] frame(int type, int stream, byte[] payload) {
         return ByteBuffer.allocate(HEADER + payload.length + 1)

@@ -6,14 +6,14 @@ import java.util.List;
 import java.util.Locale;
 
 /** Prints Markdown, and remembers whether a target was missed. */
-final class Report {
+final class BenchReport {
     private static final int WARM_UP = 30;
     private static final int FEWEST_SAMPLES = 3;
 
     private final int samples;
     private boolean missed;
 
-    Report(int samples) {
+    BenchReport(int samples) {
         this.samples = samples;
     }
 

@@ -9,4 +9,4 @@ import org.jspecify.annotations.Nullable;
  * @param kernel a folder with a virtual machine's kernel and modules; gVisor brings its own
  * @param agent the guest agent
  */
-public record Kit(Asset engine, @Nullable Asset kernel, Asset agent) {}
+public record EngineAssets(Asset engine, @Nullable Asset kernel, Asset agent) {}

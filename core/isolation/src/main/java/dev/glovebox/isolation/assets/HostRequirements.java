@@ -10,11 +10,11 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** What can be told about a level from the host alone, before any engine is fetched. */
-final class Host {
+final class HostRequirements {
     private static final Path KVM = Path.of("/dev/kvm");
     private static final Pattern VIRTUALIZATION = Pattern.compile("^flags\\s*:.*\\b(vmx|svm)\\b");
 
-    private Host() {}
+    private HostRequirements() {}
 
     static Optional<String> obstacle(Isolation level) {
         String system = System.getProperty("os.name") + " on " + System.getProperty("os.arch");

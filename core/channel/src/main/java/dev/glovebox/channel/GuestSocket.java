@@ -9,10 +9,10 @@ import java.io.OutputStream;
 import java.util.Objects;
 
 /** A stream as a socket's users know it: every failure is an {@link IOException}. */
-final class Connection implements Duplex {
+final class GuestSocket implements Duplex {
     private final ByteStream stream;
 
-    Connection(ByteStream stream) {
+    GuestSocket(ByteStream stream) {
         this.stream = stream;
     }
 

@@ -9,7 +9,7 @@ import java.util.Locale;
 import java.util.regex.Pattern;
 
 /** The rules for the names of servers and of their variables. */
-public final class Names {
+public final class McpNames {
     /** The name under which Glovebox's own tools go. */
     public static final String OWN_SERVER = McpAccess.GLOVEBOX;
 
@@ -26,7 +26,7 @@ public final class Names {
                     + "|(HTTPS?|ALL|FTP|NO)_PROXY|SSL_CERT_(FILE|DIR)|.*_CA_BUNDLE|GIT_SSL_.*|OPENSSL_.*",
             Pattern.CASE_INSENSITIVE);
 
-    private Names() {}
+    private McpNames() {}
 
     static String server(String name) {
         if (name.length() > MAX_SERVER || !SERVER.matcher(name).matches()) {

@@ -6,19 +6,19 @@ import java.nio.charset.StandardCharsets;
 import java.time.Instant;
 
 /** A record from the agent, whose fields are read in order. */
-final class Reply {
+final class AgentReply {
     final int tag;
 
     private final byte[] payload;
     private final ByteBuffer fields;
 
-    Reply(int tag, byte[] payload) {
+    AgentReply(int tag, byte[] payload) {
         this.tag = tag;
         this.payload = payload;
         this.fields = ByteBuffer.wrap(payload);
     }
 
-    Reply expect(int wanted) {
+    AgentReply expect(int wanted) {
         if (tag != wanted) {
             throw malformed();
         }

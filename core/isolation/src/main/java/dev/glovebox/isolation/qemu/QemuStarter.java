@@ -6,7 +6,7 @@ import com.google.common.util.concurrent.Striped;
 import dev.glovebox.isolation.MachineSpec;
 import dev.glovebox.isolation.jail.Engine;
 import dev.glovebox.isolation.jail.Jail;
-import dev.glovebox.isolation.jail.Limits;
+import dev.glovebox.isolation.jail.JailLimits;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
@@ -17,7 +17,7 @@ import java.util.concurrent.locks.Lock;
 import org.jspecify.annotations.Nullable;
 
 /** Starts an engine on the files of a capture. */
-final class Launcher {
+final class QemuStarter {
     /** What QEMU itself needs, with the emulator's cache of translated code. */
     private static final long ENGINE_MEMORY = 384L << 20;
 
@@ -39,19 +39,19 @@ final class Launcher {
         void add(MachineFiles files, QemuCommand command) throws IOException;
     }
 
-    Launcher(Accelerator accelerator) {
+    QemuStarter(Accelerator accelerator) {
         this.accelerator = accelerator;
     }
 
     /** Gives a running machine, or leaves nothing behind. */
-    QemuMachine launch(MachineSpec spec, Path capture, Manifest from, Extras extras) {
+    QemuMachine launch(MachineSpec spec, Path capture, VmManifest from, Extras extras) {
         Engine engine = null;
         Sockets sockets = null;
         try {
             MachineFiles files = MachineFiles.create(spec.folder());
             MachineFiles.link(from.files(), capture, files.files());
             provideMemory(capture, from.memory(), files);
-            Manifest state = from.withLayer(files.newLayer(from.blankLayer()))
+            VmManifest state = from.withLayer(files.newLayer(from.blankLayer()))
                     .withVolumes(from.volumes().restoredWith(spec.mounts()));
             state.write(files.folder());
             QemuCommand command = command(spec, files, state);
@@ -81,12 +81,13 @@ final class Launcher {
         }
     }
 
-    private QemuCommand command(MachineSpec spec, MachineFiles files, Manifest state) {
+    private QemuCommand command(MachineSpec spec, MachineFiles files, VmManifest state) {
         QemuCommand command = new QemuCommand(accelerator, spec.kit());
         command.machine(files, spec.image(), state);
         long memory = state.memory().size();
         command.jail()
-                .limits(new Limits(state.cpus(), memory + memory / 64 + ENGINE_MEMORY, state.cpus() + ENGINE_THREADS))
+                .limits(new JailLimits(
+                        state.cpus(), memory + memory / 64 + ENGINE_MEMORY, state.cpus() + ENGINE_THREADS))
                 // During a capture the engine has two layers.
                 .quota(files.scratch(), 2 * (spec.disk() + spec.disk() / 16 + LAYER_OVERHEAD));
         List<MachineSpec.Mount> mounts = VolumeSlots.inOrder(spec.mounts());

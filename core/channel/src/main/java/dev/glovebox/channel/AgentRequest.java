@@ -9,29 +9,29 @@ import java.util.List;
 import java.util.function.Function;
 
 /** One request, on a stream of its own, and the records that answer it. */
-final class Exchange implements AutoCloseable {
+final class AgentRequest implements AutoCloseable {
     private static final int MOST_LISTED_BYTES = 32 << 20;
 
     final ByteStream stream;
 
     private final Duration patience;
 
-    private Exchange(ByteStream stream, Duration patience) {
+    private AgentRequest(ByteStream stream, Duration patience) {
         this.stream = stream;
         this.patience = patience;
     }
 
     /** Sends a request. The whole answer is due within the patience, unless that is renewed. */
-    static Exchange open(Multiplexer streams, Message request, Duration patience) {
+    static AgentRequest open(Multiplexer streams, Message request, Duration patience) {
         byte[] bytes = request.toBytes();
-        return new Exchange(streams.open(), patience).begin(exchange -> {
+        return new AgentRequest(streams.open(), patience).begin(exchange -> {
             exchange.send(bytes, bytes.length);
             return exchange;
         });
     }
 
     /** Takes the first steps of something that outlasts the call, and closes the exchange if they fail. */
-    <T> T begin(Function<Exchange, T> steps) {
+    <T> T begin(Function<AgentRequest, T> steps) {
         try {
             return steps.apply(this);
         } catch (RuntimeException e) {
@@ -41,27 +41,27 @@ final class Exchange implements AutoCloseable {
     }
 
     /** Waits for the agent's yes, after which there is no deadline. */
-    Reply accepted() {
+    AgentReply accepted() {
         return begin(exchange -> {
-            Reply reply = next().expect(Wire.OK);
+            AgentReply reply = next().expect(WireFormat.OK);
             stream.allow(null);
             return reply;
         });
     }
 
     /** The one record that answers the request. */
-    Reply answer(int tag) {
+    AgentReply answer(int tag) {
         try (var _ = this) {
             return next().expect(tag);
         }
     }
 
     /** The entries that answer the request. */
-    <T> List<T> entries(int most, String what, Function<Reply, T> reader) {
+    <T> List<T> entries(int most, String what, Function<AgentReply, T> reader) {
         try (var _ = this) {
             List<T> entries = new ArrayList<>();
             long size = 0;
-            for (Reply reply = next(); reply.tag != Wire.OK; reply = next()) {
+            for (AgentReply reply = next(); reply.tag != WireFormat.OK; reply = next()) {
                 size += reply.payload().length;
                 if (entries.size() == most || size > MOST_LISTED_BYTES) {
                     throw new GloveboxException(
@@ -69,14 +69,14 @@ final class Exchange implements AutoCloseable {
                             "%s has too many entries to list: the limit is %d. Run a command that picks those you need."
                                     .formatted(what, most));
                 }
-                entries.add(reader.apply(reply.expect(Wire.ENTRY)));
+                entries.add(reader.apply(reply.expect(WireFormat.ENTRY)));
             }
             return entries;
         }
     }
 
     /** Starts the patience anew, for a transfer that has made progress. */
-    Exchange renewed() {
+    AgentRequest renewed() {
         stream.allow(patience);
         return this;
     }
@@ -85,20 +85,20 @@ final class Exchange implements AutoCloseable {
     void send(byte[] bytes, int length) {
         if (!renewed().stream.write(bytes, 0, length)) {
             next();
-            throw Reply.malformed();
+            throw AgentReply.malformed();
         }
     }
 
     /** The next record. One that reports an error is thrown. */
-    Reply next() {
+    AgentReply next() {
         ByteBuffer header = ByteBuffer.wrap(read(5));
         int tag = header.get();
         int length = header.getInt();
-        if (length < 0 || length > Wire.MAX_RECORD) {
-            throw Reply.malformed();
+        if (length < 0 || length > WireFormat.MAX_RECORD) {
+            throw AgentReply.malformed();
         }
-        var reply = new Reply(tag, read(length));
-        if (tag == Wire.ERROR) {
+        var reply = new AgentReply(tag, read(length));
+        if (tag == WireFormat.ERROR) {
             throw Errors.read(reply);
         }
         return reply;

@@ -14,11 +14,11 @@ import java.util.regex.Pattern;
  *
  * @param exit the program's exit code
  */
-record Launch(HostProcess init, PipeEnd gate, CompletableFuture<Integer> exit) {
+record PendingJail(HostProcess init, PipeEnd gate, CompletableFuture<Integer> exit) {
     private static final Pattern CHILD = Pattern.compile("\"child-pid\": (\\d+)\\D");
 
     /** Runs a {@link JailCommand} with these three standard descriptors, which the caller closes. */
-    static Launch begin(List<String> command, int stdin, int stdout, int stderr) throws IOException {
+    static PendingJail begin(List<String> command, int stdin, int stdout, int stderr) throws IOException {
         int[] gatePipe = Libc.pipe();
         var gate = new PipeEnd(gatePipe[1]);
         try (var theirs = new Descriptors()) {
@@ -36,7 +36,7 @@ record Launch(HostProcess init, PipeEnd gate, CompletableFuture<Integer> exit) {
                     JailUser.mapRange(init.pid());
                     gate.output().write('\n');
                 }
-                return new Launch(init, gate, exit);
+                return new PendingJail(init, gate, exit);
             }
         } catch (IOException | RuntimeException e) {
             gate.close();

@@ -6,4 +6,4 @@ package dev.glovebox.isolation.jail;
  * @param memory in bytes
  * @param processes with each thread counted as one
  */
-public record Limits(int cpus, long memory, int processes) {}
+public record JailLimits(int cpus, long memory, int processes) {}

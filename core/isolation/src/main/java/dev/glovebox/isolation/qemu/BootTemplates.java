@@ -6,7 +6,7 @@ import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Ids;
 import dev.glovebox.api.Progress;
 import dev.glovebox.channel.Guest;
-import dev.glovebox.isolation.Kit;
+import dev.glovebox.isolation.EngineAssets;
 import dev.glovebox.isolation.MachineSpec;
 import dev.glovebox.isolation.jail.Jail;
 import java.io.IOException;
@@ -23,18 +23,18 @@ import java.util.Objects;
  * image and shape. A user boots it once, and each home takes a copy, so that nothing in one home can harm another. That
  * copy also keeps its flat memory file.
  */
-final class Templates {
+final class BootTemplates {
     private static final long MIB = 1 << 20;
     private static final long KERNEL_MEMORY = 112 * MIB;
 
-    private final Shelf own;
-    private final Shelf shared;
+    private final TemplateCache own;
+    private final TemplateCache shared;
     private final Accelerator accelerator;
-    private final Launcher launcher;
+    private final QemuStarter launcher;
 
-    Templates(Path homeCache, Path userCache, Accelerator accelerator, Launcher launcher, Clock clock) {
-        own = new Shelf(homeCache.resolve("templates"), clock);
-        shared = new Shelf(userCache.resolve("booted"), clock);
+    BootTemplates(Path homeCache, Path userCache, Accelerator accelerator, QemuStarter launcher, Clock clock) {
+        own = new TemplateCache(homeCache.resolve("templates"), clock);
+        shared = new TemplateCache(userCache.resolve("booted"), clock);
         this.accelerator = accelerator;
         this.launcher = launcher;
     }
@@ -47,7 +47,7 @@ final class Templates {
                 Path template = shared.isWritable()
                         ? copy(shared.provide(key, other -> copy(boot(spec, draft, progress), other)), draft)
                         : boot(spec, draft, progress);
-                Manifest.read(template).memory().flatten(template, template.resolve(MachineFiles.MEMORY));
+                VmManifest.read(template).memory().flatten(template, template.resolve(MachineFiles.MEMORY));
                 MachineFiles.share(template.resolve(MachineFiles.MEMORY));
                 return template;
             });
@@ -58,10 +58,10 @@ final class Templates {
 
     private static Path copy(Path capture, Path draft) throws IOException {
         Path copy = Files.createDirectory(draft.resolve("copy"));
-        for (String name : Manifest.read(capture).files()) {
+        for (String name : VmManifest.read(capture).files()) {
             MachineFiles.share(Files.copy(capture.resolve(name), copy.resolve(name)));
         }
-        Files.copy(capture.resolve(Manifest.FILE), copy.resolve(Manifest.FILE));
+        Files.copy(capture.resolve(VmManifest.FILE), copy.resolve(VmManifest.FILE));
         return copy;
     }
 
@@ -74,11 +74,11 @@ final class Templates {
         Ext4.disk(spec.kit(), seed.resolve(layer), seed.resolve(blank), spec.disk());
         MachineFiles.share(seed.resolve(layer));
         MemoryImage zeroes = MemoryImage.blank(memorySize(spec.memory()), seed);
-        var unbooted = new Manifest(
-                Manifest.FORMAT, spec.cpus(), zeroes, null, List.of(layer), blank, VolumeSlots.NONE, Map.of());
+        var unbooted = new VmManifest(
+                VmManifest.FORMAT, spec.cpus(), zeroes, null, List.of(layer), blank, VolumeSlots.NONE, Map.of());
         var booting = new MachineSpec(
                 Ids.next(),
-                draft.resolve(Shelf.MACHINE),
+                draft.resolve(TemplateCache.MACHINE),
                 spec.kit(),
                 spec.image(),
                 spec.cpus(),
@@ -116,9 +116,9 @@ final class Templates {
     }
 
     private String key(MachineSpec spec) {
-        Kit kit = spec.kit();
+        EngineAssets kit = spec.kit();
         List<Object> parts = List.of(
-                Manifest.FORMAT,
+                VmManifest.FORMAT,
                 accelerator.memoryCompatibility(),
                 kit.engine().hash(),
                 Objects.requireNonNull(kit.kernel()).hash(),
