@@ -3,6 +3,7 @@ package dev.glovebox.isolation;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.glovebox.api.Isolation;
+import dev.glovebox.isolation.backends.Backends;
 import dev.glovebox.isolation.jail.Jail;
 import dev.glovebox.isolation.jail.JailFloods;
 import java.io.File;

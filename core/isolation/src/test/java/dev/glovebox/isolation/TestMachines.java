@@ -15,6 +15,7 @@ import dev.glovebox.api.Sizes;
 import dev.glovebox.channel.Guest;
 import dev.glovebox.channel.GuestSetup;
 import dev.glovebox.isolation.assets.Assets;
+import dev.glovebox.isolation.backends.Backends;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;

@@ -10,8 +10,8 @@ import dev.glovebox.api.Progress;
 import dev.glovebox.api.SandboxState;
 import dev.glovebox.egress.Egress;
 import dev.glovebox.isolation.Availability;
-import dev.glovebox.isolation.Backends;
 import dev.glovebox.isolation.assets.Assets;
+import dev.glovebox.isolation.backends.Backends;
 import dev.glovebox.isolation.jail.Folders;
 import dev.glovebox.ledger.Database;
 import dev.glovebox.ledger.Ledger;
@@ -32,6 +32,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -51,15 +52,13 @@ public final class GloveboxRuntime implements AutoCloseable {
     private final Housekeeper housekeeper;
     private final AtomicBoolean closed = new AtomicBoolean();
 
-    private GloveboxRuntime(Path home, FileChannel lock, RuntimeOptions options) {
+    private GloveboxRuntime(Path home, FileChannel lock, RuntimeOptions options, Assets assets, Backends backends) {
         this.home = home;
         this.lock = lock;
         Clock clock = options.clock();
         ledger = Ledger.open(home, clock);
         database = Database.open(home.resolve("state.db"), "dev/glovebox/runtime/migrations");
         Egress egress = Egress.open(home.resolve("egress"), ledger, options.egress());
-        Assets assets = Assets.open(home.resolve("store"));
-        Backends backends = Backends.open(home.resolve("cache"));
         Trail trail = new Trail(ledger);
         Levels levels = new Levels(assets, backends);
         Registry registry = new Registry(new Table<>(database, "sandboxes", SandboxRecord.class), clock);
@@ -107,6 +106,18 @@ public final class GloveboxRuntime implements AutoCloseable {
     }
 
     public static GloveboxRuntime open(Path home, RuntimeOptions options) {
+        GloveboxRuntime runtime = openWithoutTimers(
+                home,
+                options,
+                folder -> Assets.open(folder.resolve("store")),
+                folder -> Backends.open(folder.resolve("cache")));
+        runtime.housekeeper.start();
+        return runtime;
+    }
+
+    /** Opens a home on the given engines. Timers fire only at {@link #tick}, so that a test decides when. */
+    static GloveboxRuntime openWithoutTimers(
+            Path home, RuntimeOptions options, Function<Path, Assets> assets, Function<Path, Backends> backends) {
         Path folder = home.toAbsolutePath().normalize();
         return Disk.attempt("open " + folder, () -> {
             Files.createDirectories(folder);
@@ -118,7 +129,7 @@ public final class GloveboxRuntime implements AutoCloseable {
                     throw new OverlappingFileLockException();
                 }
                 HostCapacity.makeRoom(folder);
-                return new GloveboxRuntime(folder, lock, options);
+                return new GloveboxRuntime(folder, lock, options, assets.apply(folder), backends.apply(folder));
             } catch (OverlappingFileLockException e) {
                 lock.close();
                 throw new GloveboxException(
@@ -162,6 +173,11 @@ public final class GloveboxRuntime implements AutoCloseable {
                 live.gate.setPolicies(Rules.of(ledger, box.record).judge());
             }
         }
+    }
+
+    /** Runs one due task of each sandbox, and waits for them. */
+    void tick() {
+        housekeeper.tick();
     }
 
     public Sandboxes sandboxes() {

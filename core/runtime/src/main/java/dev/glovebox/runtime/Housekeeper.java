@@ -32,13 +32,25 @@ final class Housekeeper implements AutoCloseable {
     private static final int SIGKILL = 9;
 
     private final Parts parts;
+    private final Retention snapshots;
     private final ScheduledExecutorService timer = Executors.newScheduledThreadPool(
             2, Thread.ofVirtual().name("housekeeper").factory());
     private final ExecutorService workers = Executors.newVirtualThreadPerTaskExecutor();
 
     Housekeeper(Parts parts, Retention snapshots) {
         this.parts = parts;
-        every(TICK, () -> parts.registry().boxes().forEach(this::consider));
+        this.snapshots = snapshots;
+    }
+
+    void tick() {
+        try (ExecutorService once = Executors.newVirtualThreadPerTaskExecutor()) {
+            parts.registry().boxes().forEach(box -> consider(box, once));
+        }
+        parts.pool().tend();
+    }
+
+    void start() {
+        every(TICK, () -> parts.registry().boxes().forEach(box -> consider(box, workers)));
         every(TICK, parts.pool()::tend);
         var _ = timer.scheduleAtFixedRate(() -> workers.execute(snapshots::enforce), 1, 60, TimeUnit.MINUTES);
     }
@@ -61,14 +73,14 @@ final class Housekeeper implements AutoCloseable {
     }
 
     /** Each sandbox's chore has a thread of its own, so a guest that stalls delays no other. */
-    private void consider(Box box) {
+    private void consider(Box box, ExecutorService threads) {
         if (box.tended.get()) {
             return;
         }
         Runnable chore = chore(box, parts.clock().instant());
         if (chore != null) {
             box.tended.set(true);
-            workers.execute(() -> {
+            threads.execute(() -> {
                 if (!guarded(chore)) {
                     box.retryAt = parts.clock().instant().plus(RETRY_AFTER);
                 }

@@ -2,8 +2,8 @@ package dev.glovebox.tests.harness;
 
 import dev.glovebox.api.Isolation;
 import dev.glovebox.api.Progress;
-import dev.glovebox.isolation.Backends;
 import dev.glovebox.isolation.assets.Assets;
+import dev.glovebox.isolation.backends.Backends;
 import java.nio.file.Path;
 import java.util.List;
 

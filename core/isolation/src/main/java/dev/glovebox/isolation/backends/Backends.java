@@ -1,8 +1,9 @@
-package dev.glovebox.isolation;
+package dev.glovebox.isolation.backends;
 
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Isolation;
+import dev.glovebox.isolation.Backend;
 import dev.glovebox.isolation.gvisor.GvisorBackend;
 import dev.glovebox.isolation.qemu.QemuBackend;
 import java.nio.file.Path;
@@ -15,7 +16,7 @@ import java.util.Map;
 public final class Backends {
     private final Map<Isolation, Backend> byLevel = new EnumMap<>(Isolation.class);
 
-    private Backends(List<Backend> backends) {
+    public Backends(List<Backend> backends) {
         backends.forEach(backend -> byLevel.put(backend.level(), backend));
     }
 
