@@ -1,12 +1,12 @@
 package dev.glovebox.cli;
 
 import dev.glovebox.api.SafeText;
-import dev.glovebox.policy.Explanation;
-import dev.glovebox.policy.Judge;
 import dev.glovebox.policy.Policy;
 import dev.glovebox.policy.RegistryAddress;
 import dev.glovebox.policy.RegistryKind;
-import dev.glovebox.policy.Request;
+import dev.glovebox.policy.decision.Explanation;
+import dev.glovebox.policy.decision.Judge;
+import dev.glovebox.policy.request.Request;
 import java.io.IOException;
 import java.net.URI;
 import java.nio.charset.StandardCharsets;

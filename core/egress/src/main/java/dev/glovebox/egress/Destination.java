@@ -1,7 +1,7 @@
 package dev.glovebox.egress;
 
 import dev.glovebox.policy.EgressRoute;
-import dev.glovebox.policy.HostName;
+import dev.glovebox.policy.request.HostName;
 import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 

@@ -3,7 +3,7 @@ package dev.glovebox.egress;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glovebox.api.Duplex;
 import dev.glovebox.api.Principal;
-import dev.glovebox.policy.Judge;
+import dev.glovebox.policy.decision.Judge;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;

@@ -2,9 +2,9 @@ package dev.glovebox.egress;
 
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.SafeText;
-import dev.glovebox.policy.HostName;
-import dev.glovebox.policy.Request;
-import dev.glovebox.policy.RequestTarget;
+import dev.glovebox.policy.request.HostName;
+import dev.glovebox.policy.request.Request;
+import dev.glovebox.policy.request.RequestTarget;
 import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpRequest;
 import io.netty.handler.codec.http.HttpUtil;

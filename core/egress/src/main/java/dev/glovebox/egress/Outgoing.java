@@ -2,8 +2,8 @@ package dev.glovebox.egress;
 
 import dev.glovebox.ledger.Ledger;
 import dev.glovebox.policy.EgressRoute;
-import dev.glovebox.policy.Request;
 import dev.glovebox.policy.SecretBinding;
+import dev.glovebox.policy.request.Request;
 import io.netty.handler.codec.http.DefaultHttpHeaders;
 import io.netty.handler.codec.http.HttpHeaders;
 import java.util.List;

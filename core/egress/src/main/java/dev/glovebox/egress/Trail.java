@@ -6,7 +6,7 @@ import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Principal;
 import dev.glovebox.ledger.AuditEvent;
 import dev.glovebox.ledger.AuditTrail;
-import dev.glovebox.policy.Judge;
+import dev.glovebox.policy.decision.Judge;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;

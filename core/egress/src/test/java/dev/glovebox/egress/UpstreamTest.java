@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
-import dev.glovebox.policy.Judge;
 import dev.glovebox.policy.Policy;
+import dev.glovebox.policy.decision.Judge;
 import java.net.InetAddress;
 import java.net.Socket;
 import java.nio.file.Files;

@@ -2,7 +2,8 @@ package dev.glovebox.ledger;
 
 import com.google.common.hash.Hashing;
 import dev.glovebox.api.Approval;
-import dev.glovebox.policy.Verdict;
+import dev.glovebox.ledger.storage.Digests;
+import dev.glovebox.policy.decision.Verdict;
 import java.time.Duration;
 import java.util.List;
 import java.util.regex.Pattern;

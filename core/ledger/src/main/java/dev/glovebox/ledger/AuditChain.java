@@ -5,6 +5,8 @@ import com.google.common.hash.Hashing;
 import dev.glovebox.api.AuditCheck;
 import dev.glovebox.ledger.AuditHead.Ends;
 import dev.glovebox.ledger.AuditHead.Link;
+import dev.glovebox.ledger.storage.Database;
+import dev.glovebox.ledger.storage.PrivateFiles;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Clock;

@@ -1,6 +1,8 @@
 package dev.glovebox.ledger;
 
 import com.google.common.hash.HashFunction;
+import dev.glovebox.ledger.storage.Digests;
+import dev.glovebox.ledger.storage.PrivateFiles;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.RandomAccessFile;

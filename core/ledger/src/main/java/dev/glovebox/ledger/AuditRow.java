@@ -3,6 +3,7 @@ package dev.glovebox.ledger;
 import com.google.common.hash.HashFunction;
 import dev.glovebox.api.AuditRecord;
 import dev.glovebox.api.Decision;
+import dev.glovebox.ledger.storage.Digests;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.time.Instant;

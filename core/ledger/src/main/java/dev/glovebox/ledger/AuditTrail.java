@@ -10,6 +10,8 @@ import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.Role;
+import dev.glovebox.ledger.storage.Database;
+import dev.glovebox.ledger.storage.GroupCommit;
 import java.nio.file.Path;
 import java.time.Clock;
 import java.time.Duration;

@@ -11,6 +11,8 @@ import dev.glovebox.api.NewKey;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.Role;
 import dev.glovebox.api.SafeText;
+import dev.glovebox.ledger.storage.Database;
+import dev.glovebox.ledger.storage.PrivateFiles;
 import dev.glovebox.policy.Policy;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;

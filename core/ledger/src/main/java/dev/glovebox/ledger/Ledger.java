@@ -2,6 +2,9 @@ package dev.glovebox.ledger;
 
 import com.google.common.hash.HashFunction;
 import com.google.common.hash.Hashing;
+import dev.glovebox.ledger.storage.Database;
+import dev.glovebox.ledger.storage.PrivateFiles;
+import dev.glovebox.ledger.storage.SecretCipher;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.time.Clock;

@@ -1,5 +1,7 @@
 package dev.glovebox.ledger;
 
+import dev.glovebox.ledger.storage.Database;
+import dev.glovebox.ledger.storage.SecretCipher;
 import java.util.Optional;
 
 /** Reads the values of secrets. Only the proxy may. */

@@ -5,6 +5,8 @@ import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.api.SecretInfo;
+import dev.glovebox.ledger.storage.Database;
+import dev.glovebox.ledger.storage.SecretCipher;
 import dev.glovebox.policy.SecretBinding;
 import java.time.Clock;
 import java.time.Instant;

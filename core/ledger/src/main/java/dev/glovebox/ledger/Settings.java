@@ -1,6 +1,7 @@
 package dev.glovebox.ledger;
 
 import dev.glovebox.api.Principal;
+import dev.glovebox.ledger.storage.Database;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 

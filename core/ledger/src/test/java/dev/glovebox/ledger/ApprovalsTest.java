@@ -12,7 +12,7 @@ import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Sizes;
 import dev.glovebox.policy.EgressRoute;
-import dev.glovebox.policy.Verdict;
+import dev.glovebox.policy.decision.Verdict;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.charset.StandardCharsets;

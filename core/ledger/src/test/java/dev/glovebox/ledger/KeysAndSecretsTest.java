@@ -11,6 +11,7 @@ import dev.glovebox.api.KeySpec;
 import dev.glovebox.api.NewKey;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.Role;
+import dev.glovebox.ledger.storage.Database;
 import dev.glovebox.policy.Policy;
 import java.io.IOException;
 import java.nio.file.Files;

@@ -1,5 +1,6 @@
 package dev.glovebox.policy;
 
+import dev.glovebox.policy.yaml.YamlWriter;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -60,7 +61,7 @@ public enum AddressClass {
 
     @Override
     public String toString() {
-        return Flow.word(this).replace('_', '-');
+        return YamlWriter.word(this).replace('_', '-');
     }
 
     private Stream<Map.Entry<AddressRange, AddressClass>> at(String... cidrs) {

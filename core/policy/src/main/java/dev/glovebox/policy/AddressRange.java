@@ -3,6 +3,7 @@ package dev.glovebox.policy;
 import com.google.common.net.InetAddresses;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
+import dev.glovebox.policy.yaml.Yaml;
 import java.math.BigInteger;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;

@@ -1,5 +1,8 @@
 package dev.glovebox.policy;
 
+import dev.glovebox.policy.request.HostName;
+import dev.glovebox.policy.yaml.Yaml;
+import dev.glovebox.policy.yaml.YamlWriter;
 import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -35,7 +38,7 @@ public final class AddressRules {
                         .toList());
     }
 
-    boolean bind(HostName host) {
+    public boolean bind(HostName host) {
         return !denied.isEmpty() && exceptHosts.stream().noneMatch(pattern -> pattern.matches(host));
     }
 
@@ -46,8 +49,8 @@ public final class AddressRules {
                         || exceptRanges.stream().anyMatch(range -> range.contains(form)));
     }
 
-    Flow flow() {
-        return new Flow()
+    YamlWriter flow() {
+        return new YamlWriter()
                 .putUnlessEmpty("deny", denied)
                 .putUnlessEmpty(
                         "except",

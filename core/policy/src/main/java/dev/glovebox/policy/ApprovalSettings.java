@@ -1,6 +1,8 @@
 package dev.glovebox.policy;
 
 import dev.glovebox.api.Durations;
+import dev.glovebox.policy.yaml.Yaml;
+import dev.glovebox.policy.yaml.YamlWriter;
 import java.time.Duration;
 
 /**
@@ -27,8 +29,8 @@ public record ApprovalSettings(Mode mode, Duration expire, boolean elicitation) 
                 node.get("elicitation").map(Yaml::bool).orElse(DEFAULT.elicitation));
     }
 
-    Flow flow() {
-        return new Flow()
+    YamlWriter flow() {
+        return new YamlWriter()
                 .put("mode", mode)
                 .put("expire", Durations.format(expire))
                 .flag("elicitation", elicitation);

@@ -1,5 +1,6 @@
 package dev.glovebox.policy;
 
+import dev.glovebox.policy.yaml.YamlWriter;
 import java.net.URI;
 import org.jspecify.annotations.Nullable;
 
@@ -19,16 +20,16 @@ public record EgressRoute(
     public static final EgressRoute DIRECT = new EgressRoute(null, null, null, null);
 
     /** Whether it holds anything that only the operator may write. */
-    boolean isPrivileged() {
+    public boolean isPrivileged() {
         return secret != null || upstream != null || ca != null;
     }
 
     /** Takes the way to the host from a wider rule, where this one names none. A secret is never taken. */
-    EgressRoute orElse(EgressRoute wider) {
+    public EgressRoute orElse(EgressRoute wider) {
         return upstream != null ? this : new EgressRoute(secret, wider.upstream, ca != null ? ca : wider.ca, registry);
     }
 
-    Flow writeTo(Flow flow) {
+    YamlWriter writeTo(YamlWriter flow) {
         return flow.put("secret", secret == null ? null : secret.flow())
                 .put("upstream", upstream)
                 .put("ca", ca);

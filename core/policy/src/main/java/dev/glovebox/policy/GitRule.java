@@ -3,6 +3,9 @@ package dev.glovebox.policy;
 import dev.glovebox.api.Decision;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
+import dev.glovebox.policy.request.HostName;
+import dev.glovebox.policy.request.Request;
+import dev.glovebox.policy.yaml.YamlWriter;
 import java.util.List;
 
 /**
@@ -11,7 +14,7 @@ import java.util.List;
  * @param repository its path, without {@code .git}
  * @param branches empty for all refs
  */
-record GitRule(
+public record GitRule(
         HostName host,
         int port,
         boolean tls,
@@ -41,12 +44,12 @@ record GitRule(
                 EgressRoute.DIRECT);
     }
 
-    boolean serves(HostName name, int number) {
+    public boolean serves(HostName name, int number) {
         return host.equals(name) && port == number;
     }
 
     /** Whether {@code branches} names a ref. A pattern that does not start with {@code refs/} is a branch's name. */
-    boolean names(String ref) {
+    public boolean names(String ref) {
         return branches.stream()
                 .anyMatch(
                         pattern -> Glob.matches(pattern.startsWith("refs/") ? pattern : "refs/heads/" + pattern, ref));
@@ -62,9 +65,9 @@ record GitRule(
         return new GitRule(host, port, tls, repository, push, branches, value);
     }
 
-    private Flow flow() {
+    private YamlWriter flow() {
         String url = (tls ? "https://" : "http://") + host + (port == Request.defaultPort(tls) ? "" : ":" + port);
-        return new Flow()
+        return new YamlWriter()
                 .put("git", url + repository + ".git")
                 .put("push", push)
                 .putUnlessEmpty("branches", branches);

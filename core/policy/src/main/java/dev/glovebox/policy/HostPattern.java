@@ -2,11 +2,13 @@ package dev.glovebox.policy;
 
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
+import dev.glovebox.policy.request.HostName;
+import dev.glovebox.policy.yaml.Yaml;
 import org.jspecify.annotations.Nullable;
 
 /** One host, every name below one ({@code *.example.com}), or with no name, every host ({@code *}). */
-record HostPattern(@Nullable HostName name, boolean wildcard) {
-    static HostPattern of(HostName name) {
+public record HostPattern(@Nullable HostName name, boolean wildcard) {
+    public static HostPattern of(HostName name) {
         return new HostPattern(name, false);
     }
 
@@ -26,7 +28,7 @@ record HostPattern(@Nullable HostName name, boolean wildcard) {
         return new HostPattern(HostName.parse(name), wildcard);
     }
 
-    boolean matches(HostName host) {
+    public boolean matches(HostName host) {
         return name == null || (wildcard ? host.value().endsWith("." + name) : host.equals(name));
     }
 

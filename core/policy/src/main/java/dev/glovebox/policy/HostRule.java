@@ -1,6 +1,11 @@
 package dev.glovebox.policy;
 
 import dev.glovebox.api.Decision;
+import dev.glovebox.policy.request.HostName;
+import dev.glovebox.policy.request.PathDecoding;
+import dev.glovebox.policy.request.Request;
+import dev.glovebox.policy.request.RequestTarget;
+import dev.glovebox.policy.yaml.YamlWriter;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -11,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * @param methods empty for all
  * @param paths empty for all
  */
-record HostRule(
+public record HostRule(
         HostPattern host,
         @Nullable Integer port,
         List<String> methods,
@@ -24,43 +29,43 @@ record HostRule(
         implements Rule {
 
     /** Overrides which requests are held. */
-    enum Approve {
+    public enum Approve {
         ALWAYS,
         NEVER
     }
 
-    record Graphql(Decision queries, Decision mutations) {}
+    public record Graphql(Decision queries, Decision mutations) {}
 
     /** A rule with nothing but these conditions. Standard ports are left unnamed. */
-    static HostRule of(HostPattern host, int port, List<String> methods, List<PathPattern> paths) {
+    public static HostRule of(HostPattern host, int port, List<String> methods, List<PathPattern> paths) {
         return new HostRule(
                 host, isStandard(port) ? null : port, methods, paths, false, null, null, false, EgressRoute.DIRECT);
     }
 
-    static boolean isStandard(int port) {
+    public static boolean isStandard(int port) {
         return port == 80 || port == 443;
     }
 
-    boolean serves(HostName name, int number) {
+    public boolean serves(HostName name, int number) {
         return host.matches(name) && (port == null ? isStandard(number) : port == number);
     }
 
-    boolean matches(String method, RequestTarget target, Reading reading) {
+    public boolean matches(String method, RequestTarget target, PathDecoding reading) {
         return (methods.isEmpty() || methods.contains(method))
                 && (paths.isEmpty() || paths.stream().anyMatch(path -> path.matches(target, reading)));
     }
 
     /** Whether it speaks for every request to its host. */
-    boolean isWhole() {
+    public boolean isWhole() {
         return methods.isEmpty() && paths.isEmpty();
     }
 
     /** Of two rules that match a request: whether this one is narrower in some way, and wider in none. */
-    boolean isMoreSpecificThan(HostRule other, RequestTarget target, Reading reading) {
+    public boolean isMoreSpecificThan(HostRule other, RequestTarget target, PathDecoding reading) {
         return other.covers(this, target, reading) && !covers(other, target, reading);
     }
 
-    private boolean covers(HostRule other, RequestTarget target, Reading reading) {
+    private boolean covers(HostRule other, RequestTarget target, PathDecoding reading) {
         List<PathPattern> mine = matching(target, reading);
         List<PathPattern> theirs = other.matching(target, reading);
         return coversHost(other)
@@ -68,17 +73,17 @@ record HostRule(
                 && mine.stream().allMatch(path -> theirs.stream().anyMatch(their -> path.covers(their, reading)));
     }
 
-    boolean coversHost(HostRule other) {
+    public boolean coversHost(HostRule other) {
         return host.covers(other.host) && (port == null || other.port != null);
     }
 
-    private List<PathPattern> matching(RequestTarget target, Reading reading) {
+    private List<PathPattern> matching(RequestTarget target, PathDecoding reading) {
         return paths.isEmpty()
                 ? List.of(PathPattern.EVERYTHING)
                 : paths.stream().filter(path -> path.matches(target, reading)).toList();
     }
 
-    boolean namesWriteMethod() {
+    public boolean namesWriteMethod() {
         return !Request.READ_METHODS.containsAll(methods);
     }
 
@@ -100,8 +105,8 @@ record HostRule(
         return new HostRule(host, port, methods, paths, deny, approve, graphql, tunnel, value);
     }
 
-    private Flow flow() {
-        return new Flow()
+    private YamlWriter flow() {
+        return new YamlWriter()
                 .put("host", host)
                 .put("port", port)
                 .putUnlessEmpty("methods", methods)
@@ -112,7 +117,7 @@ record HostRule(
                         "graphql",
                         graphql == null
                                 ? null
-                                : new Flow().put("queries", graphql.queries()).put("mutations", graphql.mutations()))
+                                : new YamlWriter().put("queries", graphql.queries()).put("mutations", graphql.mutations()))
                 .flag("tunnel", tunnel);
     }
 

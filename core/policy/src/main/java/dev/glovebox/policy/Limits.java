@@ -2,6 +2,8 @@ package dev.glovebox.policy;
 
 import dev.glovebox.api.Durations;
 import dev.glovebox.api.Sizes;
+import dev.glovebox.policy.yaml.Yaml;
+import dev.glovebox.policy.yaml.YamlWriter;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
@@ -43,8 +45,8 @@ public record Limits(
                 node.get("paused").map(value -> value.integer(0, 1_000_000)).orElse(null));
     }
 
-    Flow flow() {
-        return new Flow()
+    YamlWriter flow() {
+        return new YamlWriter()
                 .put("cpus", cpus)
                 .put("memory", size(memory))
                 .put("disk", size(disk))

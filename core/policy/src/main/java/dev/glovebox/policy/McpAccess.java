@@ -1,5 +1,7 @@
 package dev.glovebox.policy;
 
+import dev.glovebox.policy.yaml.Yaml;
+import dev.glovebox.policy.yaml.YamlWriter;
 import java.util.List;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
@@ -22,7 +24,7 @@ public record McpAccess(String server, @Nullable List<String> tools) {
                         .orElse(null));
     }
 
-    Flow flow() {
-        return new Flow().put("server", server).put("tools", tools);
+    YamlWriter flow() {
+        return new YamlWriter().put("server", server).put("tools", tools);
     }
 }

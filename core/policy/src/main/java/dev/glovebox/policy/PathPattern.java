@@ -2,11 +2,14 @@ package dev.glovebox.policy;
 
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
+import dev.glovebox.policy.request.PathDecoding;
+import dev.glovebox.policy.request.RequestTarget;
+import dev.glovebox.policy.yaml.Yaml;
 import java.nio.charset.StandardCharsets;
 import java.util.List;
 
 /** Paths in which {@code *} is one segment, or part of one, and {@code **} any number of segments. */
-record PathPattern(String text, List<String> exact, List<String> lenient) {
+public record PathPattern(String text, List<String> exact, List<String> lenient) {
     /** Stands for a wildcard in segments. No escape decodes to it, so {@code %2A} stays a plain asterisk. */
     private static final char STAR = '\uFFFF';
 
@@ -15,7 +18,7 @@ record PathPattern(String text, List<String> exact, List<String> lenient) {
 
     static final PathPattern EVERYTHING = parse("/**");
 
-    static PathPattern parse(String typed) {
+    public static PathPattern parse(String typed) {
         if (!typed.startsWith("/") || typed.contains("?") || typed.contains("#") || typed.length() > LONGEST) {
             throw invalid(typed, "It starts with a slash, has no query, and is at most 1024 characters long.");
         }
@@ -28,20 +31,20 @@ record PathPattern(String text, List<String> exact, List<String> lenient) {
         }
         String text = RequestTarget.normaliseEscapes(ascii.toString());
         String marked = text.replace('*', STAR);
-        List<String> exact = Reading.EXACT.segments(marked);
+        List<String> exact = PathDecoding.EXACT.segments(marked);
         for (String segment : exact) {
             if (segment.equals(".") || segment.equals("..") || (segment.contains(ANY) && !segment.equals(ANY))) {
                 throw invalid(typed, "It has no dot segments, and ** stands alone between slashes.");
             }
         }
-        return new PathPattern(text, exact, Reading.LENIENT.segments(marked));
+        return new PathPattern(text, exact, PathDecoding.LENIENT.segments(marked));
     }
 
-    boolean matches(RequestTarget target, Reading reading) {
+    boolean matches(RequestTarget target, PathDecoding reading) {
         return matches(target.segments(reading), reading);
     }
 
-    boolean matches(List<String> subject, Reading reading) {
+    public boolean matches(List<String> subject, PathDecoding reading) {
         List<String> pattern = segments(reading);
         return Glob.matches(
                 pattern.size(),
@@ -51,12 +54,12 @@ record PathPattern(String text, List<String> exact, List<String> lenient) {
     }
 
     /** Whether this matches every path that the other does. */
-    boolean covers(PathPattern other, Reading reading) {
+    public boolean covers(PathPattern other, PathDecoding reading) {
         return matches(other.segments(reading), reading);
     }
 
-    private List<String> segments(Reading reading) {
-        return reading == Reading.EXACT ? exact : lenient;
+    private List<String> segments(PathDecoding reading) {
+        return reading == PathDecoding.EXACT ? exact : lenient;
     }
 
     private static boolean matchesSegment(String pattern, String segment) {

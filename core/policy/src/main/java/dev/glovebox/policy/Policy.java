@@ -4,6 +4,9 @@ import com.google.common.hash.Hashing;
 import dev.glovebox.api.Decision;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.Isolation;
+import dev.glovebox.policy.decision.Judge;
+import dev.glovebox.policy.yaml.Yaml;
+import dev.glovebox.policy.yaml.YamlWriter;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.List;
@@ -201,7 +204,7 @@ public record Policy(
 
     /** The policy in one fixed form, which {@link #parse} reads back. Defaults and comments are left out. */
     public String text() {
-        Flow settings = new Flow()
+        YamlWriter settings = new YamlWriter()
                 .putUnlessEmpty("isolation", isolation)
                 .put("limits", limits.flow().isEmpty() ? null : limits.flow())
                 .put("images", images.equals(USUAL_IMAGES) ? null : images)

@@ -1,5 +1,9 @@
 package dev.glovebox.policy;
 
+import dev.glovebox.policy.request.HostName;
+import dev.glovebox.policy.request.PathDecoding;
+import dev.glovebox.policy.request.Request;
+import dev.glovebox.policy.request.RequestTarget;
 import java.net.URI;
 import java.util.List;
 import java.util.Optional;
@@ -11,13 +15,13 @@ import java.util.Optional;
  * @param base an http or https URL, as the guest's client writes it
  */
 public record RegistryAddress(RegistryKind kind, URI base) {
-    boolean serves(HostName host, int port) {
+    public boolean serves(HostName host, int port) {
         return host.value().equalsIgnoreCase(base.getHost())
                 && port == (base.getPort() < 0 ? Request.defaultPort(isTls()) : base.getPort());
     }
 
     /** The segments of a path below the base, if it lies there. */
-    Optional<List<String>> below(RequestTarget target, Reading reading) {
+    public Optional<List<String>> below(RequestTarget target, PathDecoding reading) {
         List<String> prefix = prefix(reading);
         List<String> path = target.segments(reading);
         return path.size() >= prefix.size() && path.subList(0, prefix.size()).equals(prefix)
@@ -25,7 +29,7 @@ public record RegistryAddress(RegistryKind kind, URI base) {
                 : Optional.empty();
     }
 
-    List<String> prefix(Reading reading) {
+    public List<String> prefix(PathDecoding reading) {
         return reading.segments("/" + base.getRawPath()).stream()
                 .filter(segment -> !segment.isEmpty())
                 .toList();

@@ -1,5 +1,7 @@
 package dev.glovebox.policy;
 
+import dev.glovebox.policy.yaml.YamlWriter;
+
 /** A kind of package registry. */
 public enum RegistryKind {
     NPM,
@@ -9,6 +11,6 @@ public enum RegistryKind {
 
     @Override
     public String toString() {
-        return Flow.word(this);
+        return YamlWriter.word(this);
     }
 }

@@ -1,5 +1,6 @@
 package dev.glovebox.policy;
 
+import dev.glovebox.policy.yaml.YamlWriter;
 import java.util.List;
 import java.util.Locale;
 
@@ -8,8 +9,8 @@ import java.util.Locale;
  *
  * @param packages empty for all
  */
-record RegistryRule(RegistryKind kind, List<String> packages, boolean audit) implements Rule {
-    boolean allows(String name) {
+public record RegistryRule(RegistryKind kind, List<String> packages, boolean audit) implements Rule {
+    public boolean allows(String name) {
         return packages.isEmpty() || packages.stream().anyMatch(pattern -> Glob.matches(fold(pattern), fold(name)));
     }
 
@@ -36,7 +37,7 @@ record RegistryRule(RegistryKind kind, List<String> packages, boolean audit) imp
 
     @Override
     public String label() {
-        return new Flow()
+        return new YamlWriter()
                 .put("registry", kind)
                 .putUnlessEmpty("packages", packages)
                 .flag("audit", audit)

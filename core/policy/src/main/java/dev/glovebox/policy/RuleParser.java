@@ -3,6 +3,7 @@ package dev.glovebox.policy;
 import dev.glovebox.api.Decision;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
+import dev.glovebox.policy.yaml.Yaml;
 import java.net.URI;
 import java.net.URISyntaxException;
 import java.util.List;
@@ -13,7 +14,7 @@ import java.util.function.Function;
 import java.util.stream.Stream;
 
 /** Reads the entries of {@code egress}. */
-final class RuleParser {
+public final class RuleParser {
     static final List<String> HOST_KEYS = List.of(
             "host", "port", "methods", "paths", "deny", "approve", "graphql", "tunnel", "secret", "upstream", "ca");
     static final List<String> GIT_KEYS = List.of("git", "push", "branches", "secret", "upstream", "ca");
@@ -21,7 +22,7 @@ final class RuleParser {
     static final int MOST_RULES = 2000;
 
     /** A list, and not any word, since a misspelt method in a {@code deny} rule would refuse nothing. */
-    static final Set<String> METHODS = Set.of(("GET HEAD OPTIONS POST PUT PATCH DELETE TRACE CONNECT QUERY PURGE LIST"
+    public static final Set<String> METHODS = Set.of(("GET HEAD OPTIONS POST PUT PATCH DELETE TRACE CONNECT QUERY PURGE LIST"
                     + " PROPFIND PROPPATCH MKCOL COPY MOVE LOCK UNLOCK REPORT SEARCH MERGE MKCALENDAR")
             .split(" ", -1));
 

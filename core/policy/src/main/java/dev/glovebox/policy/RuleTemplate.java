@@ -2,6 +2,12 @@ package dev.glovebox.policy;
 
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
+import dev.glovebox.policy.request.HostName;
+import dev.glovebox.policy.request.PathDecoding;
+import dev.glovebox.policy.request.Request;
+import dev.glovebox.policy.request.RequestTarget;
+import dev.glovebox.policy.yaml.Yaml;
+import dev.glovebox.policy.yaml.YamlWriter;
 import java.nio.charset.StandardCharsets;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -112,7 +118,7 @@ public final class RuleTemplate {
         }
         Stream<PathPattern> covered = open.paths().stream()
                 .filter(path -> deny.paths().isEmpty()
-                        || Stream.of(Reading.values())
+                        || Stream.of(PathDecoding.values())
                                 .anyMatch(
                                         reading -> deny.paths().stream().anyMatch(wide -> wide.covers(path, reading))));
         List<PathPattern> paths =
@@ -165,6 +171,6 @@ public final class RuleTemplate {
         return hostFromArg == null
                 ? text
                 : text.substring(0, text.length() - 1) + ", "
-                        + new Flow().put("hostFromArg", hostFromArg).toString().substring(1);
+                        + new YamlWriter().put("hostFromArg", hostFromArg).toString().substring(1);
     }
 }

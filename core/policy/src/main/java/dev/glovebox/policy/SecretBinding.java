@@ -1,5 +1,6 @@
 package dev.glovebox.policy;
 
+import dev.glovebox.policy.yaml.YamlWriter;
 import java.nio.charset.StandardCharsets;
 import java.util.Base64;
 import java.util.regex.Pattern;
@@ -33,8 +34,8 @@ public record SecretBinding(
                                 .encodeToString((username + ":" + filled).getBytes(StandardCharsets.UTF_8));
     }
 
-    Flow flow() {
-        return new Flow()
+    YamlWriter flow() {
+        return new YamlWriter()
                 .put("name", name)
                 .put("header", header)
                 .put("format", format)

@@ -2,6 +2,9 @@ package dev.glovebox.policy;
 
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
+import dev.glovebox.policy.yaml.TypoAdvice;
+import dev.glovebox.policy.yaml.Yaml;
+import dev.glovebox.policy.yaml.YamlWriter;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
@@ -28,11 +31,11 @@ final class Shorthands {
 
     static Rule registry(String text) {
         List<String> names =
-                Arrays.stream(RegistryKind.values()).map(Flow::word).toList();
+                Arrays.stream(RegistryKind.values()).map(YamlWriter::word).toList();
         if (!names.contains(text.toLowerCase(Locale.ROOT))) {
             throw new GloveboxException(
                     ErrorCode.INVALID_ARGUMENT,
-                    "'%s' is not a kind of registry. %s".formatted(Yaml.shown(text), Spelling.advice(text, names)));
+                    "'%s' is not a kind of registry. %s".formatted(Yaml.shown(text), TypoAdvice.advice(text, names)));
         }
         return new RegistryRule(RegistryKind.valueOf(text.toUpperCase(Locale.ROOT)), List.of(), false);
     }

@@ -1,13 +1,17 @@
 package dev.glovebox.policy;
 
 import dev.glovebox.api.Decision;
+import dev.glovebox.policy.decision.Judge;
+import dev.glovebox.policy.decision.Verdict;
+import dev.glovebox.policy.decision.Verdicts;
+import dev.glovebox.policy.request.Request;
 import java.net.URI;
 import java.nio.charset.StandardCharsets;
 import java.util.List;
 import java.util.Random;
 
 /** Short ways to write policies and requests. */
-final class Cases {
+public final class Cases {
     static final String EVERY_KEY = """
             version: 1
             isolation: [microvm, gvisor]
@@ -36,7 +40,7 @@ final class Cases {
               - {host: db.example.com, port: 5432, tunnel: true}
             """;
 
-    static final List<RegistryAddress> REGISTRIES = List.of(
+    public static final List<RegistryAddress> REGISTRIES = List.of(
             new RegistryAddress(RegistryKind.NPM, URI.create("https://mirror.test/npm/")),
             new RegistryAddress(RegistryKind.PYPI, URI.create("https://mirror.test/py/simple")),
             new RegistryAddress(RegistryKind.MAVEN, URI.create("https://maven.test")),
@@ -44,16 +48,16 @@ final class Cases {
 
     private Cases() {}
 
-    static Policy rules(String... rules) {
+    public static Policy rules(String... rules) {
         return Policy.parse("egress: [" + String.join(", ", rules) + "]");
     }
 
-    static Judge judge(String... rules) {
+    public static Judge judge(String... rules) {
         return Judge.of(rules(rules)).withRegistries(REGISTRIES);
     }
 
     /** A request from "METHOD URL", and headers as "Name: value". */
-    static Request request(String line, String... headers) {
+    public static Request request(String line, String... headers) {
         Request request = Request.of(line.substring(0, line.indexOf(' ')), line.substring(line.indexOf(' ') + 1));
         for (String header : headers) {
             String[] parts = header.split(": ", 2);
@@ -62,19 +66,19 @@ final class Cases {
         return request;
     }
 
-    static Request withBody(Request request, String body) {
+    public static Request withBody(Request request, String body) {
         return request.withBody(body.getBytes(StandardCharsets.UTF_8), true);
     }
 
-    static Request withUnreadBody(Request r) {
+    public static Request withUnreadBody(Request r) {
         return new Request(r.host(), r.port(), r.tls(), r.method(), r.target(), r.headers(), true);
     }
 
-    static Decision decide(Judge judge, String line, String... headers) {
+    public static Decision decide(Judge judge, String line, String... headers) {
         return decision(judge.decide(request(line, headers)));
     }
 
-    static Decision decision(Verdict verdict) {
+    public static Decision decision(Verdict verdict) {
         return switch (verdict) {
             case Verdict.Allow _ -> Decision.ALLOW;
             case Verdict.Ask _ -> Decision.ASK;
@@ -83,11 +87,11 @@ final class Cases {
         };
     }
 
-    static EgressRoute route(Judge judge, String line) {
+    public static EgressRoute route(Judge judge, String line) {
         return Verdicts.routeOf(judge.decide(request(line)));
     }
 
-    static String pick(Random random, String... choices) {
+    public static String pick(Random random, String... choices) {
         return choices[random.nextInt(choices.length)];
     }
 }

@@ -4,6 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.glovebox.api.GloveboxException;
+import dev.glovebox.policy.request.HostName;
+import dev.glovebox.policy.request.RequestTarget;
 import java.net.InetAddress;
 import java.net.URI;
 import java.util.HexFormat;

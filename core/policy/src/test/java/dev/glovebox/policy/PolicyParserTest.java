@@ -9,6 +9,7 @@ import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Isolation;
 import dev.glovebox.api.Sizes;
+import dev.glovebox.policy.decision.Judge;
 import java.time.Duration;
 import java.util.List;
 import java.util.Random;

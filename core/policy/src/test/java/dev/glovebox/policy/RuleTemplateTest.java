@@ -4,6 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.glovebox.api.Decision;
+import dev.glovebox.policy.decision.Judge;
+import dev.glovebox.policy.yaml.Yaml;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;

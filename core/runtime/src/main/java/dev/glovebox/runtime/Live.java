@@ -7,7 +7,7 @@ import dev.glovebox.channel.Guest;
 import dev.glovebox.channel.GuestSetup;
 import dev.glovebox.egress.Gate;
 import dev.glovebox.isolation.Machine;
-import dev.glovebox.policy.Judge;
+import dev.glovebox.policy.decision.Judge;
 import java.io.ByteArrayInputStream;
 import java.util.Arrays;
 import java.util.List;

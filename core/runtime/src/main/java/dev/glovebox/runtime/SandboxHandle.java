@@ -17,7 +17,7 @@ import dev.glovebox.api.Role;
 import dev.glovebox.api.SandboxInfo;
 import dev.glovebox.api.SnapshotInfo;
 import dev.glovebox.api.Usage;
-import dev.glovebox.policy.Judge;
+import dev.glovebox.policy.decision.Judge;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.time.Duration;

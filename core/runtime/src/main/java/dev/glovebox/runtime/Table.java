@@ -1,6 +1,6 @@
 package dev.glovebox.runtime;
 
-import dev.glovebox.ledger.Database;
+import dev.glovebox.ledger.storage.Database;
 import java.util.List;
 
 /** Records of one kind, by id. A write is on disk when it returns. */

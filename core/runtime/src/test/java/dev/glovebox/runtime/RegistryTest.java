@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.Principal;
-import dev.glovebox.ledger.Database;
+import dev.glovebox.ledger.storage.Database;
 import dev.glovebox.policy.Limits;
 import java.nio.file.Path;
 import java.time.Clock;

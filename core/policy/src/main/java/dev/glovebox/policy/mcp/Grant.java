@@ -4,7 +4,7 @@ import dev.glovebox.api.VolumeMount;
 import dev.glovebox.policy.Policy;
 import dev.glovebox.policy.RuleTemplate;
 import dev.glovebox.policy.SecretBinding;
-import dev.glovebox.policy.Yaml;
+import dev.glovebox.policy.yaml.Yaml;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;

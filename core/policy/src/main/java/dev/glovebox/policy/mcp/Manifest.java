@@ -6,7 +6,7 @@ import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.api.VolumeMount;
 import dev.glovebox.policy.SecretBinding;
-import dev.glovebox.policy.Yaml;
+import dev.glovebox.policy.yaml.Yaml;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.LinkedHashMap;

@@ -2,7 +2,7 @@ package dev.glovebox.policy.mcp;
 
 import dev.glovebox.api.SafeText;
 import dev.glovebox.policy.RuleTemplate;
-import dev.glovebox.policy.Yaml;
+import dev.glovebox.policy.yaml.Yaml;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;

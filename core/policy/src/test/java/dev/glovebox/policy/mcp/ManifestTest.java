@@ -5,11 +5,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.glovebox.api.VolumeMount;
-import dev.glovebox.policy.Judge;
 import dev.glovebox.policy.Policy;
-import dev.glovebox.policy.Request;
-import dev.glovebox.policy.Verdict;
+import dev.glovebox.policy.decision.Judge;
+import dev.glovebox.policy.decision.Verdict;
 import dev.glovebox.policy.mcp.ToolRule.Approve;
+import dev.glovebox.policy.request.Request;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -1,0 +1,101 @@
+package dev.glovebox.ledger.storage;
+
+import dev.glovebox.api.ErrorCode;
+import dev.glovebox.api.FileErrors;
+import dev.glovebox.api.GloveboxException;
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.FileAlreadyExistsException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.FileAttribute;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.security.SecureRandom;
+import java.util.HexFormat;
+import java.util.Objects;
+import java.util.function.Supplier;
+
+/** Files that only their owner can read, from the moment at which they exist. */
+public final class PrivateFiles {
+    private static final SecureRandom RANDOM = new SecureRandom();
+    private static final int KEY_BYTES = 32;
+
+    private PrivateFiles() {}
+
+    public static Path directory(Path path) {
+        try {
+            return Files.createDirectories(path, mode("rwx------"));
+        } catch (IOException e) {
+            throw failure(path, e);
+        }
+    }
+
+    public static void createIfMissing(Path file) {
+        directory(Objects.requireNonNull(file.toAbsolutePath().getParent()));
+        try {
+            Files.createFile(file, mode("rw-------"));
+        } catch (FileAlreadyExistsException _) {
+            // It is kept as it is.
+        } catch (IOException e) {
+            throw failure(file, e);
+        }
+    }
+
+    /** Reads a file of one line. A missing one is made first: whole, and on disk. */
+    public static String readOrCreate(Path file, Supplier<String> content) {
+        try {
+            if (!Files.exists(file)) {
+                Path draft = file.resolveSibling(file.getFileName() + ".new");
+                createIfMissing(draft);
+                Files.writeString(
+                        draft, content.get() + "\n", StandardOpenOption.TRUNCATE_EXISTING, StandardOpenOption.SYNC);
+                Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
+                try (FileChannel folder = FileChannel.open(
+                        Objects.requireNonNull(file.toAbsolutePath().getParent()))) {
+                    folder.force(true);
+                }
+            }
+            return new String(Files.readAllBytes(file), StandardCharsets.UTF_8).strip();
+        } catch (IOException e) {
+            throw failure(file, e);
+        }
+    }
+
+    /** The random key in a file, which is made if it is missing. */
+    public static byte[] key(Path file) {
+        String hex = readOrCreate(file, () -> HexFormat.of().formatHex(random(KEY_BYTES)));
+        if (!hex.matches("[0-9a-f]{" + 2 * KEY_BYTES + "}")) {
+            throw new GloveboxException(ErrorCode.INTERNAL, "%s is damaged. Restore it from a backup.".formatted(file));
+        }
+        return HexFormat.of().parseHex(hex);
+    }
+
+    public static byte[] random(int length) {
+        byte[] bytes = new byte[length];
+        RANDOM.nextBytes(bytes);
+        return bytes;
+    }
+
+    public static void delete(Path file) {
+        try {
+            Files.deleteIfExists(file);
+        } catch (IOException e) {
+            throw failure(file, e);
+        }
+    }
+
+    public static GloveboxException failure(Path file, IOException e) {
+        return new GloveboxException(
+                ErrorCode.INTERNAL,
+                "%s cannot be used (%s). Check the disk's free space and the file's owner."
+                        .formatted(file, FileErrors.describe(e)),
+                e);
+    }
+
+    private static FileAttribute<?> mode(String permissions) {
+        return PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString(permissions));
+    }
+}

@@ -1,0 +1,186 @@
+package dev.glovebox.policy.decision;
+
+import dev.glovebox.policy.AddressRules;
+import dev.glovebox.policy.ApprovalSettings;
+import dev.glovebox.policy.EgressRoute;
+import dev.glovebox.policy.HostRule;
+import dev.glovebox.policy.Limits;
+import dev.glovebox.policy.Policy;
+import dev.glovebox.policy.RegistryAddress;
+import dev.glovebox.policy.RegistryKind;
+import dev.glovebox.policy.RegistryRule;
+import dev.glovebox.policy.SecretBinding;
+import dev.glovebox.policy.request.HostName;
+import dev.glovebox.policy.request.Request;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Decides for one sandbox, under its key's policy and its own. The stricter verdict wins, and a route or a tunnel
+ * counts only where the operator wrote it. With neither policy, nothing leaves.
+ */
+public final class Judge {
+    private final @Nullable Policy ceiling;
+    private final @Nullable Policy own;
+    private final boolean ownByOperator;
+    private final List<Policy> policies;
+    private final List<Policy> operators;
+    private final List<Rulebook> rulebooks;
+    private final String digest;
+
+    /**
+     * Makes a judge that knows of no registry.
+     *
+     * @param ceiling the policy of the key that owns the sandbox, which the operator wrote
+     * @param own the sandbox's policy
+     */
+    public Judge(@Nullable Policy ceiling, @Nullable Policy own, boolean ownByOperator) {
+        this(ceiling, own, ownByOperator, List.of());
+    }
+
+    private Judge(@Nullable Policy ceiling, @Nullable Policy own, boolean ownByOperator, List<RegistryAddress> found) {
+        this.ceiling = ceiling;
+        this.own = own;
+        this.ownByOperator = ownByOperator;
+        List<Policy> given = present(ceiling, own);
+        this.policies = given.isEmpty() ? List.of(Policy.NONE) : given;
+        this.operators = present(ceiling, ownByOperator ? own : null);
+        this.digest = policies.stream().map(Policy::digest).collect(Collectors.joining("+"));
+        List<Rulebook> books = new ArrayList<>();
+        if (ceiling != null) {
+            books.add(new Rulebook(ceiling, "the key's policy", found));
+        }
+        if (ceiling == null || (own != null && !own.inherit())) {
+            Policy written = own == null ? Policy.NONE : own;
+            books.add(new Rulebook(ownByOperator ? written : withoutRoutes(written), "the sandbox's policy", found));
+        }
+        this.rulebooks = List.copyOf(books);
+    }
+
+    /** A judge for one policy that the operator wrote. */
+    public static Judge of(Policy policy) {
+        return new Judge(null, policy, true);
+    }
+
+    /** The same judge, with the addresses that {@code registry} rules stand for. */
+    public Judge withRegistries(List<RegistryAddress> addresses) {
+        return new Judge(ceiling, own, ownByOperator, List.copyOf(addresses));
+    }
+
+    public Admission admit(HostName host, int port) {
+        List<Admission> all =
+                rulebooks.stream().map(book -> book.admit(host, port)).toList();
+        for (Admission admission : all) {
+            if (admission instanceof Admission.Refuse) {
+                return admission;
+            }
+        }
+        if (operators.isEmpty() || !all.stream().allMatch(Admission.Tunnel.class::isInstance)) {
+            return new Admission.Inspect();
+        }
+        return all.stream()
+                .filter(tunnel -> ((Admission.Tunnel) tunnel).route().isPrivileged())
+                .findFirst()
+                .orElse(all.getFirst());
+    }
+
+    public Verdict decide(Request request) {
+        List<Verdict> verdicts =
+                rulebooks.stream().map(book -> book.decide(request)).toList();
+        Verdict strictest = Verdicts.strictest(verdicts);
+        // A registry's route leads to the host's own mirror, so an agent's rule cannot add that either.
+        return ownByOperator ? strictest : Verdicts.withRoute(strictest, Verdicts.routeOf(verdicts.getFirst()));
+    }
+
+    /** What each address must pass before it is dialled for this host. */
+    public List<AddressRules> addressRules(HostName host) {
+        return policies.stream()
+                .map(Policy::addresses)
+                .filter(rules -> rules.bind(host))
+                .toList();
+    }
+
+    /** The digest of each policy, the key's first, joined with a plus sign. */
+    public String digest() {
+        return digest;
+    }
+
+    /** The names of the secrets for which the guest gets a placeholder. */
+    public Set<String> secrets() {
+        return operators.stream()
+                .flatMap(policy -> policy.egress().stream())
+                .flatMap(rule -> Stream.ofNullable(rule.route().secret()))
+                .map(SecretBinding::name)
+                .collect(Collectors.toCollection(TreeSet::new));
+    }
+
+    /** The files that the operator's rules name under {@code ca}. */
+    public Set<String> caFiles() {
+        return operators.stream()
+                .flatMap(policy -> policy.egress().stream())
+                .flatMap(rule -> Stream.ofNullable(rule.route().ca()))
+                .collect(Collectors.toCollection(TreeSet::new));
+    }
+
+    /** Whether the guest may meet servers' own certificates. */
+    public boolean hasTunnels() {
+        return operators.stream()
+                .flatMap(policy -> policy.egress().stream())
+                .anyMatch(rule -> rule instanceof HostRule host && host.tunnel());
+    }
+
+    /** The kinds of registry that either policy names, for which the guest's clients need setting up. */
+    public Set<RegistryKind> registries() {
+        return policies.stream()
+                .flatMap(policy -> policy.egress().stream())
+                .flatMap(rule -> rule instanceof RegistryRule registry ? Stream.of(registry.kind()) : Stream.empty())
+                .collect(Collectors.toCollection(TreeSet::new));
+    }
+
+    /** Whether each policy lets npm send its list of dependencies for advisories. */
+    public boolean allowsNpmAudit() {
+        return policies.subList(0, rulebooks.size()).stream()
+                .allMatch(policy -> policy.egress().stream()
+                        .anyMatch(rule -> rule instanceof RegistryRule registry && registry.audit()));
+    }
+
+    /** A sandbox that sets no {@code approvals} follows its key. One that does can only make them stricter. */
+    public ApprovalSettings approvals() {
+        ApprovalSettings first = policies.getFirst().approvals();
+        ApprovalSettings last = policies.getLast().approvals();
+        ApprovalSettings second = last.equals(ApprovalSettings.DEFAULT) ? first : last;
+        return new ApprovalSettings(
+                first.mode() == ApprovalSettings.Mode.DENY ? first.mode() : second.mode(),
+                first.expire().compareTo(second.expire()) < 0 ? first.expire() : second.expire(),
+                !operators.isEmpty() && first.elicitation() && second.elicitation());
+    }
+
+    public Limits limits() {
+        return policies.stream().map(Policy::limits).reduce(Limits.NONE, Limits::and);
+    }
+
+    /** Whether guest ports need no token. Only the operator's policies count. */
+    public boolean previewsOpen() {
+        return !operators.isEmpty() && operators.stream().allMatch(Policy::previewsOpen);
+    }
+
+    public boolean allowsTool(String server, String tool) {
+        return policies.stream().allMatch(policy -> policy.allowsTool(server, tool));
+    }
+
+    private static List<Policy> present(@Nullable Policy first, @Nullable Policy second) {
+        return Stream.concat(Stream.ofNullable(first), Stream.ofNullable(second))
+                .toList();
+    }
+
+    private static Policy withoutRoutes(Policy policy) {
+        return policy.withEgress(policy.egress().stream()
+                .map(rule -> rule.withRoute(EgressRoute.DIRECT))
+                .toList());
+    }
+}

@@ -1,0 +1,118 @@
+package dev.glovebox.policy.decision;
+
+import dev.glovebox.api.Decision;
+import dev.glovebox.policy.EgressRoute;
+import dev.glovebox.policy.RegistryAddress;
+import dev.glovebox.policy.RegistryKind;
+import dev.glovebox.policy.RegistryRule;
+import dev.glovebox.policy.Rule;
+import dev.glovebox.policy.request.HostName;
+import dev.glovebox.policy.request.PathDecoding;
+import dev.glovebox.policy.request.Request;
+import dev.glovebox.policy.yaml.Yaml;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+
+/** Decides with a policy's {@code registry} rules. At a registry's address, they alone decide what passes. */
+final class RegistryRules {
+    private final List<RegistryRule> rules;
+    private final List<RegistryAddress> addresses;
+    private final String policyName;
+
+    RegistryRules(List<RegistryRule> rules, List<RegistryAddress> addresses, String policyName) {
+        this.rules = rules;
+        this.addresses = addresses;
+        this.policyName = policyName;
+    }
+
+    boolean serves(HostName host, int port) {
+        return addresses.stream()
+                .anyMatch(address ->
+                        address.serves(host, port) && !of(address.kind()).isEmpty());
+    }
+
+    /** The rule that would open the registry at a host, if one is there. */
+    Optional<Rule> ruleFor(HostName host, int port) {
+        return addresses.stream()
+                .filter(address -> address.serves(host, port))
+                .findFirst()
+                .map(RegistryRules::wholeRegistry);
+    }
+
+    Optional<Rule> ruleFor(Request request, PathDecoding reading) {
+        return addressOf(addresses, request, reading).map(RegistryRules::wholeRegistry);
+    }
+
+    /** Empty for a request that is not for a registry of these rules. */
+    Optional<Verdict> decide(Request request, PathDecoding reading) {
+        List<RegistryAddress> named = addresses.stream()
+                .filter(address -> !of(address.kind()).isEmpty())
+                .toList();
+        return addressOf(addresses, request, reading)
+                .flatMap(nearest -> addressOf(named, request, reading)
+                        .filter(address -> address.base().equals(nearest.base())))
+                .map(address -> decide(request, address, reading));
+    }
+
+    private Verdict decide(Request request, RegistryAddress address, PathDecoding reading) {
+        RegistryKind kind = address.kind();
+        RegistryPath path = pathIn(address, request, reading);
+        boolean download = request.isRead() && !request.method().equals("POST");
+        boolean audit = path instanceof RegistryPath.Audit
+                && request.method().equals("POST")
+                && !request.isUpgrade()
+                && request.overrides().isEmpty();
+        if (!audit && (!download || path instanceof RegistryPath.Other || path instanceof RegistryPath.Audit)) {
+            String action = "everything but downloads of packages, such as %s %s"
+                    .formatted(request.method(), Yaml.shown(request.target().path()));
+            return Verdicts.of(Decision.DENY, of(kind).getFirst(), EgressRoute.DIRECT, action, policyName);
+        }
+        for (RegistryRule rule : of(kind)) {
+            if (path instanceof RegistryPath.OfPackage(String name) ? rule.allows(name) : !audit || rule.audit()) {
+                return new Verdict.Allow(rule.label(), new EgressRoute(null, null, null, address));
+            }
+        }
+        return path instanceof RegistryPath.OfPackage(String name)
+                ? Verdicts.missing(
+                        "the %s package %s".formatted(kind, Yaml.shown(name)),
+                        new RegistryRule(kind, List.of(Yaml.shown(name)), false),
+                        policyName)
+                : Verdicts.missing(
+                        "npm's look-up of advisories",
+                        new RegistryRule(kind, of(kind).getFirst().packages(), true),
+                        policyName);
+    }
+
+    /** The address with the longest base that holds a request. */
+    static Optional<RegistryAddress> addressOf(List<RegistryAddress> addresses, Request request, PathDecoding reading) {
+        List<RegistryAddress> here = addresses.stream()
+                .filter(address -> address.serves(request.host(), request.port()))
+                .toList();
+        return here.stream()
+                .filter(address -> address.below(request.target(), reading).isPresent())
+                .max(Comparator.comparingInt(address -> address.prefix(reading).size()))
+                .or(() -> here.stream()
+                        .filter(address -> address.kind() == RegistryKind.PYPI && isPythonFile(request))
+                        .findFirst());
+    }
+
+    static RegistryPath pathIn(RegistryAddress address, Request request, PathDecoding reading) {
+        return RegistryPath.of(
+                address.kind(),
+                address.below(request.target(), reading).orElse(request.target().segments(reading)));
+    }
+
+    private static boolean isPythonFile(Request request) {
+        String file = request.target().segments(PathDecoding.EXACT).getLast();
+        return file.length() <= 255 && RegistryPath.PYTHON_FILE.matcher(file).matches();
+    }
+
+    private static Rule wholeRegistry(RegistryAddress address) {
+        return new RegistryRule(address.kind(), List.of(), false);
+    }
+
+    private List<RegistryRule> of(RegistryKind kind) {
+        return rules.stream().filter(rule -> rule.kind() == kind).toList();
+    }
+}

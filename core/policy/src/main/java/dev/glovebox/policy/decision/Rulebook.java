@@ -1,0 +1,117 @@
+package dev.glovebox.policy.decision;
+
+import dev.glovebox.api.Decision;
+import dev.glovebox.policy.EgressRoute;
+import dev.glovebox.policy.GitRule;
+import dev.glovebox.policy.HostPattern;
+import dev.glovebox.policy.HostRule;
+import dev.glovebox.policy.Policy;
+import dev.glovebox.policy.RegistryAddress;
+import dev.glovebox.policy.RegistryRule;
+import dev.glovebox.policy.Rule;
+import dev.glovebox.policy.SecretBinding;
+import dev.glovebox.policy.request.HostName;
+import dev.glovebox.policy.request.PathDecoding;
+import dev.glovebox.policy.request.Request;
+import dev.glovebox.policy.yaml.Yaml;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** Decides with one policy: which kind of rule speaks for a request, and what happens when none does. */
+final class Rulebook {
+    private static final String UNLISTED = "unlisted: ask";
+    private static final List<String> PATH_OVERRIDES = List.of("x-original-url", "x-rewrite-url");
+
+    private final String name;
+    private final Decision unlisted;
+    private final HostRules hosts;
+    private final GitRules git;
+    private final RegistryRules registries;
+
+    /** The name is what reasons call the policy. */
+    Rulebook(Policy policy, String name, List<RegistryAddress> addresses) {
+        this.name = name;
+        this.unlisted = policy.unlisted();
+        this.hosts = new HostRules(ofKind(policy, HostRule.class), name);
+        this.git = new GitRules(ofKind(policy, GitRule.class), name);
+        this.registries = new RegistryRules(ofKind(policy, RegistryRule.class), addresses, name);
+    }
+
+    Admission admit(HostName host, int port) {
+        if (git.serves(host, port) || registries.serves(host, port)) {
+            return new Admission.Inspect();
+        }
+        // A tunnel to a git host's other web port would get round its git rules.
+        boolean inspected = git.lists(host) && HostRule.isStandard(port);
+        return hosts.admit(host, port)
+                .map(found -> inspected && found instanceof Admission.Tunnel ? new Admission.Inspect() : found)
+                .orElseGet(() -> {
+                    if (isHeld(host)) {
+                        return new Admission.Inspect();
+                    }
+                    Rule needed = registries
+                            .ruleFor(host, port)
+                            .orElseGet(() -> HostRule.of(HostPattern.of(host), port, List.of(), List.of()));
+                    return new Admission.Refuse(
+                            null,
+                            Verdicts.missing(host + ":" + port, needed, name).reason());
+                });
+    }
+
+    Verdict decide(Request request) {
+        List<String> methods = Stream.concat(Stream.of(request.method()), request.overrides().stream())
+                .toList();
+        if (methods.size() > 2
+                || !methods.stream().allMatch(Request.METHOD.asMatchPredicate())
+                || methods.contains("CONNECT")) {
+            return new Verdict.Deny(null, "Send one method, in upper case. CONNECT is not needed: connect directly.");
+        }
+        if (PATH_OVERRIDES.stream().anyMatch(header -> !request.header(header).isEmpty())) {
+            return new Verdict.Deny(null, "X-Original-URL and X-Rewrite-URL could change the path. Leave them out.");
+        }
+        List<Verdict> verdicts = new ArrayList<>();
+        for (PathDecoding reading : PathDecoding.values()) {
+            methods.forEach(method -> verdicts.add(decide(request, method, reading)));
+        }
+        // The route is that of the request as it is sent: a secret never follows a lenient reading.
+        EgressRoute route = Verdicts.routeOf(verdicts.getFirst());
+        Verdict verdict = Verdicts.withRoute(Verdicts.strictest(verdicts), route);
+        SecretBinding secret = Verdicts.routeOf(verdict).secret();
+        if (secret != null && methods.contains("TRACE")) {
+            return new Verdict.Deny(null, "TRACE would echo the secret %s.".formatted(secret.name()));
+        }
+        if (secret != null && !request.tls() && route.upstream() == null) {
+            return new Verdict.Deny(
+                    null,
+                    "The secret %s is sent to %s only over TLS. Use https.".formatted(secret.name(), request.host()));
+        }
+        return verdict;
+    }
+
+    private Verdict decide(Request request, String method, PathDecoding reading) {
+        List<HostRule> matching = hosts.matching(request, method, reading);
+        Optional<Verdict> special = git.decide(request, reading).or(() -> registries.decide(request, reading));
+        if (special.isPresent()) {
+            return hosts.tighten(special.get(), matching, request, reading);
+        }
+        if (!matching.isEmpty()) {
+            return hosts.decide(matching, request, reading);
+        }
+        if (isHeld(request.host())) {
+            return new Verdict.Ask(UNLISTED, EgressRoute.DIRECT, "a request to a host that no rule names");
+        }
+        Rule needed = registries.ruleFor(request, reading).orElseGet(() -> Suggestions.ruleFor(request, method));
+        return Verdicts.missing(
+                method + " " + request.origin() + Yaml.shown(request.target().path()), needed, name);
+    }
+
+    private boolean isHeld(HostName host) {
+        return unlisted == Decision.ASK && !hosts.lists(host) && !git.lists(host);
+    }
+
+    private static <T> List<T> ofKind(Policy policy, Class<T> kind) {
+        return policy.egress().stream().filter(kind::isInstance).map(kind::cast).toList();
+    }
+}

@@ -1,0 +1,70 @@
+package dev.glovebox.policy.decision;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.glovebox.api.Decision;
+import dev.glovebox.policy.Cases;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class RegistryRulesTest {
+    private static final Judge JUDGE = Cases.judge(
+            "{registry: npm, packages: ['@acme/*', lodash]}",
+            "{registry: pypi, packages: [Typing_Extensions]}",
+            "{registry: maven, packages: ['com.example:*']}",
+            "{registry: apt, packages: [jq, 'libstdc++*']}",
+            "{host: mirror.test, approve: never}");
+
+    @ParameterizedTest
+    @CsvSource(textBlock = """
+            ALLOW, GET https://mirror.test/npm/lodash
+            ALLOW, GET https://mirror.test/npm/lodash/-/lodash-4.17.21.tgz
+            ALLOW, GET https://mirror.test/npm/@acme%2fui
+            ALLOW, GET https://mirror.test/npm/@acme/ui/-/ui-1.0.0.tgz
+            DENY,  GET https://mirror.test/npm/lodash-es
+            DENY,  GET https://mirror.test//NPM/left-pad
+            DENY,  GET https://mirror.test/npm/@other%2flodash
+            DENY,  GET https://mirror.test/npm/-/whoami
+            DENY,  GET https://mirror.test/npm/-/npm/v1/tokens
+            DENY,  PUT https://mirror.test/npm/lodash
+            DENY,  POST https://mirror.test/npm/lodash/git-upload-pack
+            DENY,  POST https://mirror.test/npm/-/npm/v1/security/advisories/bulk
+            ALLOW, GET https://mirror.test/py/simple/typing-extensions/
+            ALLOW, GET https://mirror.test/files/ab/typing_extensions-4.12.2-py3-none-any.whl.metadata
+            ALLOW, GET https://mirror.test/files/ab/typing-extensions-4.12.2.tar.gz
+            DENY,  GET https://mirror.test/files/ab/typing-extensions-2-4.12.2.tar.gz
+            DENY,  GET https://mirror.test/py/simple/requests/
+            ALLOW, GET https://maven.test/com/example/app/1.0/app-1.0.jar.sha1
+            ALLOW, GET https://maven.test/com/example/app/maven-metadata.xml
+            ALLOW, GET https://maven.test/com/example/app/1.0-SNAPSHOT/maven-metadata.xml
+            DENY,  GET https://maven.test/com/example/deep/app/1.0/app-1.0.jar
+            DENY,  GET https://maven.test/api/security/users/admin
+            ALLOW, GET http://apt.test:3142/debian/dists/stable/InRelease
+            ALLOW, GET http://apt.test:3142/debian/pool/main/g/gcc/libstdc%2b%2b6_14_amd64.deb
+            DENY,  GET http://apt.test:3142/debian/pool/main/n/nmap/nmap_7_amd64.deb
+            DENY,  GET http://apt.test:3142/other/dists/stable/InRelease
+            """)
+    void allowsOnlyDownloadsOfItsPackages(Decision expected, String request) {
+        assertThat(Cases.decide(JUDGE, request)).isEqualTo(expected);
+    }
+
+    @Test
+    void auditLetsTheAdvisoryLookUpThrough() {
+        Judge judge = Cases.judge("{registry: npm, audit: true}");
+
+        assertThat(Cases.route(judge, "POST https://mirror.test/npm/-/npm/v1/security/advisories/bulk")
+                        .registry())
+                .isEqualTo(Cases.REGISTRIES.getFirst());
+        assertThat(Cases.decide(judge, "POST https://mirror.test/npm/-/v1/login"))
+                .isEqualTo(Decision.DENY);
+    }
+
+    @Test
+    void oneKindDoesNotOpenAnotherOnTheSameHost() {
+        Verdict verdict =
+                Cases.judge("{registry: npm}").decide(Cases.request("GET https://mirror.test/py/simple/requests/"));
+
+        assertThat(((Verdict.Deny) verdict).reason()).endsWith("{registry: pypi}");
+    }
+}
