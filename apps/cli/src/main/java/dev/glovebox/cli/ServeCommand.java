@@ -5,7 +5,7 @@ import dev.glovebox.api.GloveboxException;
 import dev.glovebox.client.wire.Home;
 import dev.glovebox.server.GloveboxServer;
 import dev.glovebox.server.Listen;
-import dev.glovebox.server.Logs;
+import dev.glovebox.server.ops.Logs;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Clock;

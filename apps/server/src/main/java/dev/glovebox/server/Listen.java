@@ -1,6 +1,9 @@
 package dev.glovebox.server;
 
 import dev.glovebox.client.wire.DaemonAddress;
+import dev.glovebox.server.http.Pem;
+import dev.glovebox.server.http.RouteCall;
+import dev.glovebox.server.http.WebServer;
 import java.io.IOException;
 import java.net.BindException;
 import java.net.InetAddress;
@@ -35,25 +38,25 @@ public final class Listen {
     public static Listen at(String hostAndPort, @Nullable Path certificates, @Nullable Path key) {
         Matcher parts = ADDRESS.matcher(hostAndPort.strip());
         if (!parts.matches() || Integer.parseInt(parts.group(2)) > 65535) {
-            throw Call.invalid("'%s' is not HOST:PORT, such as 127.0.0.1:8080.".formatted(hostAndPort));
+            throw RouteCall.invalid("'%s' is not HOST:PORT, such as 127.0.0.1:8080.".formatted(hostAndPort));
         }
         String host = parts.group(1) == null || parts.group(1).isEmpty() ? "127.0.0.1" : parts.group(1);
         var address = new InetSocketAddress(host, Integer.parseInt(parts.group(2)));
         if (address.isUnresolved()) {
-            throw Call.invalid("The host '%s' is not known.".formatted(host));
+            throw RouteCall.invalid("The host '%s' is not known.".formatted(host));
         } else if (certificates != null && key != null) {
             return new Listen(address, Pem.read(certificates, key));
         } else if (certificates != null || key != null) {
-            throw Call.invalid("TLS needs both --tls-cert and --tls-key.");
+            throw RouteCall.invalid("TLS needs both --tls-cert and --tls-key.");
         } else if (!address.getAddress().isLoopbackAddress()) {
-            throw Call.invalid("Off loopback the daemon needs TLS, or keys would travel in the clear. "
+            throw RouteCall.invalid("Off loopback the daemon needs TLS, or keys would travel in the clear. "
                     + "Add --tls-cert FILE and --tls-key FILE.");
         }
         return new Listen(address, null);
     }
 
     /** Binds the sockets. The first is the one to tell clients of, and the last is plain and on loopback. */
-    List<WebServer.Listener> bind(Path home) throws IOException {
+    public List<WebServer.Listener> bind(Path home) throws IOException {
         if (address == null) {
             return List.of(remembered(home));
         }
@@ -61,7 +64,7 @@ public final class Listen {
         try {
             chosen = bind(address, tls);
         } catch (BindException e) {
-            throw Call.invalid("Cannot listen on %s:%d: %s. Pick another address."
+            throw RouteCall.invalid("Cannot listen on %s:%d: %s. Pick another address."
                     .formatted(address.getHostString(), address.getPort(), e.getMessage()));
         }
         return tls == null ? List.of(chosen) : List.of(chosen, remembered(home));

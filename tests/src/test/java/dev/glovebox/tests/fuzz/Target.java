@@ -15,7 +15,7 @@ import dev.glovebox.policy.mcp.Manifest;
 import dev.glovebox.policy.request.HostName;
 import dev.glovebox.policy.request.Request;
 import dev.glovebox.policy.request.RequestTarget;
-import dev.glovebox.server.e2b.ConnectFrames;
+import dev.glovebox.server.e2b.envd.ConnectFrames;
 import java.io.IOException;
 import java.util.List;
 import java.util.Set;

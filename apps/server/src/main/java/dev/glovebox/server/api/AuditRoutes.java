@@ -1,0 +1,118 @@
+package dev.glovebox.server.api;
+
+import dev.glovebox.api.AuditCheck;
+import dev.glovebox.api.AuditFilter;
+import dev.glovebox.api.AuditPage;
+import dev.glovebox.api.AuditRecord;
+import dev.glovebox.api.Decision;
+import dev.glovebox.ledger.AuditTrail;
+import dev.glovebox.ledger.Keys;
+import dev.glovebox.ledger.Ledger;
+import dev.glovebox.server.http.Access;
+import dev.glovebox.server.http.EventStream;
+import dev.glovebox.server.http.Route;
+import dev.glovebox.server.http.RouteCall;
+import dev.glovebox.server.http.Routes;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.format.DateTimeParseException;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** Reading and checking the audit trail. */
+final class AuditRoutes {
+    private static final int USUAL_LIMIT = 100;
+
+    private final AuditTrail audit;
+    private final Keys keys;
+
+    AuditRoutes(Ledger ledger) {
+        this.audit = ledger.audit();
+        this.keys = ledger.keys();
+    }
+
+    void declare(Routes routes) {
+        filtered(routes.get("/audit", Access.APPROVER, "Read a page of the audit trail"))
+                .query("before", "In place of 'after': give the newest records below this number.")
+                .query("limit", "At most this many records: 100 unless set, and up to 1000.")
+                .returns(AuditPage.class, this::page);
+        filtered(routes.get("/audit/events", Access.APPROVER, "Follow the audit trail"))
+                .streams(Map.of("record", AuditRecord.class), this::follow);
+        routes.post("/audit/verify", Access.APPROVER, "Check that the audit trail is whole")
+                .returns(AuditCheck.class, call -> audit.verify(call.caller()));
+    }
+
+    private static Route filtered(Route route) {
+        return route.query("sandbox", "A sandbox's id.")
+                .query("key", "A key's name.")
+                .query("verdict", "allow, ask or deny.")
+                .query("action", "An action, or its first part, such as egress.")
+                .query("since", "An ISO 8601 instant, included.")
+                .query("until", "An ISO 8601 instant, not included.")
+                .query("after", "Start after the record of this number.");
+    }
+
+    private AuditPage page(RouteCall call) {
+        int limit = call.queryNumber("limit", USUAL_LIMIT);
+        if (limit < 1 || limit > AuditTrail.LARGEST_PAGE) {
+            throw RouteCall.invalid("'limit' is from 1 to %d.".formatted(AuditTrail.LARGEST_PAGE));
+        }
+        if (call.query("before") == null) {
+            return audit.after(call.caller(), filter(call), number(call, "after"), limit);
+        }
+        if (call.query("after") != null) {
+            throw RouteCall.invalid("Give 'before' or 'after', not both.");
+        }
+        return audit.before(call.caller(), filter(call), number(call, "before"), limit);
+    }
+
+    private void follow(RouteCall call, EventStream events) throws IOException {
+        AuditFilter filter = filter(call);
+        long seq = number(call, "after");
+        events.begin();
+        try {
+            while (!events.awaitGone(Duration.ZERO)) {
+                AuditPage page =
+                        audit.follow(call.caller(), filter, seq, AuditTrail.LARGEST_PAGE, Duration.ofSeconds(1));
+                keys.requireLive(call.caller());
+                for (AuditRecord record : page.records()) {
+                    events.send("record", record);
+                }
+                seq = page.next();
+            }
+        } catch (InterruptedException _) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    private static AuditFilter filter(RouteCall call) {
+        return new AuditFilter(
+                call.query("sandbox"),
+                call.query("key"),
+                call.choice("verdict", Decision.class).orElse(null),
+                call.query("action"),
+                time(call, "since"),
+                time(call, "until"));
+    }
+
+    private static long number(RouteCall call, String name) {
+        try {
+            return Long.parseLong(Objects.requireNonNullElse(call.query(name), "0"));
+        } catch (NumberFormatException _) {
+            throw RouteCall.invalid("'%s' must be a record's number.".formatted(name));
+        }
+    }
+
+    private static @Nullable Instant time(RouteCall call, String name) {
+        String text = call.query(name);
+        try {
+            return text == null
+                    ? null
+                    : Instant.ofEpochMilli(Instant.parse(text).toEpochMilli());
+        } catch (DateTimeParseException | ArithmeticException _) {
+            throw RouteCall.invalid("'%s' must be an instant such as 2030-01-31T08:00:00Z.".formatted(name));
+        }
+    }
+}

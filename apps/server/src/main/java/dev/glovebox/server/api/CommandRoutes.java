@@ -1,0 +1,176 @@
+package dev.glovebox.server.api;
+
+import dev.glovebox.api.Command;
+import dev.glovebox.api.CommandEvent;
+import dev.glovebox.api.CommandSpec;
+import dev.glovebox.api.ErrorCode;
+import dev.glovebox.api.Exit;
+import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.ProcessInfo;
+import dev.glovebox.api.Replay;
+import dev.glovebox.api.TerminalSize;
+import dev.glovebox.client.wire.Wire;
+import dev.glovebox.runtime.Sandbox;
+import dev.glovebox.runtime.Sandboxes;
+import dev.glovebox.server.http.Access;
+import dev.glovebox.server.http.EventStream;
+import dev.glovebox.server.http.RouteCall;
+import dev.glovebox.server.http.Routes;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+
+/** Commands. Output is one long answer; input, signals and resizes are calls of their own, so any client can do it. */
+final class CommandRoutes {
+    private static final String COMMANDS = "/sandboxes/{id}/commands";
+    private static final int SIGHUP = 1;
+    private static final int CHUNK = 64 * 1024;
+    private static final Map<String, Class<?>> EVENTS = Map.of(
+            "pid", Integer.class,
+            "stdout", byte[].class,
+            "stderr", byte[].class,
+            "skipped", Long.class,
+            "idle", Boolean.class,
+            "ended", Exit.class);
+
+    private record Key(String sandbox, int pid) {}
+
+    private interface Use {
+        void on(Command command) throws IOException;
+    }
+
+    private final Sandboxes sandboxes;
+
+    /** The commands whose starter still reads them. Their input needs no second reader. */
+    private final Map<Key, Command> followed = new ConcurrentHashMap<>();
+
+    CommandRoutes(Sandboxes sandboxes) {
+        this.sandboxes = sandboxes;
+    }
+
+    void declare(Routes routes) {
+        routes.post(COMMANDS, Access.AGENT, "Start a command and, unless it is detached, follow it")
+                .query("hangup", "true: if the caller goes first, the command gets SIGHUP. Otherwise it runs on.")
+                .body(CommandSpec.class)
+                .streams(EVENTS, this::exec);
+        routes.get(COMMANDS, Access.AGENT, "List the commands that run or have ended lately")
+                .returnsList(ProcessInfo.class, call -> call.sandbox(sandboxes).processes());
+        routes.get(COMMANDS + "/{pid}/output", Access.AGENT, "Read an earlier command's output")
+                .query("replay", "all (unless set): what is kept and what follows. kept or new: only that.")
+                .streams(EVENTS, this::attach);
+        routes.post(COMMANDS + "/{pid}/stdin", Access.AGENT, "Write to a command's input")
+                .query("close", "true: end the input after these bytes.")
+                .upload(Wire.BYTES)
+                .returnsNothing(call -> use(call, command -> feed(call, command)));
+        routes.put(COMMANDS + "/{pid}/terminal", Access.AGENT, "Resize a command's terminal")
+                .body(TerminalSize.class)
+                .returnsNothing(call -> use(call, command -> command.resize(call.body(TerminalSize.class))));
+        routes.post(COMMANDS + "/{pid}/signal", Access.AGENT, "Signal a command and all that it started")
+                .body(Wire.Signal.class)
+                .returnsNothing(call -> call.sandbox(sandboxes)
+                        .signal(
+                                call.pathNumber("pid"),
+                                call.body(Wire.Signal.class).number()));
+    }
+
+    private void exec(RouteCall call, EventStream events) throws IOException {
+        CommandSpec spec = call.body(CommandSpec.class);
+        boolean hangup = call.flag("hangup");
+        Sandbox sandbox = call.sandbox(sandboxes);
+        try (Command command = sandbox.exec(spec)) {
+            if (spec.detached()) {
+                events.send("pid", command.pid());
+                return;
+            }
+            var key = new Key(sandbox.id(), command.pid());
+            followed.put(key, command);
+            try {
+                events.whenGone(() -> abandon(command, hangup));
+                relay(command, events);
+            } finally {
+                followed.remove(key, command);
+            }
+        }
+    }
+
+    private static void abandon(Command command, boolean hangup) {
+        try (command) {
+            if (hangup) {
+                command.signal(SIGHUP);
+            }
+        } catch (GloveboxException e) {
+            // The command or its sandbox has ended too, so there is nobody to tell.
+        }
+    }
+
+    private void attach(RouteCall call, EventStream events) throws IOException {
+        Replay replay = call.choice("replay", Replay.class).orElse(Replay.ALL);
+        try (Command command = call.sandbox(sandboxes).attach(call.pathNumber("pid"), replay)) {
+            events.whenGone(command::close);
+            relay(command, events);
+        }
+    }
+
+    private static void relay(Command command, EventStream events) throws IOException {
+        events.send("pid", command.pid());
+        while (true) {
+            switch (command.next()) {
+                case CommandEvent.Stdout(byte[] bytes) -> events.send("stdout", bytes);
+                case CommandEvent.Stderr(byte[] bytes) -> events.send("stderr", bytes);
+                case CommandEvent.Skipped(long bytes) -> events.send("skipped", bytes);
+                case CommandEvent.Idle() -> {
+                    events.send("idle", true);
+                    return;
+                }
+                case CommandEvent.Ended(Exit exit) -> {
+                    events.whenGone(() -> {});
+                    events.send("ended", exit);
+                    return;
+                }
+            }
+        }
+    }
+
+    private void use(RouteCall call, Use use) throws IOException {
+        Sandbox sandbox = call.sandbox(sandboxes);
+        int pid = call.pathNumber("pid");
+        Command known = followed.get(new Key(sandbox.id(), pid));
+        if (known != null) {
+            use.on(known);
+            return;
+        }
+        try (Command command = sandbox.attach(pid, Replay.NEW)) {
+            Thread.startVirtualThread(() -> discardOutput(command));
+            use.on(command);
+        }
+    }
+
+    /** A reader that did not read could stall the command, and with it our write. */
+    private static void discardOutput(Command command) {
+        try {
+            while (!(command.next() instanceof CommandEvent.Ended)) {}
+        } catch (GloveboxException e) {
+            // The call is over and has closed the reader.
+        }
+    }
+
+    private static void feed(RouteCall call, Command command) throws IOException {
+        boolean close = call.flag("close");
+        InputStream body = call.upload();
+        OutputStream stdin = command.stdin();
+        byte[] chunk = new byte[CHUNK];
+        for (int count = body.read(chunk); count >= 0; count = body.read(chunk)) {
+            try {
+                stdin.write(chunk, 0, count);
+                stdin.flush();
+            } catch (IOException e) {
+                throw new GloveboxException(ErrorCode.CONFLICT, "The command takes no more input.", e);
+            }
+        }
+        if (close) {
+            stdin.close();
+        }
+    }
+}

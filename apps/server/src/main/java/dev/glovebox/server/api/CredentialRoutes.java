@@ -1,0 +1,42 @@
+package dev.glovebox.server.api;
+
+import dev.glovebox.api.KeyInfo;
+import dev.glovebox.api.KeySpec;
+import dev.glovebox.api.NewKey;
+import dev.glovebox.api.SecretInfo;
+import dev.glovebox.client.wire.Rights;
+import dev.glovebox.ledger.Keys;
+import dev.glovebox.ledger.Ledger;
+import dev.glovebox.ledger.Secrets;
+import dev.glovebox.server.http.Access;
+import dev.glovebox.server.http.Routes;
+
+/** Keys and secrets. No route gives a secret's value, and only the one that makes a key gives its text. */
+final class CredentialRoutes {
+    private final Keys keys;
+    private final Secrets secrets;
+
+    CredentialRoutes(Ledger ledger) {
+        this.keys = ledger.keys();
+        this.secrets = ledger.secrets();
+    }
+
+    void declare(Routes routes) {
+        routes.post("/keys", Access.OPERATOR, "Make a key")
+                .body(KeySpec.class)
+                .returns(NewKey.class, call -> keys.create(call.caller(), call.body(KeySpec.class)));
+        routes.get("/keys", Access.OPERATOR, "List keys").returnsList(KeyInfo.class, call -> keys.list(call.caller()));
+        routes.delete("/keys/{id}", Access.OPERATOR, "Revoke a key")
+                .returnsNothing(call -> keys.revoke(call.caller(), call.path("id")));
+        routes.put("/secrets/{name}", Access.OPERATOR, "Set a secret")
+                .body(Rights.SecretValue.class)
+                .returnsNothing(call -> secrets.set(
+                        call.caller(),
+                        call.path("name"),
+                        call.body(Rights.SecretValue.class).value()));
+        routes.get("/secrets", Access.OPERATOR, "List the names of secrets")
+                .returnsList(SecretInfo.class, call -> secrets.list(call.caller()));
+        routes.delete("/secrets/{name}", Access.OPERATOR, "Remove a secret")
+                .returnsNothing(call -> secrets.remove(call.caller(), call.path("name")));
+    }
+}

@@ -1,0 +1,52 @@
+package dev.glovebox.server.api;
+
+import dev.glovebox.api.ImageInfo;
+import dev.glovebox.api.ImageOrigin;
+import dev.glovebox.client.wire.Wire;
+import dev.glovebox.runtime.ImageMaker;
+import dev.glovebox.runtime.Images;
+import dev.glovebox.server.http.Access;
+import dev.glovebox.server.http.Routes;
+
+/** The images that sandboxes start from. */
+final class ImageRoutes {
+    private final Images images;
+    private final ImageMaker maker;
+
+    ImageRoutes(Images images, ImageMaker maker) {
+        this.images = images;
+        this.maker = maker;
+    }
+
+    void declare(Routes routes) {
+        routes.get("/images", Access.OPERATOR, "List images")
+                .returnsList(ImageInfo.class, call -> images.list(call.caller()));
+        routes.get("/images/{name}", Access.OPERATOR, "Describe an image, and build it first if it is built in")
+                .returnsWithProgress(
+                        ImageInfo.class,
+                        (call, progress) -> images.resolve(call.caller(), call.path("name"), progress));
+        routes.get("/image-origins/{reference}", Access.OPERATOR, "Say which registry a reference means")
+                .returns(ImageOrigin.class, call -> maker.origin(call.caller(), call.path("reference")));
+        routes.post("/images/pull", Access.OPERATOR, "Fetch an image from a registry")
+                .body(Wire.Pull.class)
+                .returnsWithProgress(ImageInfo.class, (call, progress) -> {
+                    Wire.Pull pull = call.body(Wire.Pull.class);
+                    return maker.pull(call.caller(), pull.reference(), pull.name(), pull.login(), progress);
+                });
+        routes.post("/images/import", Access.OPERATOR, "Make an image of a Docker or OCI archive")
+                .query("name", "The image's name, which also picks one of several. Default: its name in the archive.")
+                .upload(Wire.TAR)
+                .returnsWithProgress(
+                        ImageInfo.class,
+                        (call, progress) ->
+                                maker.importArchive(call.caller(), call.upload(), call.query("name"), progress));
+        routes.post("/images/commit", Access.OPERATOR, "Make an image of a sandbox's files")
+                .body(Wire.Commit.class)
+                .returnsWithProgress(ImageInfo.class, (call, progress) -> {
+                    Wire.Commit commit = call.body(Wire.Commit.class);
+                    return maker.commit(call.caller(), commit.name(), commit.sandbox(), commit.user(), progress);
+                });
+        routes.delete("/images/{name}", Access.OPERATOR, "Remove an image")
+                .returnsNothing(call -> images.remove(call.caller(), call.path("name")));
+    }
+}

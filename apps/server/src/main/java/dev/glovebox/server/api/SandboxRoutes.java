@@ -1,0 +1,88 @@
+package dev.glovebox.server.api;
+
+import dev.glovebox.api.SafeText;
+import dev.glovebox.api.SandboxInfo;
+import dev.glovebox.api.SandboxSpec;
+import dev.glovebox.api.Usage;
+import dev.glovebox.client.wire.Wire;
+import dev.glovebox.runtime.Sandbox;
+import dev.glovebox.runtime.Sandboxes;
+import dev.glovebox.server.http.Access;
+import dev.glovebox.server.http.RouteCall;
+import dev.glovebox.server.http.Routes;
+import java.util.HashMap;
+import java.util.Map;
+
+/** A sandbox's life. */
+final class SandboxRoutes {
+    private final Sandboxes sandboxes;
+
+    SandboxRoutes(Sandboxes sandboxes) {
+        this.sandboxes = sandboxes;
+    }
+
+    void declare(Routes routes) {
+        routes.post("/sandboxes", Access.AGENT, "Start a sandbox")
+                .body(SandboxSpec.class)
+                .returnsWithProgress(
+                        SandboxInfo.class,
+                        (call, progress) -> sandboxes
+                                .create(call.caller(), call.body(SandboxSpec.class), progress)
+                                .info());
+        routes.get("/sandboxes", Access.AGENT, "List sandboxes")
+                .query("label", "KEY=VALUE that each must have. May be repeated.")
+                .returnsList(SandboxInfo.class, call -> sandboxes.list(call.caller(), labels(call)));
+        routes.get("/sandboxes/{id}", Access.AGENT, "Describe a sandbox")
+                .returns(SandboxInfo.class, call -> sandbox(call).info());
+        routes.delete("/sandboxes/{id}", Access.AGENT, "Remove a sandbox")
+                .returnsNothing(call -> sandbox(call).remove());
+        routes.get("/sandboxes/{id}/usage", Access.AGENT, "Measure what a sandbox costs the host")
+                .returns(Usage.class, call -> sandbox(call).usage());
+        routes.post("/sandboxes/{id}/pause", Access.AGENT, "Pause a sandbox")
+                .returns(
+                        Wire.Changed.class,
+                        call -> new Wire.Changed(sandbox(call).pause()));
+        routes.post("/sandboxes/{id}/resume", Access.AGENT, "Resume a sandbox")
+                .returns(
+                        Wire.Changed.class,
+                        call -> new Wire.Changed(sandbox(call).resume()));
+        routes.post("/sandboxes/{id}/extend", Access.AGENT, "Add to a sandbox's lifetime")
+                .body(Wire.Lifetime.class)
+                .returns(SandboxInfo.class, call -> {
+                    Sandbox sandbox = sandbox(call);
+                    sandbox.extend(call.body(Wire.Lifetime.class).duration());
+                    return sandbox.info();
+                });
+        routes.put("/sandboxes/{id}/lifetime", Access.AGENT, "End a sandbox's lifetime this long from now")
+                .body(Wire.Lifetime.class)
+                .returns(SandboxInfo.class, call -> {
+                    Sandbox sandbox = sandbox(call);
+                    sandbox.expireAfter(call.body(Wire.Lifetime.class).duration());
+                    return sandbox.info();
+                });
+        routes.get("/sandboxes/{id}/policy", Access.AGENT, "Read a sandbox's own policy")
+                .returns(
+                        Wire.PolicyText.class,
+                        call -> new Wire.PolicyText(sandbox(call).policy()));
+        routes.put("/sandboxes/{id}/policy", Access.AGENT, "Replace a sandbox's own policy")
+                .body(Wire.PolicyText.class)
+                .returnsNothing(call ->
+                        sandbox(call).setPolicy(call.body(Wire.PolicyText.class).text()));
+    }
+
+    private Sandbox sandbox(RouteCall call) {
+        return call.sandbox(sandboxes);
+    }
+
+    private static Map<String, String> labels(RouteCall call) {
+        Map<String, String> labels = new HashMap<>();
+        for (String label : call.queries("label")) {
+            int equals = label.indexOf('=');
+            if (equals < 1) {
+                throw RouteCall.invalid("The label '%s' is not KEY=VALUE.".formatted(SafeText.line(label)));
+            }
+            labels.put(label.substring(0, equals), label.substring(equals + 1));
+        }
+        return labels;
+    }
+}

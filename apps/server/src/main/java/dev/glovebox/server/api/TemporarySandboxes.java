@@ -1,0 +1,176 @@
+package dev.glovebox.server.api;
+
+import dev.glovebox.api.Command;
+import dev.glovebox.api.CommandEvent;
+import dev.glovebox.api.ErrorCode;
+import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.Principal;
+import dev.glovebox.api.Replay;
+import dev.glovebox.api.SandboxInfo;
+import dev.glovebox.api.SandboxSpec;
+import dev.glovebox.api.SandboxState;
+import dev.glovebox.client.wire.Home;
+import dev.glovebox.client.wire.Json;
+import dev.glovebox.client.wire.Wire;
+import dev.glovebox.runtime.Sandbox;
+import dev.glovebox.runtime.Sandboxes;
+import dev.glovebox.server.http.Access;
+import dev.glovebox.server.http.EventStream;
+import dev.glovebox.server.http.RouteCall;
+import dev.glovebox.server.http.Routes;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Sandboxes that last as long as a caller's connection, or as one of their commands. Each has a file in the home, so
+ * that the next daemon finishes the job if this one is killed.
+ */
+public final class TemporarySandboxes implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(TemporarySandboxes.class);
+    private static final Duration RETRY = Duration.ofSeconds(5);
+    private static final int FORMAT = 1;
+
+    /** What a sandbox waits for: its command, or else its caller. */
+    record Mark(int format, @Nullable Integer pid) {}
+
+    private final Sandboxes sandboxes;
+    private final Path folder;
+    private final Map<String, Sandbox> held = new ConcurrentHashMap<>();
+    private final Map<String, Integer> awaited = new ConcurrentHashMap<>();
+
+    public TemporarySandboxes(Sandboxes sandboxes, Path home) {
+        this.sandboxes = sandboxes;
+        this.folder = home.resolve("temporary");
+    }
+
+    public void declare(Routes routes) {
+        routes.post("/temporary-sandboxes", Access.AGENT, "Start a sandbox that lasts as long as this connection")
+                .body(SandboxSpec.class)
+                .streams(Map.of("progress", String.class, "result", SandboxInfo.class), this::hold);
+        routes.post("/sandboxes/{id}/keep", Access.AGENT, "Keep a temporary sandbox, for good or until a command ends")
+                .body(Wire.Keep.class)
+                .returnsNothing(this::keep);
+    }
+
+    /** Takes over from the previous daemon. */
+    public void recover() throws IOException {
+        Files.createDirectories(folder);
+        try (var marks = Files.newDirectoryStream(folder, "[a-z0-9]*")) {
+            for (Path file : marks) {
+                String id = file.getFileName().toString();
+                byte[] text = Files.readAllBytes(file);
+                Integer pid =
+                        text.length == 0 ? null : Json.read(text, Mark.class).pid();
+                if (pid == null) {
+                    remove(id, () -> sandboxes.get(Principal.OPERATOR, id));
+                } else {
+                    removeAfter(id, pid, () -> sandboxes.get(Principal.OPERATOR, id));
+                }
+            }
+        }
+    }
+
+    private void hold(RouteCall call, EventStream events) throws IOException {
+        Sandbox sandbox = sandboxes.create(call.caller(), call.body(SandboxSpec.class), events.progress());
+        held.put(sandbox.id(), sandbox);
+        try {
+            Files.createFile(folder.resolve(sandbox.id()));
+            events.send("result", sandbox.info());
+            while (held.containsKey(sandbox.id()) && !events.awaitGone(RETRY)) {}
+        } finally {
+            release(sandbox.id());
+        }
+    }
+
+    private void keep(RouteCall call) throws IOException {
+        Sandbox sandbox = call.sandbox(sandboxes);
+        Integer pid = call.body(Wire.Keep.class).untilEndOf();
+        String id = sandbox.id();
+        if (!held.containsKey(id) && !awaited.containsKey(id)) {
+            throw new GloveboxException(ErrorCode.CONFLICT, "Sandbox %s is not a temporary one.".formatted(id));
+        }
+        if (pid == null) {
+            Files.deleteIfExists(folder.resolve(id));
+            awaited.remove(id);
+        } else {
+            Home.replace(folder.resolve(id), Json.write(new Mark(FORMAT, pid)));
+            removeAfter(id, pid, () -> sandbox);
+        }
+        held.remove(id);
+    }
+
+    private void release(String id) {
+        Sandbox sandbox = held.remove(id);
+        if (sandbox != null) {
+            remove(id, () -> sandbox);
+        }
+    }
+
+    private void removeAfter(String id, Integer pid, Supplier<Sandbox> sandbox) {
+        awaited.put(id, pid);
+        Thread.startVirtualThread(() -> {
+            try {
+                while (pid.equals(awaited.get(id)) && !hasEnded(sandbox, pid)) {
+                    Thread.sleep(RETRY);
+                }
+                if (awaited.remove(id, pid)) {
+                    remove(id, sandbox);
+                }
+            } catch (InterruptedException e) {
+                Thread.currentThread().interrupt();
+            }
+        });
+    }
+
+    /** Waits while the sandbox runs. False if it does not, since it may be resumed. */
+    private static boolean hasEnded(Supplier<Sandbox> handle, int pid) {
+        try {
+            Sandbox sandbox = handle.get();
+            if (sandbox.info().state() != SandboxState.RUNNING) {
+                return false;
+            }
+            try (Command command = sandbox.attach(pid, Replay.NEW)) {
+                while (!(command.next() instanceof CommandEvent.Ended)) {}
+                return true;
+            }
+        } catch (GloveboxException e) {
+            return e.code() == ErrorCode.SANDBOX_NOT_FOUND || e.code() == ErrorCode.PROCESS_NOT_FOUND;
+        }
+    }
+
+    private void remove(String id, Supplier<Sandbox> sandbox) {
+        try {
+            try {
+                sandbox.get().remove();
+            } catch (GloveboxException e) {
+                if (e.code() == ErrorCode.UNAUTHENTICATED) {
+                    sandboxes.get(Principal.OPERATOR, id).remove(); // Its key has been revoked.
+                } else if (e.code() != ErrorCode.SANDBOX_NOT_FOUND) {
+                    throw e;
+                }
+            }
+            Files.deleteIfExists(folder.resolve(id));
+        } catch (IOException | GloveboxException e) {
+            LOG.warn("Could not remove the temporary sandbox {}. The next start tries again.", id, e);
+        }
+    }
+
+    /** Removes those that callers hold, since no connection outlasts the daemon. */
+    public void removeHeld() {
+        List.copyOf(held.keySet()).forEach(this::release);
+    }
+
+    @Override
+    public void close() {
+        awaited.clear();
+    }
+}

@@ -1,0 +1,48 @@
+package dev.glovebox.server.api;
+
+import dev.glovebox.api.Isolation;
+import dev.glovebox.api.VolumeInfo;
+import dev.glovebox.client.wire.Wire;
+import dev.glovebox.runtime.Volumes;
+import dev.glovebox.server.http.Access;
+import dev.glovebox.server.http.RouteCall;
+import dev.glovebox.server.http.Routes;
+import java.util.List;
+
+/** Storage that outlives sandboxes. */
+final class VolumeRoutes {
+    private static final String LEVELS = "A level for the sandbox that does the work. May be repeated, best first.";
+
+    private final Volumes volumes;
+
+    VolumeRoutes(Volumes volumes) {
+        this.volumes = volumes;
+    }
+
+    void declare(Routes routes) {
+        routes.post("/volumes", Access.OPERATOR, "Make a volume")
+                .body(Wire.NewVolume.class)
+                .returns(VolumeInfo.class, call -> {
+                    Wire.NewVolume wanted = call.body(Wire.NewVolume.class);
+                    return volumes.create(call.caller(), wanted.name(), wanted.size());
+                });
+        routes.get("/volumes", Access.OPERATOR, "List volumes")
+                .returnsList(VolumeInfo.class, call -> volumes.list(call.caller()));
+        routes.delete("/volumes/{name}", Access.OPERATOR, "Remove a volume")
+                .returnsNothing(call -> volumes.remove(call.caller(), call.path("name")));
+        routes.put("/volumes/{name}/archive", Access.OPERATOR, "Unpack a tar stream into a volume")
+                .query("isolation", LEVELS)
+                .upload(Wire.TAR)
+                .returnsNothing(
+                        call -> volumes.importTar(call.caller(), call.path("name"), levels(call), call.upload()));
+        routes.get("/volumes/{name}/archive", Access.OPERATOR, "Read a volume as a tar stream")
+                .query("isolation", LEVELS)
+                .returnsBytes(
+                        Wire.TAR,
+                        (call, out) -> volumes.exportTar(call.caller(), call.path("name"), levels(call), out));
+    }
+
+    private static List<Isolation> levels(RouteCall call) {
+        return call.queries("isolation").stream().map(Isolation::parse).toList();
+    }
+}

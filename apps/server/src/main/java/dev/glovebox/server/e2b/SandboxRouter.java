@@ -1,0 +1,258 @@
+package dev.glovebox.server.e2b;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.common.base.Strings;
+import com.google.common.primitives.Ints;
+import dev.glovebox.api.ErrorCode;
+import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.Principal;
+import dev.glovebox.api.SandboxInfo;
+import dev.glovebox.api.SandboxState;
+import dev.glovebox.runtime.Sandbox;
+import dev.glovebox.runtime.Sandboxes;
+import dev.glovebox.server.e2b.control.E2bSettings;
+import dev.glovebox.server.e2b.control.SandboxTokens;
+import dev.glovebox.server.e2b.control.Timeouts;
+import dev.glovebox.server.e2b.envd.EnvdRoutes;
+import dev.glovebox.server.e2b.envd.Rpc;
+import dev.glovebox.server.e2b.interpreter.InterpreterRoutes;
+import dev.glovebox.server.e2b.protocol.AdmittedSandbox;
+import dev.glovebox.server.e2b.protocol.E2bError;
+import dev.glovebox.server.e2b.protocol.SandboxExchange;
+import dev.glovebox.server.e2b.proxy.PortProxy;
+import java.io.IOException;
+import java.time.Clock;
+import java.time.Instant;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.eclipse.jetty.io.EofException;
+import org.eclipse.jetty.io.IdleTimeout;
+import org.eclipse.jetty.server.Handler;
+import org.eclipse.jetty.server.Request;
+import org.eclipse.jetty.server.Response;
+import org.eclipse.jetty.util.Callback;
+import org.jspecify.annotations.Nullable;
+
+/** Finds the sandbox and the port that a request is for, and checks its token. */
+final class SandboxRouter extends Handler.Wrapper {
+    private static final int ENVD = 49983;
+    private static final int INTERPRETER = 49999;
+    private static final String TRAFFIC_TOKEN = "E2B-Traffic-Access-Token";
+    private static final Pattern PORT_HOST = Pattern.compile("(\\d{1,5})-([a-z][a-z0-9]{15})\\.(.+)");
+    private static final Set<String> LOOPBACK = Set.of("localhost", "127.0.0.1", "[::1]");
+
+    /** With no id, it is a signed URL, which names no sandbox. */
+    private record Address(@Nullable String id, String port, String domain) {}
+
+    private final Sandboxes sandboxes;
+    private final SandboxTokens tokens;
+    private final Timeouts lives;
+    private final EnvdRoutes envd;
+    private final InterpreterRoutes cells;
+    private final PortProxy ports = new PortProxy();
+    private final Clock clock;
+    private final Function<Exception, GloveboxException> explain;
+
+    SandboxRouter(
+            Sandboxes sandboxes,
+            SandboxTokens tokens,
+            Timeouts lives,
+            EnvdRoutes envd,
+            Clock clock,
+            Function<Exception, GloveboxException> explain) {
+        this.sandboxes = sandboxes;
+        this.tokens = tokens;
+        this.lives = lives;
+        this.envd = envd;
+        this.cells = new InterpreterRoutes(explain);
+        this.clock = clock;
+        this.explain = explain;
+    }
+
+    @Override
+    public InvocationType getInvocationType() {
+        return InvocationType.BLOCKING;
+    }
+
+    @Override
+    public boolean handle(Request request, Response response, Callback done) throws Exception {
+        Address address = address(request);
+        if (address == null) {
+            return super.handle(request, response, done);
+        }
+        var exchange = new SandboxExchange(request, response);
+        long patience = exchange.connection().getIdleTimeout();
+        IOException cut = null;
+        try {
+            answer(exchange, address);
+        } catch (IOException e) {
+            cut = e;
+        }
+        if (exchange.connection() instanceof IdleTimeout timed) {
+            timed.notIdle();
+        }
+        exchange.connection().setIdleTimeout(patience);
+        if (cut == null) {
+            done.succeeded();
+        } else {
+            exchange.connection().close();
+            done.failed(new EofException(cut));
+        }
+        return true;
+    }
+
+    private static @Nullable Address address(Request request) {
+        String host = Request.getServerName(request).toLowerCase(Locale.ROOT);
+        Matcher named = PORT_HOST.matcher(host);
+        if (named.matches()) {
+            return new Address(named.group(2), named.group(1), named.group(3));
+        }
+        String id = request.getHeaders().get("E2b-Sandbox-Id");
+        String port = Objects.requireNonNullElse(request.getHeaders().get("E2b-Sandbox-Port"), Integer.toString(ENVD));
+        return id != null || "/files".equals(request.getHttpURI().getPath()) ? new Address(id, port, host) : null;
+    }
+
+    private void answer(SandboxExchange exchange, Address address) throws IOException {
+        try {
+            route(exchange, address);
+        } catch (IOException | RuntimeException e) {
+            if (exchange.response.isCommitted() || !exchange.connection().isOpen()) {
+                throw new IOException("The answer was cut.", e);
+            }
+            refuse(exchange, address, explain.apply(e));
+            exchange.discardRest();
+        }
+    }
+
+    private void route(SandboxExchange exchange, Address address) throws IOException {
+        // As for every route: a web page must not get in by pointing its own name at loopback.
+        if (!exchange.request.isSecure() && !LOOPBACK.contains(address.domain)) {
+            throw new GloveboxException(
+                    ErrorCode.FORBIDDEN, "Without TLS the daemon answers only to localhost, 127.0.0.1 and [::1].");
+        }
+        Integer port = Ints.tryParse(address.port);
+        if (port == null || port < 1 || port > 65535) {
+            throw E2bError.invalid("A port is a number from 1 to 65535.");
+        }
+        if (port == ENVD) {
+            toEnvd(exchange, address.id);
+            return;
+        }
+        Sandbox sandbox = sandboxes.asOwner(Strings.nullToEmpty(address.id));
+        if (port == INTERPRETER) {
+            toInterpreter(exchange, sandbox);
+        } else {
+            toPort(exchange, sandbox, port);
+        }
+    }
+
+    private void toInterpreter(SandboxExchange exchange, Sandbox sandbox) throws IOException {
+        if (!hasAccessToken(exchange, sandbox)) {
+            if (exchange.route().equals("POST /execute")) {
+                throw new GloveboxException(
+                        ErrorCode.UNAUTHENTICATED,
+                        "A cell needs the sandbox's envdAccessToken in the header X-Access-Token.");
+            }
+            if (!SandboxTokens.matches(tokens.traffic(sandbox.id()), exchange.header(TRAFFIC_TOKEN))) {
+                throw new GloveboxException(
+                        ErrorCode.FORBIDDEN,
+                        "Contexts need the sandbox's whole trafficAccessToken in the header " + TRAFFIC_TOKEN + ".");
+            }
+        }
+        cells.serve(exchange, admit(exchange, sandbox));
+    }
+
+    private void toPort(SandboxExchange exchange, Sandbox sandbox, int port) throws IOException {
+        E2bSettings settings = E2bSettings.of(sandbox.info());
+        String token = exchange.header(TRAFFIC_TOKEN);
+        if (!SandboxTokens.matches(tokens.ports(sandbox.id()), token)
+                && !SandboxTokens.matches(tokens.traffic(sandbox.id()), token)
+                && !settings.isPublic(sandbox)) {
+            throw new GloveboxException(
+                    ErrorCode.FORBIDDEN,
+                    "This port needs the sandbox's trafficAccessToken in the header " + TRAFFIC_TOKEN
+                            + ". To need none, the key's policy says 'previews: open'.");
+        }
+        admit(exchange, sandbox);
+        ports.serve(exchange, sandbox, port, settings.maskRequestHost());
+    }
+
+    private void toEnvd(SandboxExchange exchange, @Nullable String id) throws IOException {
+        Sandbox sandbox = id == null ? null : sandboxes.asOwner(id);
+        boolean isFiles = exchange.route().endsWith(" /files");
+        if (sandbox != null && hasAccessToken(exchange, sandbox)) {
+            envd.serve(exchange, admit(exchange, sandbox));
+        } else if (sandbox != null && exchange.route().equals("GET /health")) {
+            if (sandbox.info().state() != SandboxState.RUNNING) {
+                throw new GloveboxException(ErrorCode.SANDBOX_PAUSED, "It does not run.");
+            }
+            exchange.response.setStatus(204);
+        } else if (isFiles && exchange.query("signature") != null) {
+            Stream<String> candidates = id != null
+                    ? Stream.of(id)
+                    : sandboxes.list(Principal.OPERATOR, Map.of()).stream().map(SandboxInfo::id);
+            String signer = SignedUrls.signer(exchange, candidates, tokens, clock.instant());
+            exchange.response.getHeaders().put("Access-Control-Allow-Origin", "*");
+            envd.serve(exchange, admit(exchange, sandboxes.asOwner(signer)));
+        } else {
+            throw new GloveboxException(
+                    ErrorCode.UNAUTHENTICATED,
+                    "This needs the sandbox's envdAccessToken in the header X-Access-Token, or for a file a signed URL.");
+        }
+    }
+
+    private boolean hasAccessToken(SandboxExchange exchange, Sandbox sandbox) {
+        return SandboxTokens.matches(tokens.access(sandbox.id()), exchange.header("X-Access-Token"));
+    }
+
+    /** Only a caller that has been let in may wake a sandbox, or be as slow as it likes. */
+    private AdmittedSandbox admit(SandboxExchange exchange, Sandbox sandbox) {
+        exchange.connection().setIdleTimeout(0);
+        SandboxInfo info = sandbox.info();
+        Instant end = info.expiresAt();
+        boolean pausing = end != null && !end.isAfter(clock.instant());
+        if ((info.state() == SandboxState.PAUSED || pausing)
+                && E2bSettings.of(info).autoResume()) {
+            lives.wake(sandbox);
+        }
+        return new AdmittedSandbox(sandbox, () -> sandboxes.asOwner(sandbox.id()));
+    }
+
+    private static void refuse(SandboxExchange exchange, Address address, GloveboxException error) throws IOException {
+        exchange.response.getHeaders().remove("Content-Disposition");
+        String id = Strings.nullToEmpty(address.id);
+        if (E2bError.meansGone(error)) {
+            exchange.reply(502, Map.of("code", 502, "message", AdmittedSandbox.GONE, "sandboxId", id));
+        } else if (error.code() == ErrorCode.PORT_CLOSED) {
+            exchange.reply(
+                    502,
+                    Map.of(
+                            "code",
+                            502,
+                            "message",
+                            "The sandbox is running but port is not open",
+                            "sandboxId",
+                            id,
+                            "port",
+                            Integer.parseInt(address.port)));
+        } else if (address.port.equals(Integer.toString(INTERPRETER))) {
+            exchange.reply(
+                    error.code().httpStatus(),
+                    "text/plain; charset=utf-8",
+                    error.getMessage().getBytes(UTF_8));
+        } else if (address.port.equals(Integer.toString(ENVD)) && EnvdRoutes.isRpc(exchange)) {
+            Rpc.refuse(exchange, error);
+        } else {
+            int status =
+                    error.code() == ErrorCode.UNKNOWN_USER ? 401 : error.code().httpStatus();
+            exchange.reply(status, new E2bError(status, error.getMessage(), null));
+        }
+    }
+}

@@ -1,0 +1,58 @@
+package dev.glovebox.server.e2b;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.common.base.Strings;
+import com.google.common.hash.Hashing;
+import dev.glovebox.api.ErrorCode;
+import dev.glovebox.api.GloveboxException;
+import dev.glovebox.server.e2b.control.SandboxTokens;
+import dev.glovebox.server.e2b.protocol.E2bBodies;
+import dev.glovebox.server.e2b.protocol.SandboxExchange;
+import java.time.Instant;
+import java.util.Base64;
+import java.util.stream.Stream;
+
+/** Signed file URLs. E2B's clients make them, from a sandbox's access token. */
+final class SignedUrls {
+    private SignedUrls() {}
+
+    /** The one of these sandboxes whose token signed the request. */
+    static String signer(SandboxExchange exchange, Stream<String> sandboxes, SandboxTokens tokens, Instant now) {
+        // An unescaped + of the base64 has been read as a space.
+        String signature = Strings.nullToEmpty(exchange.query("signature")).replace(' ', '+');
+        Long expiration = E2bBodies.number("signature_expiration", exchange.query("signature_expiration"));
+        String user = Strings.nullToEmpty(exchange.query("username"));
+        // Otherwise the end of a signed path could pass for the operation and the user.
+        if (user.contains(":")) {
+            throw refusal("invalid signature");
+        }
+        String before = String.join(
+                ":",
+                Strings.nullToEmpty(exchange.query("path")),
+                exchange.request.getMethod().equals("POST") ? "write" : "read",
+                user,
+                "");
+        String after = expiration == null ? "" : ":" + expiration;
+        String signer = sandboxes
+                .filter(id -> SandboxTokens.matches(sign(before + tokens.access(id) + after), signature))
+                .findAny()
+                .orElseThrow(() -> refusal("invalid signature"));
+        if (expiration != null && expiration < now.getEpochSecond()) {
+            throw refusal("signature is already expired");
+        }
+        return signer;
+    }
+
+    private static String sign(String text) {
+        return "v1_"
+                + Base64.getEncoder()
+                        .withoutPadding()
+                        .encodeToString(Hashing.sha256().hashString(text, UTF_8).asBytes());
+    }
+
+    /** In E2B's own words, which programs compare. */
+    private static GloveboxException refusal(String message) {
+        return new GloveboxException(ErrorCode.UNAUTHENTICATED, message);
+    }
+}

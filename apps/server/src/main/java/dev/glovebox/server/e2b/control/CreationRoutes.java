@@ -1,0 +1,201 @@
+package dev.glovebox.server.e2b.control;
+
+import com.google.common.base.Suppliers;
+import com.google.common.cache.Cache;
+import com.google.common.cache.CacheBuilder;
+import com.google.common.hash.HashCode;
+import com.google.common.hash.Hashing;
+import dev.glovebox.api.ErrorCode;
+import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.OnExpiry;
+import dev.glovebox.api.Principal;
+import dev.glovebox.api.Progress;
+import dev.glovebox.api.SandboxInfo;
+import dev.glovebox.api.SandboxSpec;
+import dev.glovebox.api.VolumeMount;
+import dev.glovebox.client.wire.Json;
+import dev.glovebox.runtime.Sandbox;
+import dev.glovebox.runtime.Sandboxes;
+import dev.glovebox.server.e2b.protocol.E2bError;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Supplier;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Makes sandboxes, afresh or as forks. */
+public final class CreationRoutes {
+    /** For the first route that created sandboxes, and for forks. */
+    private static final Duration SHORT = Duration.ofSeconds(15);
+
+    private static final int MOST_FORKS = 100;
+    private static final Pattern MASK = Pattern.compile("(?:[\\w.:\\[\\]-]|\\$\\{PORT})++");
+
+    private record Create(
+            @Nullable String templateID,
+            @Nullable Long timeout,
+            Map<String, String> metadata,
+            Map<String, String> envVars,
+            @Nullable Boolean secure,
+            @Nullable Boolean allow_internet_access,
+            NetworkOptions.@Nullable Requested network,
+            boolean autoPause,
+            @Nullable Boolean autoPauseMemory,
+            @Nullable AutoResume autoResume,
+            List<SandboxViews.Mount> volumeMounts,
+            Map<String, Object> mcp,
+            @Nullable Object iam) {}
+
+    private record AutoResume(boolean enabled) {}
+
+    private record Fork(@Nullable Integer count, @Nullable Long timeout) {}
+
+    private record Attempt(HashCode request, Supplier<SandboxInfo> outcome) {}
+
+    private final Sandboxes sandboxes;
+    private final TemplateRoutes templates;
+    private final Timeouts lives;
+    private final SandboxViews views;
+
+    /** By key and {@code Idempotency-Key}. A repeat waits for the first, and tries anew only if that failed. */
+    private final Cache<List<String>, Attempt> attempts = CacheBuilder.newBuilder()
+            .maximumSize(1024)
+            .expireAfterWrite(Duration.ofHours(1))
+            .build();
+
+    public CreationRoutes(Sandboxes sandboxes, TemplateRoutes templates, Timeouts lives, SandboxViews views) {
+        this.sandboxes = sandboxes;
+        this.templates = templates;
+        this.lives = lives;
+        this.views = views;
+    }
+
+    public List<Endpoint> endpoints() {
+        return List.of(
+                new Endpoint("POST", "/v2/sandboxes", "Create a sandbox", call -> create(call, Timeouts.DEFAULT)),
+                new Endpoint("POST", "/sandboxes", "Create a sandbox", call -> create(call, SHORT)),
+                new Endpoint("POST", "/sandboxes/{id}/fork", "Fork a sandbox", this::fork));
+    }
+
+    private Object create(ControlCall call, Duration usualTimeout) throws IOException {
+        Create request = call.body(Create.class);
+        Principal caller = call.caller();
+        SandboxSpec spec = spec(caller, request, lives.timeout(caller, request.timeout, usualTimeout));
+        String key = call.context().header("Idempotency-Key");
+        if (key == null) {
+            return call.created(views.handle(call, start(caller, spec)));
+        }
+        HashCode hash = Hashing.sha256().hashBytes(Json.write(request));
+        Attempt attempt = attempts.asMap()
+                .computeIfAbsent(
+                        List.of(caller.id(), key),
+                        _ -> new Attempt(hash, Suppliers.memoize(() -> start(caller, spec))));
+        if (!attempt.request.equals(hash)) {
+            throw new GloveboxException(
+                    ErrorCode.CONFLICT, "This Idempotency-Key was used with other options. Pick a new one.");
+        }
+        return call.created(views.handle(call, attempt.outcome.get()));
+    }
+
+    private SandboxInfo start(Principal caller, SandboxSpec spec) {
+        Duration timeout = Objects.requireNonNull(spec.lifetime());
+        Duration usual = lives.timeout(caller, null, Timeouts.DEFAULT);
+        try {
+            if (timeout.compareTo(usual.dividedBy(5)) > 0) {
+                return sandboxes.create(caller, spec, Progress.NONE).info();
+            }
+            // A short timeout counts from when the sandbox runs, or a slow start would use it up.
+            Sandbox sandbox =
+                    sandboxes.create(caller, spec.toBuilder().lifetime(usual).build(), Progress.NONE);
+            sandbox.expireAfter(timeout);
+            return sandbox.info();
+        } catch (GloveboxException e) {
+            throw e.code() != ErrorCode.ISOLATION_UNAVAILABLE
+                    ? e
+                    : new GloveboxException(
+                            e.code(),
+                            e.getMessage()
+                                    + " Through E2B's API, the level is chosen by 'isolation' in the key's policy.",
+                            e);
+        }
+    }
+
+    private SandboxSpec spec(Principal caller, Create request, Duration timeout) {
+        Unsupported.refuse(
+                !request.mcp.isEmpty(),
+                "'mcp'",
+                "The operator adds servers with 'glovebox mcp add', and lists them under 'mcp' in the key's policy.");
+        Unsupported.refuse(
+                request.iam != null,
+                "'iam'",
+                "A 'secret' rule in the key's policy adds a credential that the guest never sees.");
+        if (request.metadata.containsKey(E2bSettings.LABEL)) {
+            throw E2bError.invalid("The metadata key '%s' is Glovebox's own. Pick another.", E2bSettings.LABEL);
+        }
+        NetworkOptions.Requested network = Objects.requireNonNullElse(request.network, NetworkOptions.Requested.NONE);
+        if (network.allow_internet_access() != null) {
+            throw E2bError.invalid("'allow_internet_access' belongs beside 'network', not in it.");
+        }
+        E2bSettings settings = settings(request, network, timeout);
+        SandboxSpec.Builder spec = templates
+                .spec(caller, settings.template())
+                .policy(NetworkOptions.of(network, request.allow_internet_access)
+                        .policy())
+                .labels(request.metadata)
+                .labels(Map.of(E2bSettings.LABEL, settings.text()))
+                .env(Map.of("E2B_SANDBOX", "true", "E2B_TEMPLATE_ID", settings.template()))
+                .env(request.envVars)
+                .lifetime(timeout)
+                .onExpiry(request.autoPause ? OnExpiry.PAUSE : OnExpiry.RM);
+        request.volumeMounts.forEach(mount -> spec.volume(new VolumeMount(mount.name(), mount.path(), false)));
+        return spec.build();
+    }
+
+    private static E2bSettings settings(Create request, NetworkOptions.Requested network, Duration timeout) {
+        boolean autoResume = request.autoResume != null && request.autoResume.enabled;
+        boolean filesOnly = Boolean.FALSE.equals(request.autoPauseMemory);
+        if ((autoResume || filesOnly) && !request.autoPause) {
+            throw E2bError.invalid("'autoResume' and 'autoPauseMemory' need 'autoPause'.");
+        }
+        if (autoResume && filesOnly) {
+            throw E2bError.invalid("'autoResume' needs the memory. Leave out 'autoPauseMemory'.");
+        }
+        String mask = network.maskRequestHost();
+        if (mask != null && !MASK.matcher(mask).matches()) {
+            throw E2bError.invalid("'maskRequestHost' must be a host such as localhost:${PORT}.");
+        }
+        return new E2bSettings(
+                E2bSettings.FORMAT,
+                Objects.requireNonNullElse(request.templateID, "base"),
+                timeout.toSeconds(),
+                autoResume,
+                filesOnly,
+                request.allow_internet_access,
+                network.allowPublicTraffic(),
+                mask);
+    }
+
+    private Object fork(ControlCall call) throws IOException {
+        Fork request = call.body(Fork.class);
+        int count = Objects.requireNonNullElse(request.count, 1);
+        if (count < 1 || count > MOST_FORKS) {
+            throw E2bError.invalid("'count' must be from 1 to %d.", MOST_FORKS);
+        }
+        Duration timeout = lives.timeout(call.caller(), request.timeout, SHORT);
+        List<Object> failures = new CopyOnWriteArrayList<>();
+        List<Sandbox> forks = call.running(sandboxes).fork(count, e -> failures.add(Map.of("error", E2bError.of(e))));
+        try {
+            forks.forEach(fork -> fork.expireAfter(timeout));
+        } catch (GloveboxException e) {
+            forks.forEach(Sandbox::remove);
+            throw e;
+        }
+        Stream<Object> started = forks.stream().map(fork -> Map.of("sandbox", views.handle(call, fork.info())));
+        return call.created(Stream.concat(started, failures.stream()).toList());
+    }
+}

@@ -1,0 +1,352 @@
+package dev.glovebox.server.e2b.envd;
+
+import com.google.common.base.Strings;
+import com.google.common.cache.Cache;
+import com.google.common.cache.CacheBuilder;
+import com.google.common.util.concurrent.Striped;
+import dev.glovebox.api.Command;
+import dev.glovebox.api.CommandEvent;
+import dev.glovebox.api.CommandSpec;
+import dev.glovebox.api.ErrorCode;
+import dev.glovebox.api.Exit;
+import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.ProcessInfo;
+import dev.glovebox.api.Replay;
+import dev.glovebox.api.Sizes;
+import dev.glovebox.api.TerminalSize;
+import dev.glovebox.runtime.Sandbox;
+import dev.glovebox.server.e2b.protocol.E2bError;
+import dev.glovebox.server.e2b.protocol.Feed;
+import java.io.IOException;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.locks.Lock;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Commands and terminals. */
+final class Processes {
+    private static final Map<String, Integer> SIGNALS =
+            Map.of("SIGNAL_SIGKILL", 9, "9", 9, "SIGNAL_SIGTERM", 15, "15", 15);
+    private static final Map<Integer, String> SIGNAL_NAMES = Map.of(
+            1,
+            "hangup",
+            2,
+            "interrupt",
+            3,
+            "quit",
+            6,
+            "aborted",
+            9,
+            "killed",
+            11,
+            "segmentation fault",
+            13,
+            "broken pipe",
+            15,
+            "terminated");
+    private static final List<String> SHELL = List.of("/bin/bash", "-l", "-c");
+    private static final List<String> TERMINAL = List.of("/bin/bash", "-i", "-l");
+    private static final Object KEEPALIVE = event("keepalive", Rpc.EMPTY);
+
+    private record Config(
+            @Nullable String cmd,
+            List<String> args,
+            Map<String, String> envs,
+            @Nullable String cwd) {}
+
+    private record Start(
+            @Nullable Config process,
+            @Nullable Pty pty,
+            @Nullable Boolean stdin,
+            @Nullable String tag) {}
+
+    /** Any request about a command that was started earlier. */
+    record Order(
+            @Nullable Selector process,
+            @Nullable Input input,
+            @Nullable Object signal,
+            @Nullable Pty pty) {}
+
+    record Selector(@Nullable Integer pid, @Nullable String tag) {}
+
+    @SuppressWarnings("ArrayRecordComponent") // Read once.
+    record Input(byte @Nullable [] stdin, byte @Nullable [] pty) {}
+
+    record Pty(@Nullable Size size) {
+        TerminalSize toSize() {
+            return size == null
+                    ? new TerminalSize(80, 24)
+                    : new TerminalSize(
+                            Objects.requireNonNullElse(size.cols, 80), Objects.requireNonNullElse(size.rows, 24));
+        }
+    }
+
+    record Size(@Nullable Integer cols, @Nullable Integer rows) {}
+
+    private record InputEvent(
+            @Nullable Order start, @Nullable Order data) {}
+
+    private record Listed(
+            int pid, @Nullable String tag, @Nullable Config config) {}
+
+    private record End(
+            int exitCode,
+            boolean exited,
+            String status,
+            @Nullable String error) {}
+
+    private record Key(String sandbox, int pid) {}
+
+    /** What the guest does not keep about a command. After a restart of the daemon, and in a fork, it is guessed. */
+    private final Cache<Key, Start> started = CacheBuilder.newBuilder()
+            .maximumWeight(16 * Sizes.MIB)
+            .weigher((Key _, Start start) -> 1024 + start.toString().length())
+            .build();
+
+    /** One attachment to each command that has been sent input, so that what several calls send stays in order. */
+    private final Map<Key, Command> inputs = new ConcurrentHashMap<>();
+
+    private final Striped<Lock> attaching = Striped.lazyWeakLock(1 << 16);
+
+    void start(Rpc rpc) throws IOException {
+        Start start = rpc.only(Start.class);
+        Config config = start.process;
+        if (config == null || config.cmd == null) {
+            throw E2bError.invalid("The request needs 'process.cmd'.");
+        }
+        var spec = new CommandSpec(
+                Stream.concat(Stream.of(config.cmd), config.args.stream()).toList(),
+                rpc.target().env(config.envs),
+                workdir(rpc, Strings.nullToEmpty(config.cwd)),
+                rpc.user(),
+                takesInput(start),
+                start.pty == null ? null : start.pty.toSize(),
+                false,
+                rpc.timeout());
+        try (Command command = exec(rpc.sandbox(), spec)) {
+            started.put(new Key(rpc.sandbox().id(), command.pid()), start);
+            relay(rpc, command, start.pty != null, true);
+        }
+    }
+
+    private static boolean takesInput(Start start) {
+        return start.pty != null || !Boolean.FALSE.equals(start.stdin);
+    }
+
+    /** Another user starts at its own home, and so does a relative path. */
+    private static @Nullable String workdir(Rpc rpc, String cwd) {
+        String user = rpc.user();
+        if (cwd.startsWith("/")) {
+            return cwd;
+        }
+        if (cwd.isEmpty() && (user == null || user.equals(rpc.sandbox().info().user()))) {
+            return null;
+        }
+        try {
+            return Filesystem.of(rpc).files().stat(cwd.isEmpty() ? "~" : cwd).path();
+        } catch (GloveboxException e) {
+            if (cwd.isEmpty() && e.code() == ErrorCode.FILE_NOT_FOUND) {
+                return "/";
+            }
+            throw aboutWorkdir(e);
+        }
+    }
+
+    private static Command exec(Sandbox sandbox, CommandSpec spec) {
+        try {
+            return sandbox.exec(spec);
+        } catch (GloveboxException e) {
+            throw aboutWorkdir(e);
+        }
+    }
+
+    private static GloveboxException aboutWorkdir(GloveboxException error) {
+        return error.code() == ErrorCode.FILE_NOT_FOUND
+                ? E2bError.invalid("The cwd does not exist. %s", error.getMessage())
+                : error;
+    }
+
+    void connect(Rpc rpc) throws IOException {
+        Sandbox sandbox = rpc.sandbox();
+        ProcessInfo process = find(sandbox, rpc.only(Order.class), false);
+        try (Command command = sandbox.attach(process.pid(), Replay.NEW)) {
+            relay(rpc, command, startOf(sandbox, process).map(Start::pty).isPresent(), false);
+        }
+    }
+
+    private static void relay(Rpc rpc, Command command, boolean terminal, boolean isStarter) throws IOException {
+        try (Feed feed = rpc.feed(KEEPALIVE, command::close)) {
+            feed.send(Rpc.frame(event("start", Map.of("pid", command.pid()))));
+            while (true) {
+                switch (command.next()) {
+                    case CommandEvent.Stdout(byte[] bytes) ->
+                        feed.send(Rpc.frame(event("data", Map.of(terminal ? "pty" : "stdout", bytes))));
+                    case CommandEvent.Stderr(byte[] bytes) ->
+                        feed.send(Rpc.frame(event("data", Map.of("stderr", bytes))));
+                    case CommandEvent.Skipped _, CommandEvent.Idle _ -> {}
+                    case CommandEvent.Ended(Exit exit) -> {
+                        if (exit.reason() == Exit.Reason.TIMED_OUT && isStarter) {
+                            throw Rpc.timedOut();
+                        }
+                        feed.send(Rpc.frame(event("end", end(exit))));
+                        return;
+                    }
+                }
+            }
+        }
+    }
+
+    private static Object event(String name, Object value) {
+        return Map.of("event", Map.of(name, value));
+    }
+
+    /** In the words of Go's os package, which clients compare. */
+    private static End end(Exit exit) {
+        if (exit.reason() == Exit.Reason.EXITED) {
+            String status = "exit status " + exit.code();
+            return new End(exit.code(), true, status, exit.code() == 0 ? null : status);
+        }
+        int signal = exit.reason() == Exit.Reason.SIGNALLED ? exit.code() - 128 : 9;
+        String status = "signal: " + SIGNAL_NAMES.getOrDefault(signal, "signal " + signal);
+        return new End(
+                -1, false, status, exit.reason() == Exit.Reason.OUT_OF_MEMORY ? status + " (out of memory)" : status);
+    }
+
+    Object list(Sandbox sandbox) {
+        return Map.of(
+                "processes",
+                sandbox.processes().stream()
+                        .filter(process -> process.exit() == null)
+                        .flatMap(
+                                process -> startOf(sandbox, process)
+                                        .map(start -> new Listed(process.pid(), start.tag, start.process))
+                                        .stream())
+                        .toList());
+    }
+
+    /** Empty for a command that was not started through this API. */
+    private Optional<Start> startOf(Sandbox sandbox, ProcessInfo process) {
+        Start known = started.getIfPresent(new Key(sandbox.id(), process.pid()));
+        List<String> argv = process.argv();
+        boolean terminal = argv.equals(TERMINAL);
+        if (known != null || !(terminal || Collections.indexOfSubList(argv, SHELL) == 0)) {
+            return Optional.ofNullable(known);
+        }
+        var config = new Config(argv.getFirst(), argv.subList(1, argv.size()), Map.of(), null);
+        return Optional.of(new Start(config, terminal ? new Pty(null) : null, null, null));
+    }
+
+    private ProcessInfo find(Sandbox sandbox, Order order, boolean running) {
+        Selector wanted = order.process;
+        if (wanted == null || (wanted.pid == null && wanted.tag == null)) {
+            throw E2bError.invalid("The request needs 'process.pid' or 'process.tag'.");
+        }
+        return sandbox.processes().reversed().stream()
+                .filter(process -> !running || process.exit() == null)
+                .filter(process -> wanted.pid != null
+                        ? wanted.pid == process.pid()
+                        : startOf(sandbox, process).map(Start::tag).equals(Optional.ofNullable(wanted.tag)))
+                .findFirst()
+                .orElseThrow(() -> new GloveboxException(
+                        ErrorCode.PROCESS_NOT_FOUND,
+                        wanted.pid != null
+                                ? "process with pid %d not found".formatted(wanted.pid)
+                                : "process with this tag not found"));
+    }
+
+    Object signal(Rpc rpc, Order order) {
+        Integer number = SIGNALS.get(String.valueOf(order.signal));
+        if (number == null) {
+            throw E2bError.invalid("'signal' must be SIGNAL_SIGKILL or SIGNAL_SIGTERM.");
+        }
+        rpc.sandbox().signal(find(rpc.sandbox(), order, true).pid(), number);
+        return Rpc.EMPTY;
+    }
+
+    Object resize(Rpc rpc, Order order) {
+        Command command = input(rpc.sandbox(), order);
+        if (order.pty != null) {
+            command.resize(order.pty.toSize());
+        }
+        return Rpc.EMPTY;
+    }
+
+    Object sendInput(Rpc rpc, Order order) {
+        write(input(rpc.sandbox(), order), order.input);
+        return Rpc.EMPTY;
+    }
+
+    void streamInput(Rpc rpc) throws IOException {
+        Command command = null;
+        for (InputEvent event; (event = rpc.next(InputEvent.class)) != null; ) {
+            rpc.target().recheck().run();
+            if (event.start != null) {
+                command = input(rpc.sandbox(), event.start);
+            } else if (event.data != null) {
+                if (command == null) {
+                    throw E2bError.invalid("The first message must be 'start'.");
+                }
+                write(command, event.data.input);
+            }
+        }
+        rpc.exchange().out.write(Rpc.frame(Rpc.EMPTY));
+    }
+
+    Object closeStdin(Rpc rpc, Order order) throws IOException {
+        input(rpc.sandbox(), order).stdin().close();
+        return Rpc.EMPTY;
+    }
+
+    private static void write(Command command, @Nullable Input input) {
+        byte[] bytes = input == null ? null : input.stdin != null ? input.stdin : input.pty;
+        if (bytes == null) {
+            throw E2bError.invalid("The request needs 'input.stdin' or 'input.pty'.");
+        }
+        try {
+            synchronized (command) {
+                command.stdin().write(bytes);
+                command.stdin().flush();
+            }
+        } catch (IOException e) {
+            throw new GloveboxException(ErrorCode.CONFLICT, "The command takes no more input.", e);
+        }
+    }
+
+    private Command input(Sandbox sandbox, Order order) {
+        ProcessInfo process = find(sandbox, order, true);
+        if (!startOf(sandbox, process).map(Processes::takesInput).orElse(true)) {
+            throw new GloveboxException(ErrorCode.CONFLICT, "The command takes no input. Start it with 'stdin: true'.");
+        }
+        var key = new Key(sandbox.id(), process.pid());
+        Lock lock = attaching.get(key);
+        lock.lock();
+        try {
+            Command known = inputs.get(key);
+            if (known != null) {
+                return known;
+            }
+            Command command = sandbox.attach(process.pid(), Replay.NEW);
+            inputs.put(key, command);
+            Thread.startVirtualThread(() -> discardOutput(key, command));
+            return command;
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    /** A reader that did not read could stall the command, and with it our write. */
+    private void discardOutput(Key key, Command command) {
+        try (command) {
+            while (!(command.next() instanceof CommandEvent.Ended)) {}
+        } catch (GloveboxException _) {
+            // The sandbox was paused or removed. The next input attaches anew.
+        } finally {
+            inputs.remove(key, command);
+        }
+    }
+}

@@ -1,0 +1,256 @@
+package dev.glovebox.server.e2b.interpreter;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.glovebox.api.CodeContext;
+import dev.glovebox.api.CodeError;
+import dev.glovebox.api.CodeEvent;
+import dev.glovebox.api.CodeRun;
+import dev.glovebox.api.CodeSpec;
+import dev.glovebox.api.CodeValue;
+import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.Interpreter;
+import dev.glovebox.api.Language;
+import dev.glovebox.api.SafeText;
+import dev.glovebox.client.wire.Json;
+import dev.glovebox.server.e2b.protocol.AdmittedSandbox;
+import dev.glovebox.server.e2b.protocol.E2bError;
+import dev.glovebox.server.e2b.protocol.Feed;
+import dev.glovebox.server.e2b.protocol.SandboxExchange;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HexFormat;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** The routes of E2B's code interpreter, on ours. */
+public record InterpreterRoutes(Function<Exception, GloveboxException> explain) {
+    private static final Pattern CONTEXT = Pattern.compile("DELETE /contexts/([^/]+)|POST /contexts/([^/]+)/restart");
+    private static final Map<String, Language> LANGUAGES = Map.of(
+            "python",
+            Language.PYTHON,
+            "javascript",
+            Language.JAVASCRIPT,
+            "js",
+            Language.JAVASCRIPT,
+            "bash",
+            Language.BASH);
+    private static final Map<String, String> FORMATS = Map.of(
+            "text/html",
+            "html",
+            "text/markdown",
+            "markdown",
+            "image/svg+xml",
+            "svg",
+            "text/latex",
+            "latex",
+            "application/javascript",
+            "javascript",
+            "image/png",
+            "png",
+            "image/jpeg",
+            "jpeg",
+            "application/pdf",
+            "pdf");
+    private static final Map<String, String> JSON_FORMATS =
+            Map.of("application/json", "json", "application/vnd.e2b.chart+json", "chart");
+
+    /** Short, because a caller that has gone expects its cell to be interrupted. */
+    private static final Duration HEARTBEAT = Duration.ofMillis(250);
+
+    private record Execute(
+            @Nullable String code,
+            @Nullable String context_id,
+            @Nullable String language,
+            Map<String, String> env_vars) {}
+
+    private record Context(
+            @Nullable String id,
+            @Nullable String language,
+            @Nullable String cwd) {
+        static Context of(CodeContext context) {
+            return new Context(context.id(), Json.name(context.language()), context.workdir());
+        }
+    }
+
+    public void serve(SandboxExchange exchange, AdmittedSandbox target) throws IOException {
+        Interpreter interpreter = target.sandbox().interpreter();
+        Matcher one = CONTEXT.matcher(exchange.route());
+        switch (exchange.route()) {
+            case "POST /execute" -> execute(exchange, target, interpreter);
+            case "GET /contexts" ->
+                exchange.reply(
+                        200, interpreter.contexts().stream().map(Context::of).toList());
+            case "POST /contexts" -> {
+                Context wanted = exchange.json(Context.class);
+                exchange.reply(
+                        200,
+                        Context.of(interpreter.createContext(
+                                language(Objects.requireNonNullElse(wanted.language, "python")), wanted.cwd)));
+            }
+            default -> {
+                if (!one.matches()) {
+                    throw exchange.noRoute();
+                } else if (one.group(1) != null) {
+                    interpreter.remove(one.group(1));
+                } else {
+                    interpreter.restart(one.group(2));
+                }
+                exchange.response.setStatus(204);
+            }
+        }
+    }
+
+    private static Language language(String name) {
+        Language language = LANGUAGES.get(name.strip().toLowerCase(Locale.ROOT));
+        if (language == null) {
+            throw E2bError.invalid(
+                    "Glovebox's interpreter has python, javascript and bash, not '%s'. Run other languages as commands.",
+                    SafeText.line(name));
+        }
+        return language;
+    }
+
+    private void execute(SandboxExchange exchange, AdmittedSandbox target, Interpreter interpreter) throws IOException {
+        Execute request = exchange.json(Execute.class);
+        if (request.code == null) {
+            throw E2bError.invalid("The request needs 'code'.");
+        }
+        var spec = new CodeSpec(
+                request.code,
+                request.language == null ? null : language(request.language),
+                request.context_id,
+                target.env(request.env_vars),
+                null);
+        byte[] keepalive = line(Map.of("type", "keepalive"));
+        try (CodeRun run = interpreter.start(spec);
+                Feed feed = new Feed(exchange, target, HEARTBEAT, keepalive, run::close)) {
+            exchange.begin(200, "application/x-ndjson");
+            feed.send(keepalive);
+            try {
+                relay(run, feed);
+            } catch (RuntimeException e) {
+                GloveboxException failure = explain.apply(e);
+                if (E2bError.meansGone(failure)) {
+                    throw failure; // Clients learn from a cut connection that the sandbox has ended.
+                }
+                // An answer that just ended would look like success.
+                feed.send(error(new CodeError("SandboxError", failure.getMessage(), "")));
+            }
+            feed.send(line(Map.of("type", "end_of_execution")));
+        }
+        exchange.out.close();
+    }
+
+    private static void relay(CodeRun run, Feed feed) throws IOException {
+        while (true) {
+            switch (run.next()) {
+                case CodeEvent.Started(int count) ->
+                    feed.send(line(Map.of("type", "number_of_executions", "execution_count", count)));
+                case CodeEvent.Stdout(String text) -> feed.send(output("stdout", text));
+                case CodeEvent.Stderr(String text) -> feed.send(output("stderr", text));
+                case CodeEvent.Value(CodeValue value) -> feed.send(line(result(value)));
+                case CodeEvent.Ended end -> {
+                    if (end.truncated()) {
+                        feed.send(output(
+                                "stderr", "Output past Glovebox's limits was left out. Write it to a file instead.\n"));
+                    }
+                    CodeError error = end.error();
+                    if (error != null) {
+                        feed.send(error(error));
+                    }
+                    return;
+                }
+            }
+        }
+    }
+
+    private static byte[] output(String type, String text) {
+        return line(Map.of(
+                "type", type, "text", text, "timestamp", ChronoUnit.NANOS.between(Instant.EPOCH, Instant.now())));
+    }
+
+    private static byte[] error(CodeError error) {
+        return line(Map.of(
+                "type", "error", "name", error.name(), "value", error.message(), "traceback", error.traceback()));
+    }
+
+    private static Map<String, Object> result(CodeValue value) {
+        String text = value.text();
+        boolean quoted = text.length() > 1
+                && (text.startsWith("'") || text.startsWith("\""))
+                && text.endsWith(text.substring(0, 1));
+        Map<String, Object> result = new LinkedHashMap<>();
+        result.put("type", "result");
+        result.put("is_main_result", value.main());
+        if (!text.isEmpty()) {
+            result.put("text", quoted ? text.substring(1, text.length() - 1) : text);
+        }
+        Map<String, String> extra = new HashMap<>();
+        value.formats().forEach((type, content) -> {
+            String name = FORMATS.get(type);
+            if (name != null) {
+                result.put(name, content);
+            } else if (JSON_FORMATS.containsKey(type)) {
+                json(content).ifPresent(json -> result.put(JSON_FORMATS.get(type), json));
+            } else {
+                extra.put(type, content);
+            }
+        });
+        if (!extra.isEmpty()) {
+            result.put("extra", extra);
+        }
+        CodeValue.Table table = value.table();
+        if (table != null) {
+            result.put("data", columns(table));
+        }
+        return result;
+    }
+
+    private static Optional<Object> json(String text) {
+        try {
+            return Optional.of(Json.readUntrusted(text.getBytes(UTF_8), Object.class));
+        } catch (GloveboxException _) {
+            return Optional.empty(); // The guest wrote it, and the value still has its text.
+        }
+    }
+
+    private static Map<String, List<@Nullable Object>> columns(CodeValue.Table table) {
+        Map<String, List<@Nullable Object>> columns = new LinkedHashMap<>();
+        for (int i = 0; i < table.columns().size(); i++) {
+            List<@Nullable Object> column = new ArrayList<>();
+            for (List<@Nullable Object> row : table.rows()) {
+                if (i < row.size()) {
+                    column.add(row.get(i));
+                }
+            }
+            columns.put(table.columns().get(i), column);
+        }
+        return columns;
+    }
+
+    /** In ASCII, since older clients spoil a character that is split between two reads. */
+    private static byte[] line(Object message) {
+        var line = new StringBuilder();
+        new String(Json.writeRequest(message), UTF_8).chars().forEach(c -> {
+            if (c < 0x7f) {
+                line.append((char) c);
+            } else {
+                line.append("\\u").append(HexFormat.of().toHexDigits((char) c));
+            }
+        });
+        return line.append('\n').toString().getBytes(UTF_8);
+    }
+}

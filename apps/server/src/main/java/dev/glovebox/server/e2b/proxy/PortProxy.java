@@ -1,0 +1,201 @@
+package dev.glovebox.server.e2b.proxy;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import com.google.common.collect.ConcurrentHashMultiset;
+import com.google.common.collect.Multiset;
+import com.google.common.util.concurrent.Uninterruptibles;
+import dev.glovebox.api.Duplex;
+import dev.glovebox.api.ErrorCode;
+import dev.glovebox.api.GloveboxException;
+import dev.glovebox.runtime.Sandbox;
+import dev.glovebox.server.e2b.protocol.E2bBodies;
+import dev.glovebox.server.e2b.protocol.SandboxExchange;
+import java.io.FilterInputStream;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.Locale;
+import java.util.Set;
+import java.util.function.BiConsumer;
+import org.apache.hc.core5.http.ClassicHttpResponse;
+import org.apache.hc.core5.http.ContentLengthStrategy;
+import org.apache.hc.core5.http.Header;
+import org.apache.hc.core5.http.HttpException;
+import org.apache.hc.core5.http.config.Http1Config;
+import org.apache.hc.core5.http.impl.DefaultContentLengthStrategy;
+import org.apache.hc.core5.http.impl.io.ChunkedInputStream;
+import org.apache.hc.core5.http.impl.io.ChunkedOutputStream;
+import org.apache.hc.core5.http.impl.io.ContentLengthInputStream;
+import org.apache.hc.core5.http.impl.io.DefaultHttpResponseParser;
+import org.apache.hc.core5.http.impl.io.IdentityInputStream;
+import org.apache.hc.core5.http.impl.io.SessionInputBufferImpl;
+import org.apache.hc.core5.http.impl.io.SessionOutputBufferImpl;
+import org.apache.hc.core5.http.message.MessageSupport;
+import org.eclipse.jetty.http.HttpFields;
+import org.eclipse.jetty.server.Request;
+import org.jspecify.annotations.Nullable;
+
+/** Passes HTTP requests and WebSockets on to a port of a guest, each on a connection of its own. */
+public final class PortProxy {
+    private static final int MOST_CONNECTIONS = 128;
+    private static final Duration LONGEST_SILENCE = Duration.ofMinutes(10);
+    private static final Http1Config LIMITS = Http1Config.custom()
+            .setMaxLineLength(16 * 1024)
+            .setMaxHeaderCount(100)
+            .setMaxEmptyLineCount(8)
+            .build();
+
+    /** Those that speak of one connection, and the credentials that are the daemon's. */
+    private static final Set<String> NOT_PASSED = Set.of(
+            "connection",
+            "keep-alive",
+            "proxy-connection",
+            "te",
+            "trailer",
+            "transfer-encoding",
+            "upgrade",
+            "expect",
+            "host",
+            "content-length",
+            "e2b-sandbox-id",
+            "e2b-sandbox-port",
+            "e2b-traffic-access-token");
+
+    private final Multiset<String> open = ConcurrentHashMultiset.create();
+
+    public void serve(SandboxExchange exchange, Sandbox sandbox, int port, @Nullable String mask) throws IOException {
+        try {
+            if (open.add(sandbox.id(), 1) >= MOST_CONNECTIONS) {
+                throw new GloveboxException(
+                        ErrorCode.QUOTA_EXCEEDED,
+                        "A sandbox's ports take %d requests at once. Try again.".formatted(MOST_CONNECTIONS));
+            }
+            exchange.connection().setIdleTimeout(LONGEST_SILENCE.toMillis());
+            try (Duplex guest = sandbox.connect(port)) {
+                exchange.request.addFailureListener(_ -> guest.close());
+                String host = mask == null
+                        ? exchange.request.getHttpURI().getAuthority()
+                        : mask.replace("${PORT}", Integer.toString(port));
+                guest.output().write(head(exchange, host).getBytes(ISO_8859_1));
+                guest.output().flush();
+                pass(exchange, guest);
+            }
+        } finally {
+            open.remove(sandbox.id());
+        }
+    }
+
+    private static boolean isChunked(SandboxExchange exchange) {
+        return exchange.header("Transfer-Encoding") != null;
+    }
+
+    private static String head(SandboxExchange exchange, String host) {
+        Request request = exchange.request;
+        var head = new StringBuilder("%s %s HTTP/1.1\r\n"
+                .formatted(request.getMethod(), request.getHttpURI().getPathQuery()));
+        BiConsumer<String, Object> add =
+                (name, value) -> head.append(name).append(": ").append(value).append("\r\n");
+        add.accept("Host", host);
+        request.getHeaders().stream()
+                .filter(it -> !NOT_PASSED.contains(it.getLowerCaseName()))
+                .forEach(it -> add.accept(it.getName(), it.getValue()));
+        if (isChunked(exchange)) {
+            add.accept("Transfer-Encoding", "chunked");
+        } else if (exchange.header("Content-Length") != null) {
+            add.accept("Content-Length", request.getLength());
+        }
+        if (isWebSocket(exchange)) {
+            add.accept("Upgrade", "websocket");
+        }
+        add.accept("Connection", isWebSocket(exchange) ? "Upgrade" : "close");
+        return head.append("\r\n").toString();
+    }
+
+    private static boolean isWebSocket(SandboxExchange exchange) {
+        return "websocket".equalsIgnoreCase(exchange.header("Upgrade"))
+                && !isChunked(exchange)
+                && exchange.request.getLength() <= 0;
+    }
+
+    /** The body goes in on a thread of its own, since a server may answer before it has read it all. */
+    private static void pass(SandboxExchange exchange, Duplex guest) throws IOException {
+        boolean hasBody = isChunked(exchange) || exchange.request.getLength() > 0;
+        Thread sending = hasBody ? Thread.startVirtualThread(() -> sendBody(exchange, guest)) : null;
+        try {
+            answer(exchange, guest);
+        } finally {
+            guest.close();
+            if (sending != null) {
+                Uninterruptibles.joinUninterruptibly(sending);
+            }
+        }
+    }
+
+    private static void sendBody(SandboxExchange exchange, Duplex guest) {
+        var watched = new FilterInputStream(exchange.body) {
+            @Override
+            public int read(byte[] into, int offset, int length) throws IOException {
+                try {
+                    return super.read(into, offset, length);
+                } catch (IOException e) {
+                    guest.close(); // Or the server would wait for the rest.
+                    throw e;
+                }
+            }
+        };
+        try {
+            if (isChunked(exchange)) {
+                var chunks = new ChunkedOutputStream(new SessionOutputBufferImpl(8192), guest.output(), 8192);
+                E2bBodies.copy(watched, chunks);
+                chunks.close();
+            } else {
+                E2bBodies.copy(watched, guest.output());
+            }
+        } catch (IOException | GloveboxException _) {
+            // The server has stopped reading. Its answer, or the lack of one, tells the caller.
+        }
+    }
+
+    private static void answer(SandboxExchange exchange, Duplex guest) throws IOException {
+        var buffer = new SessionInputBufferImpl(16 * 1024, LIMITS.getMaxLineLength());
+        ClassicHttpResponse head;
+        long length;
+        try {
+            do {
+                head = new DefaultHttpResponseParser(LIMITS).parse(buffer, guest.input());
+            } while (head != null && head.getCode() < 200 && !(head.getCode() == 101 && isWebSocket(exchange)));
+            if (head == null || head.getCode() > 999) {
+                throw new IOException("No answer.");
+            }
+            length = DefaultContentLengthStrategy.INSTANCE.determineLength(head);
+        } catch (HttpException | IOException e) {
+            throw new GloveboxException(ErrorCode.GUEST_FAILED, "The server on this port gave no answer in HTTP.", e);
+        }
+        if (head.getCode() == 101) {
+            WebSocketTunnel.run(exchange.connection(), head, new IdentityInputStream(buffer, guest.input()), guest);
+            return;
+        }
+        exchange.response.setStatus(head.getCode());
+        HttpFields.Mutable headers = exchange.response.getHeaders();
+        for (Header header : head.getHeaders()) {
+            String name = header.getName().toLowerCase(Locale.ROOT);
+            if (!NOT_PASSED.contains(name) && !name.equals("date")) {
+                headers.add(header.getName(), header.getValue());
+            }
+        }
+        if (length >= 0 && head.getCode() != 204) {
+            headers.put("Content-Length", length);
+        }
+        exchange.out.flush();
+        if (MessageSupport.canResponseHaveBody(exchange.request.getMethod(), head)) {
+            E2bBodies.copy(
+                    length >= 0
+                            ? new ContentLengthInputStream(buffer, guest.input(), length)
+                            : length == ContentLengthStrategy.CHUNKED
+                                    ? new ChunkedInputStream(buffer, guest.input(), LIMITS)
+                                    : new IdentityInputStream(buffer, guest.input()),
+                    exchange.out);
+        }
+        exchange.out.close();
+    }
+}

@@ -1,0 +1,81 @@
+package dev.glovebox.server.http;
+
+import dev.glovebox.api.ErrorCode;
+import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.Principal;
+import dev.glovebox.api.SafeText;
+import dev.glovebox.client.wire.Json;
+import io.javalin.http.Context;
+import java.util.Objects;
+import java.util.function.Function;
+import java.util.regex.Pattern;
+
+/** Decides whether a request may reach its route. */
+public final class Guard {
+    private static final Pattern LOOPBACK_HOST =
+            Pattern.compile("(?i)(?:localhost|127(?:\\.\\d{1,3}){3}|\\[::1])(?::\\d{1,5})?");
+    private static final Pattern BAD_ESCAPE = Pattern.compile("%(?!\\p{XDigit}{2})");
+    private static final String BEARER = "Bearer ";
+
+    private final Function<String, Principal> keys;
+
+    public Guard(Function<String, Principal> keys) {
+        this.keys = keys;
+    }
+
+    RouteCall admit(Route route, Context context) {
+        checkSource(context);
+        String key = route.access == Access.OPEN ? null : key(context);
+        Principal caller = key == null ? null : keys.apply(key);
+        if (caller != null && !route.access.admits(caller.role())) {
+            throw new GloveboxException(
+                    ErrorCode.FORBIDDEN,
+                    "A key with the role %s may not do this: %s. Ask the person who runs Glovebox."
+                            .formatted(Json.name(caller.role()), route.summary));
+        }
+        if (BAD_ESCAPE
+                .matcher(Objects.requireNonNullElse(context.queryString(), ""))
+                .find()) {
+            throw RouteCall.invalid(
+                    "The query holds a % that starts no escape. Write it as %25."); // The parser would drop the value.
+        }
+        for (String name : context.queryParamMap().keySet()) {
+            if (!route.anyQuery && !route.queries.containsKey(name)) {
+                throw RouteCall.invalid("'%s' is not a query parameter of this route, which takes %s."
+                        .formatted(SafeText.line(name), route.queries.isEmpty() ? "none" : route.queries.keySet()));
+            }
+        }
+        return new RouteCall(context, caller, () -> {
+            if (key != null) {
+                var _ = keys.apply(key);
+            }
+        });
+    }
+
+    /** Keeps out web pages: those of other origins, and those whose name has been pointed at loopback. */
+    private static void checkSource(Context context) {
+        String host = Objects.requireNonNullElse(context.header("Host"), "");
+        boolean tls = context.req().isSecure(); // There the certificate settles which names lead here.
+        if (!tls && !LOOPBACK_HOST.matcher(host).matches()) {
+            throw new GloveboxException(
+                    ErrorCode.FORBIDDEN, "Without TLS the daemon answers only to localhost, 127.0.0.1 and [::1].");
+        }
+        String origin = context.header("Origin");
+        if (origin != null && !origin.equalsIgnoreCase((tls ? "https://" : "http://") + host)) {
+            throw new GloveboxException(ErrorCode.FORBIDDEN, "Pages of other origins may not call the daemon.");
+        }
+    }
+
+    public static String key(Context context) {
+        String authorization = context.header("Authorization");
+        String key = context.header("X-API-Key"); // It counts first: older E2B clients send a bearer token beside it.
+        if (key == null && authorization != null && authorization.regionMatches(true, 0, BEARER, 0, BEARER.length())) {
+            return authorization.substring(BEARER.length()).strip();
+        }
+        if (key == null) {
+            throw new GloveboxException(
+                    ErrorCode.UNAUTHENTICATED, "This needs a key. Send it in the header 'Authorization: Bearer KEY'.");
+        }
+        return key;
+    }
+}

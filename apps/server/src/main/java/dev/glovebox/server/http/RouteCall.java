@@ -1,0 +1,155 @@
+package dev.glovebox.server.http;
+
+import dev.glovebox.api.ErrorCode;
+import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.Principal;
+import dev.glovebox.api.SafeText;
+import dev.glovebox.api.Sizes;
+import dev.glovebox.client.wire.Json;
+import dev.glovebox.client.wire.Wire;
+import dev.glovebox.runtime.Sandbox;
+import dev.glovebox.runtime.Sandboxes;
+import io.javalin.http.Context;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** One request that has passed its route's checks. */
+public final class RouteCall {
+    /** Room for 1 MiB of arguments, each byte of which JSON may spell with six. */
+    static final int LARGEST_JSON = 8 * 1024 * 1024;
+
+    private final Context context;
+    private final @Nullable Principal caller;
+    private final Runnable keyCheck;
+    private Runnable afterReply = () -> {};
+
+    RouteCall(Context context, @Nullable Principal caller, Runnable keyCheck) {
+        this.keyCheck = keyCheck;
+        this.context = context;
+        this.caller = caller;
+    }
+
+    public Context context() {
+        return context;
+    }
+
+    public Principal caller() {
+        return Objects.requireNonNull(caller, "An open route has no caller.");
+    }
+
+    /** Throws if the key has been revoked or has expired since the call began. */
+    void recheckKey() {
+        keyCheck.run();
+    }
+
+    public String path(String name) {
+        return context.pathParam(name);
+    }
+
+    /** The sandbox that the path names as {@code {id}}, as the caller may use it. */
+    public Sandbox sandbox(Sandboxes sandboxes) {
+        return sandboxes.get(caller(), path("id"));
+    }
+
+    public int pathNumber(String name) {
+        return number(name, path(name));
+    }
+
+    public @Nullable String query(String name) {
+        return context.queryParam(name);
+    }
+
+    public String requiredQuery(String name) {
+        String value = query(name);
+        if (value == null) {
+            throw invalid("The query parameter '%s' is missing.".formatted(name));
+        }
+        return value;
+    }
+
+    public List<String> queries(String name) {
+        return context.queryParams(name);
+    }
+
+    public int queryNumber(String name, int otherwise) {
+        String value = query(name);
+        return value == null ? otherwise : number(name, value);
+    }
+
+    public boolean flag(String name) {
+        String value = query(name);
+        if (value != null && !value.equals("true") && !value.equals("false")) {
+            throw invalid("The query parameter '%s' must be true or false.".formatted(name));
+        }
+        return "true".equals(value);
+    }
+
+    public <E extends Enum<E>> Optional<E> choice(String name, Class<E> type) {
+        String value = query(name);
+        if (value == null) {
+            return Optional.empty();
+        }
+        List<E> choices = List.of(type.getEnumConstants());
+        return Optional.of(choices.stream()
+                .filter(choice -> choice.name().equalsIgnoreCase(value))
+                .findFirst()
+                .orElseThrow(() -> invalid("The query parameter '%s' must be one of %s."
+                        .formatted(name, choices.stream().map(Json::name).collect(Collectors.joining(", "))))));
+    }
+
+    /** The JSON body. None at all reads as an empty object. */
+    public <T extends Record> T body(Class<T> type) throws IOException {
+        byte[] json =
+                context.req().getContentLengthLong() > LARGEST_JSON ? null : upload().readNBytes(LARGEST_JSON + 1);
+        if (json == null || json.length > LARGEST_JSON) {
+            throw new GloveboxException(
+                    ErrorCode.TOO_LARGE,
+                    "The request is larger than %s. Send bulk data as a file or as a command's input."
+                            .formatted(Sizes.format(LARGEST_JSON)));
+        }
+        return Json.readStrictly(json.length == 0 ? new byte[] {'{', '}'} : json, type);
+    }
+
+    /** The body as it arrives. Reading one that was cut throws. */
+    public InputStream upload() throws IOException {
+        return context.req().getInputStream();
+    }
+
+    boolean acceptsEvents() {
+        String accepted = context.header("Accept");
+        return accepted != null && accepted.contains(Wire.EVENTS);
+    }
+
+    /** Sets an action to run once the JSON answer is on its way, or has failed. */
+    public void afterReply(Runnable action) {
+        afterReply = action;
+    }
+
+    void reply(Object value) throws IOException {
+        byte[] json = Json.write(value);
+        context.contentType(Wire.JSON);
+        context.res().setContentLength(json.length);
+        try (var out = context.res().getOutputStream()) {
+            out.write(json);
+        } finally {
+            afterReply.run();
+        }
+    }
+
+    private static int number(String name, String text) {
+        try {
+            return Integer.parseInt(text);
+        } catch (NumberFormatException e) {
+            throw invalid("'%s' must be a whole number, not '%s'.".formatted(name, SafeText.line(text)));
+        }
+    }
+
+    public static GloveboxException invalid(String message) {
+        return new GloveboxException(ErrorCode.INVALID_ARGUMENT, message);
+    }
+}

@@ -1,0 +1,165 @@
+package dev.glovebox.server.http;
+
+import dev.glovebox.api.ErrorCode;
+import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.SafeText;
+import dev.glovebox.client.wire.Wire;
+import io.javalin.Javalin;
+import io.javalin.compression.CompressionStrategy;
+import io.javalin.config.JavalinConfig;
+import io.javalin.http.Context;
+import io.javalin.http.HandlerType;
+import io.javalin.http.HttpResponseException;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.InetSocketAddress;
+import java.net.Socket;
+import java.nio.channels.ServerSocketChannel;
+import java.time.Duration;
+import java.util.List;
+import org.eclipse.jetty.io.EndPoint;
+import org.eclipse.jetty.server.AbstractConnectionFactory;
+import org.eclipse.jetty.server.HttpConfiguration;
+import org.eclipse.jetty.server.HttpConnectionFactory;
+import org.eclipse.jetty.server.SecureRequestCustomizer;
+import org.eclipse.jetty.server.Server;
+import org.eclipse.jetty.server.ServerConnector;
+import org.eclipse.jetty.util.ssl.SslContextFactory;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Serves routes over HTTP/1.1, each call on a virtual thread. */
+public final class WebServer implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(WebServer.class);
+    static final String ROUTE = "glovebox.route";
+    static final int LARGEST_HEAD = 32 * 1024;
+    private static final Duration IDLE = Duration.ofSeconds(30);
+
+    /** A bound socket, and its TLS if it has any. */
+    public record Listener(ServerSocketChannel socket, InetSocketAddress address, Pem.@Nullable Tls tls) {
+        public String url() {
+            String host = tls == null ? address.getAddress().getHostAddress() : address.getHostString();
+            if (tls != null && address.getAddress().isAnyLocalAddress()) {
+                host = tls.name().orElse(host);
+            }
+            return "%s://%s:%d"
+                    .formatted(
+                            tls == null ? "http" : "https",
+                            host.contains(":") ? "[" + host + "]" : host,
+                            address.getPort());
+        }
+    }
+
+    /** Hears of each call once it is answered. One that matched no route has none. */
+    public interface Observer {
+        void answered(@Nullable Route route, int status, Duration took);
+    }
+
+    private final Guard guard;
+    private final Observer observer;
+    private final Javalin javalin;
+
+    public WebServer(Routes routes, Guard guard, List<Listener> listeners, Observer observer) {
+        this.observer = observer;
+        this.guard = guard;
+        this.javalin = Javalin.start(config -> configure(config, routes, listeners));
+    }
+
+    private void configure(JavalinConfig config, Routes routes, List<Listener> listeners) {
+        config.startup.showJavalinBanner = false;
+        config.startup.showOldJavalinVersionWarning = false;
+        config.startup.startupWatcherEnabled = false;
+        config.concurrency.useVirtualThreads = true;
+        config.http.compressionStrategy = CompressionStrategy.NONE;
+        config.http.responseBufferSize = 8192;
+        config.jetty.modifyHttpConfiguration(http -> {
+            http.setSendServerVersion(false);
+            http.setRequestHeaderSize(LARGEST_HEAD);
+            http.setHeaderCacheSize(0); // It costs each connection more than all its buffers.
+        });
+        config.jetty.modifyServer(server -> server.setErrorHandler(Failures::answerMalformed));
+        config.jetty.modifyServer(server -> routes.fronts().forEach(server::insertHandler));
+        for (Listener listener : listeners) {
+            config.jetty.addConnector((server, http) -> connector(server, http, listener));
+        }
+        for (Route route : routes.all()) {
+            config.routes.addHttpHandler(HandlerType.findOrCreate(route.method), route.path, it -> handle(route, it));
+        }
+        config.requestLogger.http(this::answered);
+        config.routes.exception(Exception.class, Failures::answer);
+        config.routes.exception(
+                HttpResponseException.class, (_, context) -> Failures.answer(noRoute(context), context));
+    }
+
+    private void handle(Route route, Context context) throws IOException {
+        context.header("Cache-Control", "no-store").header("X-Content-Type-Options", "nosniff");
+        context.attribute(ROUTE, route);
+        RouteCall call = guard.admit(route, context);
+        // A caller with a key may read and write as slowly as it likes. TCP's keep-alive finds those that are dead.
+        EndPoint connection = Failures.connection(context);
+        connection.setIdleTimeout(route.access == Access.OPEN ? IDLE.toMillis() : 0);
+        try {
+            route.handler.act(call);
+        } finally {
+            if (connection instanceof org.eclipse.jetty.io.IdleTimeout timed) {
+                timed.notIdle();
+            }
+            connection.setIdleTimeout(IDLE.toMillis());
+        }
+    }
+
+    /** The log gets the route's pattern, since a path or a query may hold a credential. */
+    private void answered(Context context, float millis) {
+        Route route = context.attribute(ROUTE);
+        observer.answered(route, context.statusCode(), Duration.ofNanos((long) (millis * 1e6)));
+        LOG.atDebug()
+                .addKeyValue("route", () -> route == null ? "none" : route.method + " " + route.path)
+                .addKeyValue("status", context::statusCode)
+                .addKeyValue("millis", () -> Math.round(millis))
+                .addKeyValue("peer", context::ip)
+                .log("Answered a call");
+    }
+
+    private static GloveboxException noRoute(Context context) {
+        return new GloveboxException(
+                ErrorCode.NOT_FOUND,
+                "There is no route %s %s. %s/openapi.json lists them."
+                        .formatted(context.method(), SafeText.line(context.path()), Wire.ROOT));
+    }
+
+    private static ServerConnector connector(Server server, HttpConfiguration shared, Listener listener) {
+        var http = new HttpConfiguration(shared);
+        SslContextFactory.Server tls = null;
+        if (listener.tls != null) {
+            tls = new SslContextFactory.Server();
+            tls.setSslContext(listener.tls.context());
+            http.addCustomizer(new SecureRequestCustomizer(false));
+        }
+        var connector =
+                new ServerConnector(
+                        server, 1, 1, AbstractConnectionFactory.getFactories(tls, new HttpConnectionFactory(http))) {
+                    @Override
+                    protected void configure(Socket socket) {
+                        super.configure(socket);
+                        try {
+                            socket.setKeepAlive(true);
+                        } catch (IOException e) {
+                            // The peer has gone already, which the first read will show.
+                        }
+                    }
+                };
+        connector.setIdleTimeout(IDLE.toMillis());
+        try {
+            connector.open(listener.socket);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+        return connector;
+    }
+
+    @Override
+    public void close() {
+        javalin.stop();
+    }
+}
