@@ -13,7 +13,7 @@ public interface Dialer {
         try {
             socket.setTcpNoDelay(true);
             socket.setKeepAlive(true);
-            socket.connect(address, (int) Limits.CONNECT.toMillis());
+            socket.connect(address, (int) ProxyLimits.CONNECT.toMillis());
             return socket;
         } catch (IOException e) {
             socket.close();

@@ -1,6 +1,9 @@
 package dev.glovebox.egress;
 
 import dev.glovebox.api.Duplex;
+import dev.glovebox.egress.http.HttpReader;
+import dev.glovebox.egress.http.HttpWriter;
+import dev.glovebox.egress.http.StreamPair;
 import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpRequest;
 import java.io.IOException;
@@ -14,20 +17,20 @@ import java.util.concurrent.atomic.AtomicInteger;
 import javax.net.ssl.SSLContext;
 
 /** A server on the loopback that notes what reaches it, and answers with whatever bytes a test likes. */
-final class Mock implements AutoCloseable {
-    record Seen(String line, HttpHeaders headers, String body) {}
+public final class Mock implements AutoCloseable {
+    public record Seen(String line, HttpHeaders headers, String body) {}
 
-    interface Script {
+    public interface Script {
         void answer(Seen request, Duplex peer) throws Exception;
     }
 
-    final List<Seen> seen = new CopyOnWriteArrayList<>();
-    final AtomicInteger connections = new AtomicInteger();
-    final AtomicInteger open = new AtomicInteger();
-    volatile Script script = (_, peer) -> reply(peer, "", "ok");
+    public final List<Seen> seen = new CopyOnWriteArrayList<>();
+    public final AtomicInteger connections = new AtomicInteger();
+    public final AtomicInteger open = new AtomicInteger();
+    public volatile Script script = (_, peer) -> reply(peer, "", "ok");
 
     /** Sends back every byte instead of speaking HTTP. */
-    volatile boolean echo;
+    public volatile boolean echo;
 
     private final ServerSocket listener;
 
@@ -64,7 +67,7 @@ final class Mock implements AutoCloseable {
                         head.headers(),
                         Client.text(reader.body().readAllBytes()));
                 seen.add(request);
-                script.answer(request, new Streams(reader.rest(), socket.getOutputStream(), socket));
+                script.answer(request, new StreamPair(reader.rest(), socket.getOutputStream(), socket));
             }
         } catch (Exception _) {
             // The proxy or the script ended the connection.
@@ -73,23 +76,23 @@ final class Mock implements AutoCloseable {
         }
     }
 
-    static void reply(Duplex peer, String headers, String body) throws IOException {
+    public static void reply(Duplex peer, String headers, String body) throws IOException {
         write(peer, "HTTP/1.1 200 OK\r\n%sContent-Length: %d\r\n\r\n%s".formatted(headers, body.length(), body));
     }
 
-    static void write(Duplex peer, String text) throws IOException {
+    public static void write(Duplex peer, String text) throws IOException {
         HttpWriter.send(peer.output(), HttpWriter.ascii(text));
     }
 
-    static String chunk(String text) {
+    public static String chunk(String text) {
         return Integer.toHexString(text.length()) + "\r\n" + text + "\r\n";
     }
 
-    int port() {
+    public int port() {
         return listener.getLocalPort();
     }
 
-    List<String> lines() {
+    public List<String> lines() {
         return seen.stream().map(Seen::line).toList();
     }
 

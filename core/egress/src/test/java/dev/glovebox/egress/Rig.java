@@ -8,6 +8,10 @@ import dev.glovebox.api.AuditFilter;
 import dev.glovebox.api.AuditRecord;
 import dev.glovebox.api.Duplex;
 import dev.glovebox.api.Principal;
+import dev.glovebox.egress.http.StreamPair;
+import dev.glovebox.egress.proxy.Egress;
+import dev.glovebox.egress.proxy.Gate;
+import dev.glovebox.egress.tls.CertificateAuthority;
 import dev.glovebox.ledger.Ledger;
 import dev.glovebox.policy.Policy;
 import dev.glovebox.policy.decision.Judge;
@@ -46,32 +50,32 @@ import org.junit.jupiter.api.io.TempDir;
  * dialer turns into mocks on the loopback. Nothing else is ever dialled.
  */
 @Timeout(value = 90, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
-abstract class Rig {
-    static final String CANARY = "canary/7f3a+91c2e5d8";
-    static final String A = "11.0.0.1";
-    static final String B = "11.0.0.2";
+public abstract class Rig {
+    public static final String CANARY = "canary/7f3a+91c2e5d8";
+    public static final String A = "11.0.0.1";
+    public static final String B = "11.0.0.2";
 
     @TempDir
-    Path home;
+    public Path home;
 
-    final Map<String, List<String>> names = new ConcurrentHashMap<>(Map.of("a.test", List.of(A), "b.test", List.of(B)));
-    final Map<String, Mock> network = new ConcurrentHashMap<>();
-    final List<String> lookups = new CopyOnWriteArrayList<>();
-    final List<String> dialled = new CopyOnWriteArrayList<>();
-    final Map<String, String> environment = new HashMap<>();
+    public final Map<String, List<String>> names = new ConcurrentHashMap<>(Map.of("a.test", List.of(A), "b.test", List.of(B)));
+    public final Map<String, Mock> network = new ConcurrentHashMap<>();
+    public final List<String> lookups = new CopyOnWriteArrayList<>();
+    public final List<String> dialled = new CopyOnWriteArrayList<>();
+    public final Map<String, String> environment = new HashMap<>();
     private final List<AutoCloseable> opened = new CopyOnWriteArrayList<>();
 
-    Authority publicCa;
-    Mock a;
-    Mock plainA;
-    Mock b;
-    Ledger ledger;
-    Egress egress;
-    Gate gate;
+    CertificateAuthority publicCa;
+    public Mock a;
+    public Mock plainA;
+    public Mock b;
+    public Ledger ledger;
+    public Egress egress;
+    public Gate gate;
 
     @BeforeEach
     void setUpNetwork() throws Exception {
-        publicCa = Authority.open(home.resolve("public.pem"), Clock.systemUTC());
+        publicCa = CertificateAuthority.open(home.resolve("public.pem"), Clock.systemUTC());
         write("root/etc/ssl/certs/ca-certificates.crt", pem(publicCa));
         environment.put("HOME", home.resolve("user").toString());
         a = mock(A + ":443", publicCa.contextFor("a.test"));
@@ -93,17 +97,17 @@ abstract class Rig {
         ledger.close();
     }
 
-    static String pem(Authority authority) throws Exception {
-        return Authority.pem("CERTIFICATE", authority.certificate().getEncoded());
+    public static String pem(CertificateAuthority authority) throws Exception {
+        return CertificateAuthority.pem("CERTIFICATE", authority.certificate().getEncoded());
     }
 
-    Path write(String name, String text) throws IOException {
+    public Path write(String name, String text) throws IOException {
         Files.createDirectories(home.resolve(name).getParent());
         return Files.writeString(home.resolve(name), text);
     }
 
     /** It is also found at its own port on 127.0.0.1. */
-    Mock mock(String address, SSLContext tls) throws IOException {
+    public Mock mock(String address, SSLContext tls) throws IOException {
         Mock mock = new Mock(tls);
         opened.add(mock);
         network.put(address, mock);
@@ -111,15 +115,15 @@ abstract class Rig {
         return mock;
     }
 
-    static Judge rules(String... rules) {
+    public static Judge rules(String... rules) {
         return Judge.of(Policy.parse("egress: [" + String.join(", ", rules) + "]"));
     }
 
-    void allow(String... rules) {
+    public void allow(String... rules) {
         open(rules(rules));
     }
 
-    void open(Judge judge) {
+    public void open(Judge judge) {
         if (egress == null) {
             egress = Egress.open(
                     home.resolve("egress"),
@@ -149,31 +153,31 @@ abstract class Rig {
         return Dialer.SYSTEM.dial(new InetSocketAddress(InetAddress.getLoopbackAddress(), mock.port()));
     }
 
-    Socket connect(String host, int port) throws IOException {
+    public Socket connect(String host, int port) throws IOException {
         return connect(host, port, UnaryOperator.identity());
     }
 
-    Socket connect(String host, int port, UnaryOperator<Duplex> channel) throws IOException {
+    public Socket connect(String host, int port, UnaryOperator<Duplex> channel) throws IOException {
         try (ServerSocket listener = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
             Socket guest = Dialer.SYSTEM.dial((InetSocketAddress) listener.getLocalSocketAddress());
             opened.add(guest);
             Socket accepted = listener.accept();
             accepted.setTcpNoDelay(true);
-            gate.accept(host, port, channel.apply(Streams.of(accepted)));
+            gate.accept(host, port, channel.apply(StreamPair.of(accepted)));
             return guest;
         }
     }
 
-    Client http(String host) throws IOException {
+    public Client http(String host) throws IOException {
         return new Client(connect(host, 80), host);
     }
 
-    Client https(String host) throws IOException {
+    public Client https(String host) throws IOException {
         return new Client(secure(connect(host, 443), host, true), host);
     }
 
     /** As a JVM in the guest would: with the guest's trust store, no password, and an offer of HTTP/2. */
-    SSLSocket secure(Socket socket, String name, boolean checkName) throws IOException {
+    public SSLSocket secure(Socket socket, String name, boolean checkName) throws IOException {
         try {
             KeyStore store = KeyStore.getInstance(KeyStore.getDefaultType());
             store.load(new ByteArrayInputStream(gate.guestFiles().get("/run/glovebox/truststore.jks")), null);
@@ -192,25 +196,25 @@ abstract class Rig {
         }
     }
 
-    List<AuditRecord> records() {
+    public List<AuditRecord> records() {
         return ledger.audit().after(Principal.OPERATOR, AuditFilter.ALL, 0, 1000).records().stream()
                 .filter(record -> record.action().startsWith("egress."))
                 .toList();
     }
 
     /** Each record as its verdict and subject. */
-    List<String> trail() {
+    public List<String> trail() {
         return records().stream()
                 .map(record -> (record.verdict() == null ? "failed" : record.verdict()) + " " + record.subject())
                 .toList();
     }
 
-    Approval pending() {
+    public Approval pending() {
         return eventually(() -> ledger.approvals().pending(Principal.OPERATOR), list -> !list.isEmpty())
                 .getFirst();
     }
 
-    void approve(Approval approval) {
+    public void approve(Approval approval) {
         ledger.approvals().approve(Principal.OPERATOR, approval.id(), Approval.Scope.ONCE);
     }
 
@@ -221,12 +225,12 @@ abstract class Rig {
                 .until(value, condition);
     }
 
-    static void eventually(Callable<Boolean> condition) {
+    public static void eventually(Callable<Boolean> condition) {
         eventually(condition, Boolean::booleanValue);
     }
 
     /** Shows that a refusal was not down to a proxy that lets nothing through. */
-    void assertOnlyAIsReached() throws IOException {
+    public void assertOnlyAIsReached() throws IOException {
         assertThat(https("a.test").get("/control").body()).isEqualTo("ok");
         assertThat(b.connections).hasValue(0);
     }

@@ -8,7 +8,7 @@ import dev.glovebox.api.LevelReport;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.Progress;
 import dev.glovebox.api.SandboxState;
-import dev.glovebox.egress.Egress;
+import dev.glovebox.egress.proxy.Egress;
 import dev.glovebox.isolation.Availability;
 import dev.glovebox.isolation.assets.Assets;
 import dev.glovebox.isolation.backends.Backends;

@@ -8,7 +8,7 @@ import dev.glovebox.api.Principal;
 import dev.glovebox.api.Progress;
 import dev.glovebox.api.RegistryLogin;
 import dev.glovebox.api.SafeText;
-import dev.glovebox.egress.ImageOrigins;
+import dev.glovebox.egress.oci.ImageOrigins;
 import dev.glovebox.isolation.Asset;
 import dev.glovebox.isolation.assets.Assets;
 import dev.glovebox.policy.ImageReference;

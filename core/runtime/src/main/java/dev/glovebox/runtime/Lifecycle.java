@@ -5,7 +5,7 @@ import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Ids;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.SandboxState;
-import dev.glovebox.egress.Egress;
+import dev.glovebox.egress.proxy.Egress;
 import dev.glovebox.ledger.Ledger;
 import java.time.Clock;
 import java.util.Objects;

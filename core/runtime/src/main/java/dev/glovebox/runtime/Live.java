@@ -5,7 +5,7 @@ import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.channel.Guest;
 import dev.glovebox.channel.GuestSetup;
-import dev.glovebox.egress.Gate;
+import dev.glovebox.egress.proxy.Gate;
 import dev.glovebox.isolation.Machine;
 import dev.glovebox.policy.decision.Judge;
 import java.io.ByteArrayInputStream;

@@ -1,6 +1,6 @@
 package dev.glovebox.runtime;
 
-import dev.glovebox.egress.Egress;
+import dev.glovebox.egress.proxy.Egress;
 import dev.glovebox.ledger.Ledger;
 import java.time.Clock;
 

@@ -1,6 +1,6 @@
 package dev.glovebox.runtime.oci;
 
-import dev.glovebox.egress.ImageRepository;
+import dev.glovebox.egress.oci.ImageRepository;
 import java.io.IOException;
 import java.io.InputStream;
 

@@ -1,0 +1,35 @@
+package dev.glovebox.egress.dial;
+
+import dev.glovebox.egress.http.Address;
+import dev.glovebox.egress.http.Refusal;
+import dev.glovebox.policy.EgressRoute;
+import dev.glovebox.policy.request.HostName;
+import java.nio.file.Path;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The server to which an allowed request or tunnel goes.
+ *
+ * @param serverName what is asked for in TLS. The certificate must be for this name or for the server's host.
+ * @param mayBePrivate whether the operator or the host's settings gave the address, rather than the guest
+ * @param proxy a proxy to use instead of the one in the host's variables
+ */
+public record Destination(
+        Address server,
+        String serverName,
+        boolean mayBePrivate,
+        @Nullable Path ca,
+        @Nullable Address proxy) {
+
+    /** An upstream that is a bare address stands in for the host, and so is asked for the host's name. */
+    public static Destination of(HostName host, int port, boolean tls, EgressRoute route) {
+        Path ca = route.ca() == null ? null : Path.of(route.ca());
+        if (route.upstream() == null) {
+            return new Destination(new Address(tls, host.value(), port, "/", null), host.value(), false, ca, null);
+        }
+        Address server = Address.parse(route.upstream().toString().replaceFirst("^tcp:", tls ? "https:" : "http:"))
+                .orElseThrow(() -> new Refusal(502, "The rule's `upstream` is not an address that can be dialled."));
+        return new Destination(
+                server, server.isLiteral() || server.isLoopback() ? host.value() : server.host(), true, ca, null);
+    }
+}

@@ -1,0 +1,48 @@
+package dev.glovebox.egress.http;
+
+import dev.glovebox.api.Duplex;
+import dev.glovebox.api.GloveboxException;
+import dev.glovebox.egress.ProxyLimits;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.util.concurrent.atomic.AtomicLong;
+
+/** Carries bytes both ways between a guest and a server, until both have finished or one fails. */
+public final class Splice {
+    private Splice() {}
+
+    public static void run(Duplex guest, Duplex server) {
+        AtomicLong moved = new AtomicLong();
+        Runnable abort = () -> {
+            guest.close();
+            server.close();
+        };
+        Thread down = Thread.startVirtualThread(() -> pump(server.input(), guest.output(), moved, abort));
+        pump(guest.input(), server.output(), moved, abort);
+        try {
+            // A guest that has stopped sending may be gone, and then only a write would tell.
+            long before;
+            do {
+                before = moved.get();
+            } while (!down.join(ProxyLimits.IDLE) && moved.get() != before);
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+        abort.run();
+    }
+
+    private static void pump(InputStream in, OutputStream out, AtomicLong moved, Runnable abort) {
+        byte[] buffer = new byte[64 * 1024];
+        try {
+            for (int count = in.read(buffer); count >= 0; count = in.read(buffer)) {
+                out.write(buffer, 0, count);
+                out.flush();
+                moved.addAndGet(count);
+            }
+            out.close();
+        } catch (IOException | GloveboxException e) {
+            abort.run();
+        }
+    }
+}

@@ -1,0 +1,64 @@
+package dev.glovebox.egress.oci;
+
+import dev.glovebox.api.ErrorCode;
+import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.ImageOrigin;
+import dev.glovebox.api.SafeText;
+import dev.glovebox.policy.ImageReference;
+import java.util.List;
+import java.util.Objects;
+import java.util.regex.Pattern;
+import land.oras.ContainerRef;
+import land.oras.auth.RegistriesConf;
+import land.oras.exception.OrasException;
+
+/** Completes a reference by the host's {@code registries.conf}, and else as Docker would. */
+public final class ImageOrigins {
+    private ImageOrigins() {}
+
+    public static ImageOrigin of(ImageReference reference) {
+        try {
+            return of(reference, RegistriesConf.newConf());
+        } catch (OrasException e) {
+            throw new GloveboxException(
+                    ErrorCode.INVALID_ARGUMENT,
+                    "The registries.conf of the daemon's host cannot be read: %s. Correct it."
+                            .formatted(SafeText.line(String.valueOf(
+                                    Objects.requireNonNullElse(e.getCause(), e).getMessage()))),
+                    e);
+        }
+    }
+
+    static ImageOrigin of(ImageReference reference, RegistriesConf settings) {
+        String path = reference.repository();
+        String usual = ContainerRef.parse("any").getRegistry();
+        List<String> searched = settings.getUnqualifiedRegistries();
+        String full = reference.registry() != null
+                ? reference.registry() + "/" + path
+                : settings.getAliases()
+                        .getOrDefault(path, (searched.isEmpty() ? usual : searched.getFirst()) + "/" + path);
+        // Docker takes the older name of its own registry for the usual one.
+        ImageReference named =
+                ImageReference.parse(full.replaceFirst("^index\\.(?=" + Pattern.quote(usual) + "/)", ""));
+        String registry = named.registry();
+        if (registry == null) {
+            throw new GloveboxException(
+                    ErrorCode.INVALID_ARGUMENT,
+                    "This host's settings give no registry for '%s'. Give a full reference, such as registry.example.com/%s."
+                            .formatted(reference, reference));
+        }
+        ContainerRef known = ContainerRef.parse(named.toString());
+        if (settings.isBlocked(known)) {
+            throw new GloveboxException(
+                    ErrorCode.FORBIDDEN,
+                    "The registries.conf of the daemon's host blocks %s. Use another registry.".formatted(named));
+        }
+        return registry.equals(usual)
+                ? new ImageOrigin(
+                        known.getApiRegistry(),
+                        known.getFullRepository(),
+                        reference.version(),
+                        "https://index." + usual + "/v1/")
+                : new ImageOrigin(registry, named.repository(), reference.version(), registry);
+    }
+}

@@ -1,0 +1,168 @@
+package dev.glovebox.egress.proxy;
+
+import com.google.common.base.Suppliers;
+import dev.glovebox.api.ErrorCode;
+import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.ImageOrigin;
+import dev.glovebox.api.Principal;
+import dev.glovebox.api.RegistryLogin;
+import dev.glovebox.egress.EgressOptions;
+import dev.glovebox.egress.HostConfig;
+import dev.glovebox.egress.dial.UpstreamDialer;
+import dev.glovebox.egress.oci.ImageRepository;
+import dev.glovebox.egress.registry.GuestSettings;
+import dev.glovebox.egress.registry.Registries;
+import dev.glovebox.egress.tls.CertificateAuthority;
+import dev.glovebox.egress.tls.TrustStores;
+import dev.glovebox.ledger.Ledger;
+import dev.glovebox.policy.RegistryAddress;
+import dev.glovebox.policy.RegistryKind;
+import dev.glovebox.policy.SecretBinding;
+import dev.glovebox.policy.decision.Judge;
+import java.nio.file.Path;
+import java.security.cert.X509Certificate;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The proxy through which everything leaves a guest. It has no socket or thread until a guest connects. */
+public final class Egress implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(Egress.class);
+
+    /** One of the daemon's own listeners. Close it once the port is given up. */
+    public interface Listener extends AutoCloseable {
+        @Override
+        void close();
+    }
+
+    private final Ledger ledger;
+    private final HostConfig host;
+    private final TrustStores trust;
+    private final UpstreamDialer upstreams;
+    private final Supplier<CertificateAuthority> authority;
+    private final Supplier<GuestSettings> trustingProxy;
+    private final Supplier<GuestSettings> trustingAll;
+    private final Set<Gate> gates = ConcurrentHashMap.newKeySet();
+    private final AtomicInteger connections = new AtomicInteger();
+    private volatile @Nullable Registries lastRead;
+
+    private Egress(Path folder, Ledger ledger, EgressOptions options) {
+        this.ledger = ledger;
+        host = new HostConfig(options.environment(), options.root());
+        trust = new TrustStores(host);
+        upstreams = new UpstreamDialer(options, host, trust);
+        authority = Suppliers.memoize(() -> CertificateAuthority.open(folder.resolve("authority.pem"), options.clock()));
+        trustingProxy = Suppliers.memoize(() -> trusting(List.of()));
+        trustingAll = Suppliers.memoize(() -> trusting(trust.systemRoots()));
+    }
+
+    /** The folder keeps this installation's certificate authority, which is made on first use. */
+    public static Egress open(Path folder, Ledger ledger, EgressOptions options) {
+        return new Egress(folder, ledger, options);
+    }
+
+    /** Never dials this port on any of the host's addresses, whatever a rule says. */
+    public Listener protect(int port) {
+        upstreams.protect(port);
+        AtomicBoolean open = new AtomicBoolean(true);
+        return () -> {
+            if (open.getAndSet(false)) {
+                upstreams.release(port);
+            }
+        };
+    }
+
+    /** Throws if this host lacks what the policies name: a secret, a {@code ca} file or a registry's address. */
+    public void check(Judge policies) {
+        for (String name : policies.secrets()) {
+            if (!ledger.secrets().has(name)) {
+                throw new GloveboxException(
+                        ErrorCode.INVALID_POLICY,
+                        "The policy names the secret %1$s, which is not set. Give its value to `glovebox secret set %1$s`."
+                                .formatted(name));
+            }
+        }
+        policies.caFiles().forEach(file -> trust.context(Path.of(file)));
+        List<String> problems = registries(policies).problems(policies.registries());
+        if (!problems.isEmpty()) {
+            throw new GloveboxException(ErrorCode.INVALID_POLICY, String.join("\n", problems));
+        }
+    }
+
+    /** Opens the way out for one sandbox. What {@link #check} would refuse fails only the requests that need it. */
+    public Gate gate(String sandbox, Principal owner, Judge policies) {
+        Gate gate = new Gate(this, sandbox, owner, activate(policies));
+        gates.add(gate);
+        return gate;
+    }
+
+    /** Where guests find the registries that this host's own clients are set up for now. */
+    public List<RegistryAddress> registryAddresses() {
+        return new Registries(host).addresses();
+    }
+
+    /** Reads a repository of images for the operator. No policy applies, and no guest can ask for it. */
+    public ImageRepository repository(ImageOrigin origin, @Nullable RegistryLogin login) {
+        return new ImageRepository(upstreams, origin, login);
+    }
+
+    ActivePolicy activate(Judge policies) {
+        Registries registries = registries(policies);
+        registries.problems(policies.registries()).forEach(LOG::warn);
+        GuestSettings guest =
+                (policies.hasTunnels() ? trustingAll : trustingProxy).get().copy();
+        registries.configure(policies.registries(), guest);
+        if (policies.registries().contains(RegistryKind.NPM) && !policies.allowsNpmAudit()) {
+            // Each install would otherwise put two refusals on the trail, among those that matter.
+            guest.variable("NPM_CONFIG_AUDIT", "false");
+        }
+        policies.secrets().forEach(name -> guest.variable(name, SecretBinding.placeholder(name)));
+        return new ActivePolicy(policies.withRegistries(registries.addresses()), registries, guest);
+    }
+
+    /** Policies that name no registry need the addresses only to explain a refusal, so an earlier reading will do. */
+    private Registries registries(Judge policies) {
+        Registries known = lastRead;
+        if (known == null || !policies.registries().isEmpty()) {
+            known = new Registries(host);
+            lastRead = known;
+        }
+        return known;
+    }
+
+    private GuestSettings trusting(List<X509Certificate> others) {
+        return GuestSettings.trusting(authority.get().certificate(), others);
+    }
+
+    Ledger ledger() {
+        return ledger;
+    }
+
+    UpstreamDialer upstreams() {
+        return upstreams;
+    }
+
+    CertificateAuthority authority() {
+        return authority.get();
+    }
+
+    /** The open connections of all sandboxes. */
+    AtomicInteger connections() {
+        return connections;
+    }
+
+    void forget(Gate gate) {
+        gates.remove(gate);
+    }
+
+    @Override
+    public void close() {
+        gates.forEach(Gate::close);
+    }
+}

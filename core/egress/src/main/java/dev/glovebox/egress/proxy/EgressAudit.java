@@ -1,0 +1,104 @@
+package dev.glovebox.egress.proxy;
+
+import dev.glovebox.api.Decision;
+import dev.glovebox.api.ErrorCode;
+import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.Principal;
+import dev.glovebox.egress.http.Refusal;
+import dev.glovebox.ledger.AuditEvent;
+import dev.glovebox.ledger.AuditTrail;
+import dev.glovebox.policy.decision.Judge;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Writes one sandbox's verdicts to the audit trail. */
+final class EgressAudit {
+    private static final Logger LOG = LoggerFactory.getLogger(EgressAudit.class);
+    private static final int LONGEST_QUOTE = 300;
+
+    /** A request or a connection. */
+    record Subject(String action, String text) {}
+
+    private final AuditTrail audit;
+    private final String sandbox;
+    private final Principal owner;
+    private final Supplier<Judge> policies;
+
+    EgressAudit(AuditTrail audit, String sandbox, Principal owner, Supplier<Judge> policies) {
+        this.audit = audit;
+        this.sandbox = sandbox;
+        this.owner = owner;
+        this.policies = policies;
+    }
+
+    static Subject request(String method, String url) {
+        return new Subject(AuditEvent.REQUEST, method + " " + url);
+    }
+
+    static Subject connection(String host, int port) {
+        return new Subject(AuditEvent.CONNECT, shorten(host) + ":" + port);
+    }
+
+    static String shorten(String text) {
+        return text.length() <= LONGEST_QUOTE ? text : text.substring(0, LONGEST_QUOTE) + "...";
+    }
+
+    String sandbox() {
+        return sandbox;
+    }
+
+    Principal owner() {
+        return owner;
+    }
+
+    AuditEvent event(Subject subject, Decision decision, @Nullable String rule, Judge judge) {
+        return AuditEvent.of(subject.action())
+                .key(owner.name())
+                .sandbox(sandbox)
+                .subject(subject.text())
+                .decision(decision)
+                .rule(rule)
+                .policy(judge.digest());
+    }
+
+    /** Writes a record on which an action depends. If it cannot be written, the action is refused. */
+    void require(AuditEvent event) {
+        try {
+            audit.appendLimited(event);
+        } catch (RuntimeException e) {
+            if (e instanceof GloveboxException known && known.code() == ErrorCode.QUOTA_EXCEEDED) {
+                throw Refusal.recorded(429, known.getMessage());
+            }
+            LOG.error("Cannot write to the audit trail", e);
+            throw Refusal.recorded(503, "The audit trail cannot be written, so nothing may leave. Tell the operator.");
+        }
+    }
+
+    void refuse(Subject subject, @Nullable String rule, String reason) {
+        write(event(subject, Decision.DENY, rule, policies.get()).detail("reason", reason));
+    }
+
+    /** A failure on the way to a server is no verdict, so it has an action of its own. */
+    void refuse(Subject subject, @Nullable String rule, Refusal refusal) {
+        if (refusal.isRecorded()) {
+            return;
+        }
+        if (refusal.status() == 502) {
+            write(event(new Subject("egress.failure", subject.text()), Decision.ALLOW, rule, policies.get())
+                    .decision(null)
+                    .detail("reason", refusal.getMessage()));
+        } else {
+            refuse(subject, rule, refusal.getMessage());
+        }
+    }
+
+    private void write(AuditEvent event) {
+        try {
+            require(event);
+        } catch (Refusal _) {
+            // The refusal stands without its record. The trail notes for itself when a sandbox has hit its rate.
+        }
+    }
+}

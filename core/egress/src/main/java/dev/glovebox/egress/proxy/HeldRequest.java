@@ -1,0 +1,141 @@
+package dev.glovebox.egress.proxy;
+
+import dev.glovebox.api.Approval;
+import dev.glovebox.api.Decision;
+import dev.glovebox.api.GloveboxException;
+import dev.glovebox.egress.http.HttpReader;
+import dev.glovebox.egress.http.Refusal;
+import dev.glovebox.ledger.ApprovalRequest;
+import dev.glovebox.ledger.Approvals;
+import dev.glovebox.ledger.HeldBody;
+import dev.glovebox.ledger.Ticket;
+import dev.glovebox.policy.ApprovalSettings;
+import dev.glovebox.policy.decision.Judge;
+import dev.glovebox.policy.decision.Verdict;
+import dev.glovebox.policy.request.Request;
+import io.netty.handler.codec.http.HttpHeaders;
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.ProtocolException;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+
+/** A request that waits for a person, with its body on disk. */
+final class HeldRequest implements AutoCloseable {
+    private final ProxyConnection connection;
+    private final HttpReader fromGuest;
+    private final EgressAudit.Subject subject;
+    private final EgressAudit trail;
+    private final Approvals approvals;
+    private final HeldBody body;
+
+    HeldRequest(ProxyConnection connection, HttpReader fromGuest, EgressAudit.Subject subject) {
+        this.connection = connection;
+        this.fromGuest = fromGuest;
+        this.subject = subject;
+        trail = connection.gate().audit();
+        approvals = connection.gate().egress().ledger().approvals();
+        body = approvals.newBody(trail.sandbox());
+    }
+
+    /** The headers are in order of name, since a client may send its retry's in another. */
+    static ApprovalRequest question(EgressAudit trail, Request request, HttpHeaders headers, Verdict.Ask ask, Judge judge) {
+        List<String> shown = headers.entries().stream()
+                .sorted(Map.Entry.comparingByKey(String.CASE_INSENSITIVE_ORDER))
+                .map(header -> header.getKey() + ": " + header.getValue())
+                .toList();
+        return ApprovalRequest.http(
+                trail.sandbox(),
+                trail.owner().name(),
+                request.method(),
+                request.url(),
+                shown,
+                ask,
+                judge.approvals().expire());
+    }
+
+    /** Returns the yes, which has been spent. Throws if there is none, or the guest has left. */
+    Approval await(ApprovalRequest question, InputStream content, Judge judge) throws IOException {
+        try {
+            content.transferTo(body);
+            while (true) {
+                Ticket ticket = submit(question, judge);
+                if (ticket.approval().state() == Approval.State.PENDING) {
+                    awaitDecision(ticket, judge);
+                }
+                Optional<Approval> yes = ticket.redeem();
+                if (yes.isPresent()) {
+                    return yes.get();
+                }
+                // An identical request took the single yes, so this one asks anew.
+            }
+        } catch (ProtocolException e) {
+            throw new Refusal(400, "The body's chunks are malformed.");
+        } catch (GloveboxException e) {
+            int status = e.code().httpStatus();
+            throw status < 500
+                    ? new Refusal(status, e.getMessage())
+                    : new Refusal(
+                            503, "The request cannot be kept for approval, so it was not sent. Tell the operator.");
+        }
+    }
+
+    private Ticket submit(ApprovalRequest question, Judge judge) {
+        Ticket ticket = approvals.submit(question, body);
+        if (ticket.approval().state() == Approval.State.PENDING) {
+            trail.require(trail.event(subject, Decision.ASK, question.rule(), judge)
+                    .detail("approval", ticket.approval().id())
+                    .detail("summary", question.summary()));
+        }
+        return ticket;
+    }
+
+    private void awaitDecision(Ticket ticket, Judge judge) throws IOException {
+        String id = ticket.approval().id();
+        if (judge.approvals().mode() == ApprovalSettings.Mode.DENY) {
+            throw Refusal.recorded(
+                    403,
+                    "This request needs a person's yes. Ask them to run `glovebox approve %s`, and then send exactly the same request again."
+                            .formatted(id));
+        }
+        CompletableFuture<Approval> decided = ticket.decided();
+        CompletableFuture<Boolean> left = new CompletableFuture<>();
+        var _ = fromGuest.lookAhead().thenAccept(more -> {
+            if (!more) {
+                left.complete(true);
+            }
+        });
+        CompletableFuture.anyOf(decided, left, connection.closed())
+                .exceptionally(failure -> failure)
+                .join();
+        if (left.isDone() || connection.closed().isDone()) {
+            throw new IOException("the guest did not wait for its approval");
+        }
+        if (decided.isCompletedExceptionally()) {
+            throw Refusal.recorded(
+                    503, "Glovebox is stopping. The approval %s is kept: send the same request again.".formatted(id));
+        }
+        Approval.State state = decided.join().state();
+        if (state == Approval.State.DENIED) {
+            throw new Refusal(403, "A person denied this request (approval %s). Do not send it again.".formatted(id));
+        } else if (state == Approval.State.EXPIRED) {
+            throw new Refusal(
+                    403, "Nobody approved this request in time (approval %s), so it was not sent.".formatted(id));
+        }
+    }
+
+    InputStream body() {
+        return body.open();
+    }
+
+    long length() {
+        return body.size();
+    }
+
+    @Override
+    public void close() {
+        body.discard();
+    }
+}

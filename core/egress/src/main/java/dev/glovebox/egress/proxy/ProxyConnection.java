@@ -1,0 +1,315 @@
+package dev.glovebox.egress.proxy;
+
+import dev.glovebox.api.Decision;
+import dev.glovebox.api.Duplex;
+import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.SafeText;
+import dev.glovebox.api.Sizes;
+import dev.glovebox.egress.ProxyLimits;
+import dev.glovebox.egress.dial.Destination;
+import dev.glovebox.egress.dial.UpstreamDialer;
+import dev.glovebox.egress.http.Deadline;
+import dev.glovebox.egress.http.HttpReader;
+import dev.glovebox.egress.http.HttpWriter;
+import dev.glovebox.egress.http.Refusal;
+import dev.glovebox.egress.http.Splice;
+import dev.glovebox.egress.http.StreamPair;
+import dev.glovebox.egress.tls.TlsDuplex;
+import dev.glovebox.policy.AddressRules;
+import dev.glovebox.policy.decision.Admission;
+import dev.glovebox.policy.decision.Judge;
+import dev.glovebox.policy.request.HostName;
+import io.netty.handler.codec.http.HttpRequest;
+import io.netty.util.NetUtil;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.io.PushbackInputStream;
+import java.net.ProtocolException;
+import java.nio.charset.StandardCharsets;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Predicate;
+import javax.net.ssl.ExtendedSSLSession;
+import javax.net.ssl.SNIHostName;
+import javax.net.ssl.SSLEngine;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** One connection from a guest: a tunnel, or HTTP in which each request is judged on its own. */
+final class ProxyConnection {
+    private static final Logger LOG = LoggerFactory.getLogger(ProxyConnection.class);
+    private static final int TLS_HANDSHAKE = 0x16;
+    private static final String NOT_HTTP =
+            "Only HTTP/1 and HTTPS are inspected. Another protocol needs a rule with `tunnel: true`.";
+
+    private final Gate gate;
+    private final String target;
+    private final int port;
+    private final Duplex raw;
+    private final CompletableFuture<Void> closed = new CompletableFuture<>();
+    private final AtomicBoolean explained = new AtomicBoolean();
+
+    /** Whether what the connection is doing now would be allowed. */
+    private volatile Predicate<Judge> claim = _ -> true;
+
+    private volatile @Nullable Duplex server;
+    private UpstreamDialer.@Nullable Link link;
+
+    ProxyConnection(Gate gate, String target, int port, Duplex raw) {
+        this.gate = gate;
+        this.target = target;
+        this.port = port;
+        this.raw = raw;
+    }
+
+    void serve() {
+        try {
+            HostName host = HostName.tryParse(target).orElse(null);
+            Judge judge = gate.policy().judge();
+            Admission admission = host == null || port < 1 || port > 65535
+                    ? new Admission.Refuse(
+                            null,
+                            "'%s' is not a host name and port. An address is reached only through a name whose rule has it as `upstream`."
+                                    .formatted(EgressAudit.connection(target, port).text()))
+                    : judge.admit(host, port);
+            if (host != null && admission instanceof Admission.Tunnel tunnel) {
+                claim(
+                        judge,
+                        now -> now.admit(host, port) instanceof Admission.Tunnel same
+                                && same.route().equals(tunnel.route()));
+                tunnel(host, tunnel, judge);
+            } else {
+                inspect(host, admission instanceof Admission.Refuse refuse ? refuse : null);
+            }
+        } catch (IOException | GloveboxException e) {
+            LOG.debug("A guest's connection ended early: {}", SafeText.line(e.toString()));
+        } catch (RuntimeException e) {
+            LOG.warn("A guest's connection failed", e);
+        } finally {
+            close();
+        }
+    }
+
+    private void tunnel(HostName host, Admission.Tunnel tunnel, Judge judge) throws IOException {
+        EgressAudit.Subject subject = EgressAudit.connection(host.value(), port);
+        try {
+            gate.audit().require(gate.audit().event(subject, Decision.ALLOW, tunnel.rule(), judge));
+            Duplex upstream = gate.egress()
+                    .upstreams()
+                    .tunnel(Destination.of(host, port, false, tunnel.route()), addressRules(judge));
+            adopt(upstream);
+            Splice.run(raw, upstream);
+        } catch (Refusal refusal) {
+            gate.audit().refuse(subject, tunnel.rule(), refusal);
+        }
+    }
+
+    /** A refused connection is read too, since only an HTTP reply can tell most programs why. */
+    private void inspect(@Nullable HostName host, Admission.@Nullable Refuse refuse) throws IOException {
+        boolean web = port == 80 || port == 443;
+        Duration patience =
+                refuse == null ? (web ? ProxyLimits.IDLE : ProxyLimits.LINGER) : (web ? ProxyLimits.LINGER : ProxyLimits.GREETING);
+        PushbackInputStream input = new PushbackInputStream(raw.input());
+        Duplex guest = new StreamPair(input, raw.output(), raw);
+        try (Deadline greeting = Deadline.after(patience, () -> turnAway(refuse, NOT_HTTP))) {
+            int first = input.read();
+            if (first == TLS_HANDSHAKE && (host != null || NetUtil.isValidIpV4Address(target))) {
+                greeting.close();
+                input.unread(first);
+                SSLEngine engine = gate.egress().authority().engineFor(host == null ? target : host.value());
+                converse(host, refuse, secure(guest, engine, refuse), serverNames(engine), greeting);
+            } else if (first >= 'A' && first <= 'Z') {
+                input.unread(first);
+                converse(host, refuse, guest, null, greeting);
+            } else if (first >= 0) {
+                turnAway(refuse, NOT_HTTP);
+            }
+        } finally {
+            if (refuse != null) {
+                record(refuse, refuse.reason());
+            }
+        }
+    }
+
+    private Duplex secure(Duplex guest, SSLEngine engine, Admission.@Nullable Refuse refuse) throws IOException {
+        try {
+            return TlsDuplex.handshake(guest, engine);
+        } catch (IOException e) {
+            record(
+                    refuse,
+                    "TLS with the guest's program failed (%s). It must trust /run/glovebox/ca.pem, or the host needs `tunnel: true`."
+                            .formatted(e.getMessage()));
+            throw e;
+        }
+    }
+
+    private static List<String> serverNames(SSLEngine engine) {
+        return ((ExtendedSSLSession) engine.getSession())
+                .getRequestedServerNames().stream()
+                        .map(name -> name instanceof SNIHostName host ? host.getAsciiName() : "")
+                        .toList();
+    }
+
+    /** The server names are null without TLS. */
+    private void converse(
+            @Nullable HostName host,
+            Admission.@Nullable Refuse refuse,
+            Duplex guest,
+            @Nullable List<String> serverNames,
+            Deadline greeting)
+            throws IOException {
+        HttpReader reader = new HttpReader(guest.input());
+        Predicate<Judge> idle =
+                now -> host == null || refuse != null || !(now.admit(host, port) instanceof Admission.Refuse);
+        try {
+            while (true) {
+                claim = idle;
+                Optional<HttpRequest> head = nextRequest(reader, refuse);
+                greeting.close();
+                if (head.isEmpty()) {
+                    return;
+                }
+                if (host == null) {
+                    String reason = refuse == null ? NOT_HTTP : refuse.reason();
+                    record(refuse, reason);
+                    throw new Refusal(403, reason);
+                }
+                explained.set(true);
+                if (!new ProxiedRequest(this, new GuestRequest(host, port, serverNames, head.get()), reader, guest).run()) {
+                    break;
+                }
+                explained.set(false);
+            }
+        } catch (Refusal refusal) {
+            HttpWriter.send(guest.output(), UpstreamReply.refusal(refusal, false));
+        }
+        // Closing on a client that is still sending could reset it before it has read the reply.
+        try (Deadline _ = Deadline.after(ProxyLimits.LINGER, this::close)) {
+            dropLink();
+            guest.output().close();
+            reader.rest().transferTo(OutputStream.nullOutputStream());
+        }
+    }
+
+    private Optional<HttpRequest> nextRequest(HttpReader reader, Admission.@Nullable Refuse refuse) throws IOException {
+        try (Deadline _ = Deadline.after(ProxyLimits.IDLE, this::close)) {
+            return reader.request();
+        } catch (ProtocolException e) {
+            String reason =
+                    "The request is malformed or too large: %s. Its first line may have %s, and its headers %s. %s"
+                            .formatted(
+                                    EgressAudit.shorten(String.valueOf(e.getMessage())),
+                                    Sizes.format(ProxyLimits.REQUEST_LINE),
+                                    Sizes.format(ProxyLimits.HEADERS),
+                                    NOT_HTTP);
+            record(refuse, reason);
+            throw refuse == null ? new Refusal(400, reason) : new Refusal(403, refuse.reason());
+        }
+    }
+
+    /** Answers in a line of text, which tools such as nc and ssh show. */
+    private void turnAway(Admission.@Nullable Refuse refuse, String otherwise) {
+        record(refuse, otherwise);
+        try (Deadline _ = Deadline.after(ProxyLimits.GREETING, this::close)) {
+            String reason = SafeText.line(refuse == null ? otherwise : refuse.reason());
+            HttpWriter.send(raw.output(), ("Glovebox: " + reason + "\r\n").getBytes(StandardCharsets.UTF_8));
+        } catch (IOException | GloveboxException e) {
+            LOG.debug("A guest did not wait for its refusal", e);
+        }
+        close();
+    }
+
+    /** Writes why the connection was refused, unless the trail has that already. */
+    private void record(Admission.@Nullable Refuse refuse, String otherwise) {
+        if (!explained.getAndSet(true)) {
+            gate.audit()
+                    .refuse(
+                            EgressAudit.connection(target, port),
+                            refuse == null ? null : refuse.rule(),
+                            refuse == null ? otherwise : refuse.reason());
+        }
+    }
+
+    /** Says what must stay allowed for the connection to stay open, given the judge that has just allowed it. */
+    void claim(Judge judge, Predicate<Judge> allowed) throws IOException {
+        claim = allowed.and(now -> addressRules(judge).containsAll(addressRules(now)));
+        if (!gate.policy().judge().equals(judge)) {
+            review();
+        }
+        requireOpen();
+    }
+
+    private List<AddressRules> addressRules(Judge judge) {
+        return judge.addressRules(HostName.parse(target));
+    }
+
+    void review() {
+        if (!closed.isDone() && !claim.test(gate.policy().judge())) {
+            gate.audit()
+                    .refuse(
+                            EgressAudit.connection(target, port),
+                            null,
+                            "The connection was closed, because the new policy does not allow it.");
+            close();
+        }
+    }
+
+    /** The connection to a server: the one that the last request used, if it is still good and that is wanted. */
+    UpstreamDialer.Link link(Destination destination, boolean mayReuse) throws IOException {
+        List<AddressRules> rules = addressRules(gate.policy().judge());
+        if (link == null
+                || !mayReuse
+                || !link.destination().equals(destination)
+                || !link.rules().equals(rules)
+                || link.reader().lookAhead().isDone()) {
+            dropLink();
+            UpstreamDialer.Link fresh = gate.egress().upstreams().http(destination, rules);
+            adopt(fresh.duplex());
+            link = fresh;
+        }
+        requireOpen();
+        return link;
+    }
+
+    void dropLink() {
+        if (link != null) {
+            link.duplex().close();
+            link = null;
+        }
+    }
+
+    private void adopt(Duplex upstream) throws IOException {
+        server = upstream;
+        if (closed.isDone()) {
+            upstream.close();
+        }
+        requireOpen();
+    }
+
+    private void requireOpen() throws IOException {
+        if (closed.isDone()) {
+            throw new IOException("the connection has been closed");
+        }
+    }
+
+    Gate gate() {
+        return gate;
+    }
+
+    CompletableFuture<Void> closed() {
+        return closed;
+    }
+
+    void close() {
+        closed.complete(null);
+        raw.close();
+        Duplex upstream = server;
+        if (upstream != null) {
+            upstream.close();
+        }
+    }
+}

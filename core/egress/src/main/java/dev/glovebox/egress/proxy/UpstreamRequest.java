@@ -1,0 +1,136 @@
+package dev.glovebox.egress.proxy;
+
+import dev.glovebox.egress.dial.Destination;
+import dev.glovebox.egress.dial.UpstreamDialer;
+import dev.glovebox.egress.http.Address;
+import dev.glovebox.egress.http.HttpWriter;
+import dev.glovebox.egress.http.Login;
+import dev.glovebox.egress.http.Refusal;
+import dev.glovebox.egress.http.Replacer;
+import dev.glovebox.egress.registry.PackageSource;
+import dev.glovebox.egress.registry.Registries;
+import dev.glovebox.ledger.Ledger;
+import dev.glovebox.policy.EgressRoute;
+import dev.glovebox.policy.SecretBinding;
+import dev.glovebox.policy.request.Request;
+import io.netty.handler.codec.http.DefaultHttpHeaders;
+import io.netty.handler.codec.http.HttpHeaders;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** A judged request as it will leave: its server, its headers, and what must be changed in the reply. */
+final class UpstreamRequest {
+    private final GuestRequest inbound;
+    private final Request request;
+    private final HttpHeaders headers;
+    private final @Nullable SecretBinding secret;
+    private final @Nullable Login login;
+    private final Destination destination;
+    private final String authority;
+    private final List<Replacer.Swap> links;
+    private List<Replacer.Swap> masks = List.of();
+
+    UpstreamRequest(GuestRequest inbound, Request request, EgressRoute route, Registries registries) {
+        this.inbound = inbound;
+        this.request = request;
+        headers = inbound.headers();
+        secret = route.secret();
+        if (route.registry() != null && route.upstream() == null) {
+            PackageSource source = registries.mirror(route.registry()).source();
+            destination = new Destination(source.address(), source.address().host(), true, source.ca(), source.proxy());
+            authority = source.address().authority();
+            login = source.address().login();
+            links = registries.links(route.registry().kind());
+        } else {
+            destination = Destination.of(request.host(), request.port(), request.tls(), route);
+            authority = destination.serverName().equals(request.host().value())
+                    ? new Address(request.tls(), request.host().value(), request.port(), "", null).authority()
+                    : destination.server().authority();
+            login = null;
+            links = List.of();
+        }
+        if (secret != null) {
+            if (!destination.server().tls() && route.upstream() == null) {
+                throw new Refusal(403, "A secret is sent only over TLS. Use https.");
+            }
+            Credential.refuseOthers(headers, request.target().toString(), secret);
+        }
+        if (login != null) {
+            headers.remove("Authorization").remove("Cookie");
+        }
+        if (secret != null || login != null || !links.isEmpty()) {
+            keepReplyReadable();
+        }
+    }
+
+    private void keepReplyReadable() {
+        boolean gzip = String.join(",", headers.getAll("Accept-Encoding"))
+                .matches("(?i).*\\bgzip\\b(?!\\s*;\\s*q=0(\\.0*)?\\s*(,|$)).*");
+        headers.set("Accept-Encoding", gzip ? "gzip" : "identity").remove("Sec-WebSocket-Extensions");
+    }
+
+    Destination destination() {
+        return destination;
+    }
+
+    /** Without the credential, which is added last. */
+    HttpHeaders headers() {
+        return headers;
+    }
+
+    @Nullable
+    String secretName() {
+        return secret == null ? null : secret.name();
+    }
+
+    /** The headers with their credential. Call it only once the request is allowed and on the trail. */
+    HttpHeaders authorized(Ledger ledger) {
+        HttpHeaders all = new DefaultHttpHeaders().add("Host", authority).add(headers);
+        Credential credential = login == null ? null : Credential.of(login);
+        if (secret != null) {
+            String value = ledger.secretValues()
+                    .read(secret.name())
+                    .orElseThrow(() -> new Refusal(
+                            502,
+                            "The secret %1$s is not set. Ask the operator to run `glovebox secret set %1$s`."
+                                    .formatted(secretName())));
+            credential = Credential.of(secret, value, inbound.head().headers().get(secret.header()));
+        }
+        if (credential != null) {
+            all.set(credential.header(), credential.value());
+            masks = credential.masks();
+        }
+        return all;
+    }
+
+    /** The length is -1 for a chunked body. */
+    byte[] head(HttpHeaders authorized, long length, @Nullable Address forwardProxy) {
+        if (length < 0) {
+            authorized.set("Transfer-Encoding", "chunked");
+        } else if (length > 0 || inbound.head().headers().contains("Content-Length") || inbound.length() < 0) {
+            authorized.set("Content-Length", length);
+        }
+        String origin = "";
+        if (forwardProxy != null) {
+            UpstreamDialer.authorize(authorized, forwardProxy);
+            origin = destination.server().origin();
+        }
+        return HttpWriter.head(request.method() + " " + origin + request.target() + " HTTP/1.1", authorized);
+    }
+
+    /** All that is changed in a reply. */
+    List<Replacer.Swap> swaps() {
+        return Stream.concat(masks.stream(), links.stream()).toList();
+    }
+
+    /** A registry's files are left alone, or a password that is a common word would spoil their checksums. */
+    List<Replacer.Swap> swapsForBody(UpstreamReply reply) {
+        return secret != null || reply.isDocument() ? swaps() : List.of();
+    }
+
+    /** Whether the server takes the sandbox for the holder of a credential, and so must not hand it a session. */
+    boolean isAuthenticated() {
+        return secret != null || login != null;
+    }
+}

@@ -1,0 +1,100 @@
+package dev.glovebox.egress.registry;
+
+import dev.glovebox.egress.tls.CertificateAuthority;
+import dev.glovebox.egress.tls.TrustStores;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.security.GeneralSecurityException;
+import java.security.KeyStore;
+import java.security.cert.X509Certificate;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+
+/** The variables and files with which a guest's tools trust the proxy and find the host's registries. */
+public final class GuestSettings {
+    private static final String FOLDER = "/run/glovebox/";
+    private static final List<String> BUNDLE_VARIABLES = List.of(
+            "SSL_CERT_FILE",
+            "CURL_CA_BUNDLE",
+            "GIT_SSL_CAINFO",
+            "REQUESTS_CA_BUNDLE",
+            "PIP_CERT",
+            "NODE_EXTRA_CA_CERTS",
+            "AWS_CA_BUNDLE",
+            "CARGO_HTTP_CAINFO",
+            "DENO_CERT");
+
+    private final Map<String, String> variables = new TreeMap<>();
+    private final Map<String, byte[]> files = new TreeMap<>();
+    private final Map<String, String> aptOptions = new TreeMap<>();
+
+    private GuestSettings() {}
+
+    /** The other certificates are for servers that the guest meets through a tunnel. */
+    public static GuestSettings trusting(X509Certificate proxy, List<X509Certificate> others) {
+        GuestSettings settings = new GuestSettings();
+        settings.trust(Stream.concat(Stream.of(proxy), others.stream()).toList());
+        return settings;
+    }
+
+    public GuestSettings copy() {
+        GuestSettings copy = new GuestSettings();
+        copy.variables.putAll(variables);
+        copy.files.putAll(files);
+        copy.aptOptions.putAll(aptOptions);
+        return copy;
+    }
+
+    private void trust(List<X509Certificate> trusted) {
+        try {
+            StringBuilder pem = new StringBuilder();
+            for (X509Certificate certificate : trusted) {
+                pem.append(CertificateAuthority.pem("CERTIFICATE", certificate.getEncoded()));
+            }
+            file("ca.pem", CertificateAuthority.pem("CERTIFICATE", trusted.getFirst().getEncoded()));
+            String bundle = file("bundle.pem", pem.toString());
+            BUNDLE_VARIABLES.forEach(name -> variable(name, bundle));
+            aptOption("Acquire::https::CAInfo", bundle);
+
+            // JKS, because every JVM reads its certificates without a password.
+            KeyStore store = TrustStores.store("JKS", trusted);
+            ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+            store.store(bytes, "changeit".toCharArray());
+            files.put(FOLDER + "truststore.jks", bytes.toByteArray());
+            variable("JAVA_TOOL_OPTIONS", "-Djavax.net.ssl.trustStore=" + FOLDER + "truststore.jks");
+        } catch (IOException | GeneralSecurityException e) {
+            throw new IllegalStateException("Cannot encode a certificate", e);
+        }
+    }
+
+    public void variable(String name, String value) {
+        variables.put(name, value);
+    }
+
+    void addWord(String name, String word) {
+        variables.merge(name, word, (earlier, added) -> earlier + " " + added);
+    }
+
+    /** Returns the file's path in the guest. */
+    String file(String name, String text) {
+        files.put(FOLDER + name, text.getBytes(StandardCharsets.UTF_8));
+        return FOLDER + name;
+    }
+
+    void aptOption(String name, String value) {
+        aptOptions.put(name, "%s \"%s\";\n".formatted(name, value));
+        variable("APT_CONFIG", file("apt.conf", String.join("", aptOptions.values())));
+    }
+
+    public Map<String, String> variables() {
+        return Collections.unmodifiableMap(variables);
+    }
+
+    public Map<String, byte[]> files() {
+        return Collections.unmodifiableMap(files);
+    }
+}

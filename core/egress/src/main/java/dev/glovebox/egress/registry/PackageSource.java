@@ -1,0 +1,18 @@
+package dev.glovebox.egress.registry;
+
+import dev.glovebox.egress.http.Address;
+import java.nio.file.Path;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One place from which a package tool on the host downloads.
+ *
+ * @param use what the tool wants it for, in the words of that tool's settings
+ * @param ca the certificates that the tool trusts, if not the system's
+ * @param proxy the tool's own proxy
+ */
+public record PackageSource(
+        String use,
+        Address address,
+        @Nullable Path ca,
+        @Nullable Address proxy) {}

@@ -1,0 +1,120 @@
+package dev.glovebox.egress.registry;
+
+import dev.glovebox.egress.HostConfig;
+import dev.glovebox.egress.http.Address;
+import dev.glovebox.egress.http.Login;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** pip's indexes and their credentials, and the host on which the default index keeps its files. */
+final class PipTool implements PackageTool {
+    static final String FILES = "files";
+
+    private static final String INDEX = "index-url";
+    private static final String EXTRA = "extra-index-url";
+    private static final Pattern LINE = Pattern.compile("(?m)^(?:\\[(.*)]|([\\w-]+)[ \\t]*[=:](.*(?:\\n[ \\t]+.*)*))");
+    private static final Pattern DEFAULT = Pattern.compile("\\bPyPI = PackageIndex\\(\\s*[\"']([^\"']+)");
+    private static final Pattern DEFAULT_FILES = Pattern.compile("\\bPyPI = [^)]*file_storage_domain=[\"']([^\"']+)");
+
+    @Override
+    public List<PackageSource> sources(HostConfig host) throws IOException {
+        Map<String, String> settings = settings(host);
+        List<Path> models = models(host);
+        Optional<String> standard = HostConfig.search(models, DEFAULT).map(url -> url + "simple/");
+        standard.ifPresent(url -> settings.putIfAbsent(INDEX, url));
+        String netrc = HostConfig.text(
+                host.variable("NETRC").map(Path::of).orElse(host.home().resolve(".netrc")));
+        Path ca = Optional.ofNullable(settings.get("cert")).map(Path::of).orElse(null);
+        Address proxy = Address.parse(settings.getOrDefault("proxy", "")).orElse(null);
+        List<PackageSource> sources = new ArrayList<>();
+        for (String use : List.of(INDEX, EXTRA)) {
+            Arrays.stream(settings.getOrDefault(use, "").split("\\s+", -1))
+                    .flatMap(url -> Address.parse(url).stream())
+                    .forEach(url -> sources.add(new PackageSource(use, url.orLogin(Login.fromNetrc(netrc, url)), ca, proxy)));
+        }
+        if (!sources.isEmpty()) {
+            // Mirrors often keep the default index's links, too.
+            HostConfig.search(models, DEFAULT_FILES)
+                    .flatMap(name -> Address.parse("https://" + name))
+                    .ifPresent(url -> sources.add(new PackageSource(FILES, url, ca, proxy)));
+        }
+        return sources;
+    }
+
+    private static Map<String, String> settings(HostConfig host) throws IOException {
+        List<Path> files = new ArrayList<>(List.of(
+                host.system("/etc/xdg/pip/pip.conf"),
+                host.system("/etc/pip.conf"),
+                host.home().resolve(".pip/pip.conf"),
+                host.variable("XDG_CONFIG_HOME")
+                        .map(Path::of)
+                        .orElse(host.home().resolve(".config"))
+                        .resolve("pip/pip.conf")));
+        host.variable("PIP_CONFIG_FILE").map(Path::of).ifPresent(files::add);
+        Map<String, String> settings = new HashMap<>();
+        for (String wanted : List.of("global", "install")) {
+            for (Path file : files) {
+                String section = "";
+                for (Matcher line = LINE.matcher(HostConfig.text(file).replaceAll("(?m)^[ \\t]*[#;].*\\n?", ""));
+                        line.find(); ) {
+                    if (line.group(1) != null) {
+                        section = line.group(1);
+                    } else if (section.equalsIgnoreCase(wanted)
+                            && !line.group(3).isBlank()) {
+                        settings.put(
+                                line.group(2).toLowerCase(Locale.ROOT).replace('_', '-'),
+                                line.group(3).strip());
+                    }
+                }
+            }
+        }
+        for (String key : List.of(INDEX, EXTRA, "cert", "proxy")) {
+            host.variable("PIP_" + key.toUpperCase(Locale.ROOT).replace('-', '_'))
+                    .ifPresent(value -> settings.put(key, value));
+        }
+        return settings;
+    }
+
+    /** The file in which each pip on the PATH, or behind a version manager's shims, names its default. */
+    private static List<Path> models(HostConfig host) throws IOException {
+        String model = "lib/python3*/{site,dist}-packages/pip/_internal/models/index.py";
+        List<Path> found = new ArrayList<>();
+        for (Path folder : host.searchPath()) {
+            Path prefix = folder.resolve("..").normalize();
+            found.addAll(HostConfig.glob(prefix, folder.endsWith("shims") ? "versions/*/" + model : model));
+        }
+        return found;
+    }
+
+    @Override
+    public String advice() {
+        return "install pip on the host, or set `index-url` in pip.conf of the daemon's user";
+    }
+
+    @Override
+    public void configure(List<Mirror> mirrors, GuestSettings guest) {
+        for (Mirror mirror : mirrors) {
+            String url = mirror.inGuest().toString();
+            if (mirror.source().use().equals(INDEX)) {
+                guest.variable("PIP_INDEX_URL", url);
+                guest.variable("UV_DEFAULT_INDEX", url);
+            } else if (mirror.source().use().equals(EXTRA)) {
+                guest.addWord("PIP_EXTRA_INDEX_URL", url);
+                guest.addWord("UV_EXTRA_INDEX_URL", url);
+            }
+            if (!mirror.inGuest().tls()) {
+                guest.addWord("PIP_TRUSTED_HOST", mirror.inGuest().authority());
+            }
+        }
+        guest.variable("PIP_DISABLE_PIP_VERSION_CHECK", "1");
+    }
+}
