@@ -39,7 +39,7 @@ final class Endpoints implements Directory {
             Map<String, Service> servers = new LinkedHashMap<>();
             gateway.names()
                     .forEach(name -> behindGateway(caller, name).ifPresent(service -> servers.put(name, service)));
-            return new Combined(find(caller, McpNames.OWN_SERVER), servers);
+            return new CombinedService(find(caller, McpNames.OWN_SERVER), servers);
         }
         if (server.equals(McpNames.OWN_SERVER)) {
             return own.serving(caller, tool -> allows(caller, server, tool));
@@ -53,7 +53,7 @@ final class Endpoints implements Directory {
 
     private Optional<Service> behindGateway(Principal caller, String server) {
         Optional<Policy> policy = keys.ceiling(caller.id());
-        return policy.map(limits -> limits.allowsServer(server)).orElse(true)
+        return policy.map(rights -> rights.allowsServer(server)).orElse(true)
                 ? gateway.serving(
                         caller,
                         server,

@@ -7,6 +7,7 @@ import dev.glovebox.api.Principal;
 import dev.glovebox.api.Progress;
 import dev.glovebox.ledger.Keys;
 import dev.glovebox.mcp.gateway.Gateway;
+import dev.glovebox.mcp.gateway.pool.BackgroundTasks;
 import dev.glovebox.mcp.own.SandboxTools;
 import dev.glovebox.mcp.protocol.StreamableHttp;
 import dev.glovebox.policy.McpAccess;
@@ -23,7 +24,7 @@ import org.slf4j.LoggerFactory;
 
 /** The MCP side of one home: Glovebox's own tools, and the gateway to other servers. Close it before its runtime. */
 public final class Mcp implements AutoCloseable {
-    /** A bridge renews its key as it is used, and removes it as it ends. This bounds the key of one that was killed. */
+    /** A bridge renews its key while in use and removes it on exit, so this limits only the key of a killed bridge. */
     private static final Duration BRIDGE_KEY_LIFETIME = Duration.ofDays(3);
 
     private static final Logger LOG = LoggerFactory.getLogger(Mcp.class);
@@ -36,7 +37,7 @@ public final class Mcp implements AutoCloseable {
     public Mcp(GloveboxRuntime runtime, Clock clock) {
         this.keys = runtime.ledger().keys();
         this.images = runtime.images();
-        this.gateway = new Gateway(runtime.home().resolve("mcp"), runtime, clock);
+        this.gateway = new Gateway(runtime.home().resolve("mcp"), runtime, clock, BackgroundTasks.THREADS);
         this.transport = new StreamableHttp(new Endpoints(keys, new SandboxTools(runtime.sandboxes()), gateway));
     }
 
@@ -48,7 +49,7 @@ public final class Mcp implements AutoCloseable {
         return transport;
     }
 
-    /** Makes the agent's key that a stdio bridge acts under: this policy, and this server unless the policy narrows it. */
+    /** Makes the agent's key for a stdio bridge. The key has this policy, plus this server if the policy omits it. */
     public NewKey createBridgeKey(Principal caller, String policy, @Nullable String server) {
         caller.requireOperator("give an MCP connection a policy");
         Policy rights = Policy.parse(policy);

@@ -5,9 +5,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Principal;
-import dev.glovebox.mcp.protocol.Call;
 import dev.glovebox.mcp.protocol.Directory;
 import dev.glovebox.mcp.protocol.HttpCall;
+import dev.glovebox.mcp.protocol.McpCall;
 import dev.glovebox.mcp.protocol.Messages;
 import dev.glovebox.mcp.protocol.Service;
 import dev.glovebox.mcp.protocol.StreamableHttp;
@@ -91,7 +91,7 @@ final class JsonRpc implements HttpCall, Directory, Service {
     }
 
     @Override
-    public ObjectNode serve(String method, ObjectNode params, Call call) {
+    public ObjectNode serve(String method, ObjectNode params, McpCall call) {
         return Messages.toolText(Messages.arguments(params).toString());
     }
 }

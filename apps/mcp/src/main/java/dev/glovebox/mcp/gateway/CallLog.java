@@ -10,6 +10,8 @@ import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Principal;
 import dev.glovebox.ledger.AuditEvent;
 import dev.glovebox.ledger.AuditTrail;
+import dev.glovebox.mcp.gateway.pool.Instance;
+import dev.glovebox.mcp.gateway.pool.InstancePool;
 import dev.glovebox.policy.Rule;
 import dev.glovebox.policy.decision.Suggestions;
 import dev.glovebox.policy.request.Request;
@@ -25,7 +27,7 @@ import org.jspecify.annotations.Nullable;
 final class CallLog {
     private static final String CALL = "mcp.call";
     private static final String RESULT = "mcp.result";
-    private static final int MOST_LISTED = 20;
+    private static final int MAX_LISTED = 20;
 
     private final AuditTrail audit;
 
@@ -42,17 +44,16 @@ final class CallLog {
         audit.appendLimited(call.decision(decision).detail("reason", reason));
     }
 
-    /** Records a call before it is made, and returns its place in the trail. */
-    long allowed(AuditEvent call, Pool.Need need, Instance instance) {
+    /** Records a call before it is made, and returns its sequence number in the audit trail. */
+    long allowed(AuditEvent call, InstancePool.Need need, Instance instance) {
+        List<String> volumes = need.mounts().stream()
+                .map(mount -> mount.name() + ":" + mount.path() + (mount.readOnly() ? ":ro" : ":rw"))
+                .toList();
         return audit.appendLimited(call.decision(Decision.ALLOW)
                 .sandbox(instance.sandbox.id())
                 .policy(need.rights().digest())
                 .detail("egress", need.rights().egress())
-                .detail(
-                        "volumes",
-                        need.mounts().stream()
-                                .map(mount -> mount.name() + ":" + mount.path() + (mount.readOnly() ? ":ro" : ":rw"))
-                                .toList()));
+                .detail("volumes", volumes));
     }
 
     /** Records how a call ended, if it failed or used the network. */
@@ -70,29 +71,25 @@ final class CallLog {
         }
     }
 
-    void append(AuditEvent event) {
-        audit.append(event);
-    }
-
     /** The rules that would have let a sandbox's refused requests through. */
     List<Rule> wantedBy(String sandbox) {
         return rules(String.valueOf(subjects(egress(sandbox, 0), Decision.DENY)).lines());
     }
 
-    /** The same for each tool of a server, from its latest calls. */
+    /** For each tool of a server, the rules that would have let the refused requests of its latest calls through. */
     Map<String, List<Rule>> wantedByTools(String server) {
         Map<String, List<String>> refused = new TreeMap<>();
-        audit
-                .before(Principal.OPERATOR, AuditFilter.ALL.withAction(RESULT), Long.MAX_VALUE, AuditTrail.LARGEST_PAGE)
-                .records()
-                .stream()
-                .filter(result -> result.subject().startsWith(server + "/"))
-                .forEach(result -> refused.computeIfAbsent(
-                                result.subject().substring(server.length() + 1), _ -> new ArrayList<>())
+        AuditFilter results = AuditFilter.ALL.withAction(RESULT);
+        for (AuditRecord result : audit.before(Principal.OPERATOR, results, Long.MAX_VALUE, AuditTrail.LARGEST_PAGE)
+                .records()) {
+            if (result.subject().startsWith(server + "/")) {
+                refused.computeIfAbsent(result.subject().substring(server.length() + 1), _ -> new ArrayList<>())
                         .addAll(result.details()
                                 .getOrDefault("refused", "")
                                 .lines()
-                                .toList()));
+                                .toList());
+            }
+        }
         return Maps.transformValues(refused, requests -> rules(requests.stream()));
     }
 
@@ -101,13 +98,11 @@ final class CallLog {
         refused.distinct().forEach(subject -> {
             try {
                 List<String> parts = Splitter.on(' ').limit(2).splitToList(subject);
-                Request request = parts.size() == 2
-                        ? Request.of(parts.get(0), parts.get(1))
-                        : Request.of("GET", "https://" + subject);
                 if (parts.size() == 2) {
-                    suggestions.add(request);
+                    suggestions.add(Request.of(parts.get(0), parts.get(1)));
                 } else if (subject.contains(":")) {
-                    suggestions.add(request.host(), request.port());
+                    Request tunnel = Request.of("GET", "https://" + subject);
+                    suggestions.add(tunnel.host(), tunnel.port());
                 }
             } catch (GloveboxException noRuleCouldAllowIt) {
                 return;
@@ -127,7 +122,7 @@ final class CallLog {
                 .filter(record -> record.verdict() == verdict)
                 .map(record -> record.subject().replaceFirst("(?s)\\?.*", ""))
                 .distinct()
-                .limit(MOST_LISTED)
+                .limit(MAX_LISTED)
                 .collect(Collectors.joining("\n")));
     }
 }

@@ -8,8 +8,8 @@ import dev.glovebox.api.CodeValue;
 import dev.glovebox.api.Interpreter;
 import dev.glovebox.api.Language;
 import dev.glovebox.api.Principal;
-import dev.glovebox.mcp.protocol.Call;
 import dev.glovebox.mcp.protocol.Futures;
+import dev.glovebox.mcp.protocol.McpCall;
 import dev.glovebox.mcp.protocol.Messages;
 import java.time.Duration;
 import java.util.List;
@@ -24,10 +24,10 @@ final class CodeTools {
     /** With the time that an interrupt may take, this is under the minute after which many clients give up. */
     private static final int DEFAULT_SECONDS = 45;
 
-    private static final int MOST_IMAGES = 8;
+    private static final int MAX_IMAGES = 8;
 
-    /** In base64. Models' APIs refuse larger ones. */
-    private static final int LARGEST_IMAGE = 5_000_000;
+    /** In base64 characters. Models' APIs refuse larger images. */
+    private static final int MAX_IMAGE = 5_000_000;
 
     private final Outputs outputs;
 
@@ -35,7 +35,7 @@ final class CodeTools {
         this.outputs = outputs;
     }
 
-    ObjectNode run(Principal caller, Interpreter interpreter, JsonNode args, Call call) {
+    ObjectNode run(Principal caller, Interpreter interpreter, JsonNode args, McpCall call) {
         String language = args.path("language").asString("python");
         Duration timeout = Duration.ofSeconds(args.path("timeout_seconds").asInt(DEFAULT_SECONDS));
         if (args.path("restart").asBoolean(false)) {
@@ -59,8 +59,8 @@ final class CodeTools {
                 .filter(Objects::nonNull)
                 .toList();
         List<String> shown = images.stream()
-                .filter(image -> image.length() <= LARGEST_IMAGE)
-                .limit(MOST_IMAGES)
+                .filter(image -> image.length() <= MAX_IMAGE)
+                .limit(MAX_IMAGES)
                 .toList();
         String text = outputs.show(caller, result.transcript());
         if (shown.size() < images.size()) {
@@ -72,13 +72,7 @@ final class CodeTools {
             text += "\nRaise timeout_seconds if it needs longer.";
         }
         ObjectNode answer = error == null ? Messages.toolText(text) : Messages.toolError(text);
-        for (String image : shown) {
-            answer.withArrayProperty("content")
-                    .addObject()
-                    .put("type", "image")
-                    .put("mimeType", "image/png")
-                    .put("data", image);
-        }
+        shown.forEach(image -> answer.withArrayProperty("content").add(Messages.image("image/png", image)));
         return answer;
     }
 }

@@ -9,7 +9,7 @@ import dev.glovebox.api.GuestFiles;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.api.Sizes;
-import dev.glovebox.mcp.protocol.Json;
+import dev.glovebox.mcp.protocol.McpJson;
 import dev.glovebox.mcp.protocol.Messages;
 import dev.glovebox.runtime.Sandbox;
 import java.io.ByteArrayInputStream;
@@ -17,6 +17,7 @@ import java.io.InputStream;
 import java.util.Arrays;
 import java.util.Base64;
 import java.util.Comparator;
+import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
 import tools.jackson.databind.JsonNode;
@@ -37,7 +38,7 @@ final class FileTools {
     ObjectNode read(Sandbox sandbox, JsonNode args) {
         String path = args.path("path").asString();
         long offset = args.path("offset").asLong(0);
-        String encoding = Json.string(args, "encoding");
+        String encoding = McpJson.string(args, "encoding");
         String imageType = IMAGES.get(Ascii.toLowerCase(path.substring(path.lastIndexOf('.') + 1)));
         InputStream file = files(sandbox, args).read(path);
         if (encoding == null && imageType != null) {
@@ -49,10 +50,7 @@ final class FileTools {
         }
         ObjectNode result = Messages.toolText(page.text());
         if (page.more()) {
-            result.withArrayProperty("content")
-                    .addObject()
-                    .put("type", "text")
-                    .put("text", "[Cut. Read on with offset %d.]".formatted(page.next()));
+            result.withArrayProperty("content").add(Messages.text(page.cutNotice()));
         }
         return result;
     }
@@ -69,13 +67,8 @@ final class FileTools {
             return Messages.toolError("The image is over %s. Make a smaller copy in the sandbox, and read that."
                     .formatted(Sizes.format(MAX_IMAGE)));
         }
-        ObjectNode result = Json.object();
-        result.putArray("content")
-                .addObject()
-                .put("type", "image")
-                .put("mimeType", type)
-                .put("data", Base64.getEncoder().encodeToString(bytes));
-        return result;
+        return Messages.list(
+                "content", List.of(Messages.image(type, Base64.getEncoder().encodeToString(bytes))));
     }
 
     ObjectNode write(Sandbox sandbox, JsonNode args) {
@@ -83,7 +76,7 @@ final class FileTools {
         String content = args.path("content").asString();
         byte[] bytes;
         try {
-            bytes = "base64".equals(Json.string(args, "encoding"))
+            bytes = "base64".equals(McpJson.string(args, "encoding"))
                     ? Base64.getDecoder().decode(content.replaceAll("\\s", ""))
                     : content.getBytes(UTF_8);
         } catch (IllegalArgumentException e) {
@@ -107,8 +100,8 @@ final class FileTools {
     }
 
     ObjectNode diff(Principal caller, Sandbox sandbox, JsonNode args) {
-        String since = Json.string(args, "since");
-        Capture output = new Capture();
+        String since = McpJson.string(args, "since");
+        OutputBuffer output = new OutputBuffer();
         if (args.path("patch").asBoolean(false)) {
             sandbox.patch(since, null, output);
         } else {
@@ -121,6 +114,6 @@ final class FileTools {
     }
 
     private static GuestFiles files(Sandbox sandbox, JsonNode args) {
-        return sandbox.files(Json.string(args, "user"));
+        return sandbox.files(McpJson.string(args, "user"));
     }
 }

@@ -25,13 +25,13 @@ final class Outputs {
             .build();
 
     String show(Principal caller, String text) {
-        Capture output = new Capture();
+        OutputBuffer output = new OutputBuffer();
         output.write(text.getBytes(UTF_8));
         return show(caller, output);
     }
 
-    /** All of a short output. Of a long one, its start and its end, with the way to the middle. */
-    String show(Principal caller, Capture output) {
+    /** Returns a short output whole. Of a long one it returns the start, the end and how to read the middle. */
+    String show(Principal caller, OutputBuffer output) {
         byte[] start = output.start();
         if (output.total() <= Page.SIZE) {
             return new String(start, UTF_8);
@@ -56,6 +56,6 @@ final class Outputs {
                             .formatted(Messages.brief(id)));
         }
         Page page = Page.read(new ByteArrayInputStream(bytes), offset, Page.SIZE);
-        return page.more() ? "%s\n[Cut. Read on with offset %d.]".formatted(page.text(), page.next()) : page.text();
+        return page.more() ? page.text() + "\n" + page.cutNotice() : page.text();
     }
 }

@@ -16,6 +16,10 @@ import java.io.InputStream;
 record Page(String text, long next, boolean more) {
     static final int SIZE = 24_000;
 
+    String cutNotice() {
+        return "[Cut. Read on with offset %d.]".formatted(next);
+    }
+
     /** Reads the page that starts at an offset, and closes the stream. */
     static Page read(InputStream source, long offset, int size) {
         byte[] bytes = slice(source, offset, size + 1);

@@ -9,9 +9,9 @@ import dev.glovebox.api.Exit;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.Replay;
-import dev.glovebox.mcp.protocol.Call;
 import dev.glovebox.mcp.protocol.Futures;
-import dev.glovebox.mcp.protocol.Json;
+import dev.glovebox.mcp.protocol.McpCall;
+import dev.glovebox.mcp.protocol.McpJson;
 import dev.glovebox.mcp.protocol.Messages;
 import dev.glovebox.runtime.Sandbox;
 import java.io.IOException;
@@ -38,15 +38,15 @@ final class ProcessTools {
         this.outputs = outputs;
     }
 
-    ObjectNode exec(Principal caller, Sandbox sandbox, JsonNode args, Call call) {
-        String input = Json.string(args, "stdin");
+    ObjectNode exec(Principal caller, Sandbox sandbox, JsonNode args, McpCall call) {
+        String input = McpJson.string(args, "stdin");
         boolean background = args.path("background").asBoolean(false);
         int seconds = args.path("timeout_seconds").asInt(background ? 0 : DEFAULT_SECONDS);
         CommandSpec spec = CommandSpec.of(
                         "/bin/sh", "-c", SHELL, args.path("command").asString())
                 .withEnv(SandboxTools.strings(args.path("env")))
-                .withWorkdir(Json.string(args, "workdir"))
-                .withUser(Json.string(args, "user"))
+                .withWorkdir(McpJson.string(args, "workdir"))
+                .withUser(McpJson.string(args, "user"))
                 .withStdin(input != null)
                 .withDetached(background)
                 .withTimeout(seconds == 0 ? null : Duration.ofSeconds(seconds));
@@ -56,11 +56,11 @@ final class ProcessTools {
             try {
                 if (background) {
                     call.await(fed, Duration.ofSeconds(DEFAULT_SECONDS));
-                    return SandboxTools.facts(Json.object().put("pid", command.pid()));
+                    return SandboxTools.facts(McpJson.object().put("pid", command.pid()));
                 }
                 return call.await(
                         Futures.start(() -> collect(caller, command, seconds)), Duration.ofSeconds(seconds + 60L));
-            } catch (Call.Cancelled e) {
+            } catch (McpCall.Cancelled e) {
                 command.signal(SIGKILL);
                 throw e;
             } catch (TimeoutException e) {
@@ -80,8 +80,8 @@ final class ProcessTools {
     }
 
     private ObjectNode collect(Principal caller, Command command, int seconds) {
-        Capture stdout = new Capture();
-        Capture stderr = new Capture();
+        OutputBuffer stdout = new OutputBuffer();
+        OutputBuffer stderr = new OutputBuffer();
         while (true) {
             switch (command.next()) {
                 case CommandEvent.Stdout chunk -> stdout.write(chunk.bytes());
@@ -103,19 +103,20 @@ final class ProcessTools {
     }
 
     /** Shows what a background command has written since an offset, and whether it has ended. */
-    ObjectNode poll(Principal caller, Sandbox sandbox, JsonNode args, Call call) {
+    ObjectNode poll(Principal caller, Sandbox sandbox, JsonNode args, McpCall call) {
         int pid = args.path("pid").asInt();
         long offset = args.path("offset").asLong(0);
         int seconds = args.path("wait_seconds").asInt(0);
         if (seconds > 0) {
             try (Command command = sandbox.attach(pid, Replay.NEW)) {
                 call.await(
-                        Futures.start(() -> read(command, Long.MAX_VALUE, new Capture())), Duration.ofSeconds(seconds));
+                        Futures.start(() -> read(command, Long.MAX_VALUE, new OutputBuffer())),
+                        Duration.ofSeconds(seconds));
             } catch (TimeoutException stillRunning) {
                 call.checkWanted();
             }
         }
-        Capture output = new Capture();
+        OutputBuffer output = new OutputBuffer();
         try (Command command = sandbox.attach(pid, Replay.KEPT)) {
             String state = call.await(Futures.start(() -> read(command, offset, output)), Duration.ofMinutes(1));
             return Messages.toolText(state + section("output", outputs.show(caller, output)));
@@ -125,7 +126,7 @@ final class ProcessTools {
     }
 
     /** Reads until the command ends or is idle, and returns its state in words. */
-    private static String read(Command command, long offset, Capture output) {
+    private static String read(Command command, long offset, OutputBuffer output) {
         long position = 0;
         while (true) {
             byte[] bytes = new byte[0];

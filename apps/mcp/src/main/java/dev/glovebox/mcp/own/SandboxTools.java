@@ -1,6 +1,7 @@
 package dev.glovebox.mcp.own;
 
 import com.google.common.base.Ascii;
+import com.google.common.collect.Lists;
 import com.google.common.io.Resources;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Principal;
@@ -10,8 +11,8 @@ import dev.glovebox.api.SandboxSpec;
 import dev.glovebox.api.SandboxState;
 import dev.glovebox.api.VolumeMount;
 import dev.glovebox.mcp.protocol.ArgumentSchema;
-import dev.glovebox.mcp.protocol.Call;
-import dev.glovebox.mcp.protocol.Json;
+import dev.glovebox.mcp.protocol.McpCall;
+import dev.glovebox.mcp.protocol.McpJson;
 import dev.glovebox.mcp.protocol.Messages;
 import dev.glovebox.mcp.protocol.RpcException;
 import dev.glovebox.mcp.protocol.Service;
@@ -57,7 +58,7 @@ public final class SandboxTools {
         return new Service() {
             @Override
             public @Nullable String instructions() {
-                return tools.isEmpty() ? null : Json.string(DEFINITIONS, "instructions");
+                return tools.isEmpty() ? null : McpJson.string(DEFINITIONS, "instructions");
             }
 
             @Override
@@ -66,7 +67,7 @@ public final class SandboxTools {
             }
 
             @Override
-            public ObjectNode serve(String method, ObjectNode params, Call call) {
+            public ObjectNode serve(String method, ObjectNode params, McpCall call) {
                 if (!method.equals("tools/call")) {
                     throw RpcException.methodNotFound(method);
                 }
@@ -84,7 +85,7 @@ public final class SandboxTools {
         };
     }
 
-    private ObjectNode attempt(Principal caller, String tool, JsonNode args, Call call) {
+    private ObjectNode attempt(Principal caller, String tool, JsonNode args, McpCall call) {
         try {
             return run(caller, tool, args, call);
         } catch (GloveboxException e) {
@@ -101,17 +102,12 @@ public final class SandboxTools {
         }
     }
 
-    private ObjectNode run(Principal caller, String tool, JsonNode args, Call call) {
+    private ObjectNode run(Principal caller, String tool, JsonNode args, McpCall call) {
         return switch (tool) {
             case "sandbox_create" -> create(caller, args, call);
-            case "sandbox_list" -> {
-                ObjectNode result = Json.object();
-                result.putArray("sandboxes")
-                        .addAll(sandboxes.list(caller, Map.of()).stream()
-                                .map(SandboxTools::describe)
-                                .toList());
-                yield facts(result);
-            }
+            case "sandbox_list" ->
+                facts(Messages.list(
+                        "sandboxes", Lists.transform(sandboxes.list(caller, Map.of()), SandboxTools::describe)));
             case "sandbox_exec" -> processes.exec(caller, awake(caller, args), args, call);
             case "sandbox_run_code" -> code.run(caller, awake(caller, args).interpreter(), args, call);
             case "process_poll" -> processes.poll(caller, awake(caller, args), args, call);
@@ -121,14 +117,14 @@ public final class SandboxTools {
             case "sandbox_list_files" -> files.list(caller, awake(caller, args), args);
             case "sandbox_diff" -> files.diff(caller, find(caller, args), args);
             case "sandbox_snapshot" ->
-                facts(Json.object()
+                facts(McpJson.object()
                         .put("snapshot", find(caller, args).snapshot(null).id()));
             case "sandbox_rollback" -> {
                 find(caller, args).rollback(args.path("snapshot").asString());
                 yield Messages.toolText("The sandbox's files and processes are as they were at the snapshot.");
             }
             case "sandbox_fork" -> {
-                ObjectNode result = Json.object();
+                ObjectNode result = McpJson.object();
                 ArrayNode ids = result.putArray("sandboxes");
                 find(caller, args).fork(args.path("count").asInt(1)).forEach(fork -> ids.add(fork.id()));
                 yield facts(result);
@@ -146,12 +142,12 @@ public final class SandboxTools {
         };
     }
 
-    private ObjectNode create(Principal caller, JsonNode args, Call call) {
+    private ObjectNode create(Principal caller, JsonNode args, McpCall call) {
         SandboxSpec.Builder spec = SandboxSpec.builder()
                 .isolation(call.isolation())
-                .image(Json.string(args, "image"))
-                .from(Json.string(args, "snapshot"))
-                .name(Json.string(args, "name"))
+                .image(McpJson.string(args, "image"))
+                .from(McpJson.string(args, "snapshot"))
+                .name(McpJson.string(args, "name"))
                 .env(strings(args.path("env")));
         if (args.has("lifetime_minutes")) {
             spec.lifetime(Duration.ofMinutes(args.path("lifetime_minutes").asInt()));
@@ -164,7 +160,7 @@ public final class SandboxTools {
         }
         AtomicInteger steps = new AtomicInteger();
         Progress progress = step -> call.progress(
-                Json.object().put("progress", steps.incrementAndGet()).put("message", step));
+                McpJson.object().put("progress", steps.incrementAndGet()).put("message", step));
         return facts(describe(sandboxes.create(caller, spec.build(), progress).info()));
     }
 
@@ -172,7 +168,7 @@ public final class SandboxTools {
         return sandboxes.get(caller, args.path("sandbox").asString());
     }
 
-    /** A model has no use for pausing, so a sandbox that was paused between turns just wakes. */
+    /** A model has no tool to resume a sandbox, so one that was paused between its calls is resumed here. */
     private Sandbox awake(Principal caller, JsonNode args) {
         Sandbox sandbox = find(caller, args);
         if (sandbox.info().state() == SandboxState.PAUSED) {
@@ -182,7 +178,7 @@ public final class SandboxTools {
     }
 
     private static ObjectNode describe(SandboxInfo info) {
-        return Json.object()
+        return McpJson.object()
                 .put("sandbox", info.id())
                 .put("name", info.name())
                 .put("state", Ascii.toLowerCase(info.state().name()))
@@ -205,7 +201,7 @@ public final class SandboxTools {
 
     private static ObjectNode load() {
         try {
-            return Json.parse(Resources.toByteArray(Resources.getResource(SandboxTools.class, "tools.json")));
+            return McpJson.parse(Resources.toByteArray(Resources.getResource(SandboxTools.class, "tools.json")));
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }

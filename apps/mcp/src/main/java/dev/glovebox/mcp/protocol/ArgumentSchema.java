@@ -15,7 +15,7 @@ import java.util.regex.Pattern;
 import java.util.regex.PatternSyntaxException;
 import tools.jackson.databind.JsonNode;
 
-/** A JSON Schema for a tool's arguments. It may be a stranger's, so it can load nothing and its patterns are timed. */
+/** A JSON Schema for a tool's arguments. It may be untrusted, so it loads nothing and its patterns have a step limit. */
 public final class ArgumentSchema {
     private static final int MAX_PROBLEMS = 5;
     private static final long FREE_STEPS = 1_000_000;
@@ -38,7 +38,7 @@ public final class ArgumentSchema {
         });
     }
 
-    /** A schema that guards a grant, so that every part of it must work. */
+    /** A schema that guards a grant. Every pattern in it must compile. */
     public static ArgumentSchema strict(JsonNode schema) {
         return compile(schema, ArgumentSchema::expression);
     }

@@ -6,7 +6,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Finds what an endpoint offers. */
 public interface Directory {
-    /** What the caller may use right now: one server, or with no name all of them. */
+    /** What the caller may use right now: one server or, with a null name, all of them. */
     Service find(Principal caller, @Nullable String server);
 
     /** Completes when some server's lists may have changed. */

@@ -18,6 +18,12 @@ public final class Futures {
         return CompletableFuture.supplyAsync(work, Thread::startVirtualThread);
     }
 
+    /** Runs a task on a virtual thread of its own, after a delay. */
+    public static void later(Duration delay, Runnable task) {
+        CompletableFuture.delayedExecutor(delay.toMillis(), TimeUnit.MILLISECONDS, Thread::startVirtualThread)
+                .execute(task);
+    }
+
     /** Waits for a result, and throws its failure as it is. */
     public static <T> T await(CompletableFuture<T> result, Duration limit) throws TimeoutException {
         try {
@@ -28,7 +34,7 @@ public final class Futures {
             throw new IllegalStateException(cause);
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
-            throw new Call.Cancelled();
+            throw new McpCall.Cancelled();
         }
     }
 }

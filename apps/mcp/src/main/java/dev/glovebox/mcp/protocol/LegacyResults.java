@@ -8,7 +8,7 @@ import tools.jackson.databind.node.ObjectNode;
 final class LegacyResults {
     private LegacyResults() {}
 
-    /** Changes the result, but not the tools in it, which are the pinned ones. */
+    /** Changes the result in place. Tool definitions are copied first, since they are the pinned ones. */
     static ObjectNode fit(ObjectNode result, String version) {
         if (result.get("tools") instanceof ArrayNode tools) {
             result.putArray("tools")
@@ -29,31 +29,27 @@ final class LegacyResults {
         if (structured != null && !structured.isObject()) {
             result.remove("structuredContent");
             if (result.path("content").isEmpty()) {
-                result.putArray("content").add(text(structured.toString()));
+                result.putArray("content").add(Messages.text(structured.toString()));
             }
         }
         return result;
     }
 
-    /** Only the modern era has structured results other than objects. */
+    /** Only the modern protocol version has structured results other than objects. */
     private static JsonNode tool(JsonNode tool) {
-        return !tool.has("outputSchema") || "object".equals(Json.string(tool.path("outputSchema"), "type"))
+        return !tool.has("outputSchema") || "object".equals(McpJson.string(tool.path("outputSchema"), "type"))
                 ? tool
-                : Json.shallowCopy(tool).without("outputSchema");
+                : McpJson.shallowCopy(tool).without("outputSchema");
     }
 
     private static JsonNode block(JsonNode block, String version) {
-        String type = Json.string(block, "type");
+        String type = McpJson.string(block, "type");
         if ("resource_link".equals(type) && version.compareTo("2025-06-18") < 0) {
-            return text(block.toString());
+            return Messages.text(block.toString());
         }
         if ("audio".equals(type) && version.compareTo("2025-03-26") < 0) {
-            return text("Audio was left out, since version %s of MCP has none.".formatted(version));
+            return Messages.text("Audio was left out, since version %s of MCP has none.".formatted(version));
         }
         return block;
-    }
-
-    private static ObjectNode text(String text) {
-        return Json.object().put("type", "text").put("text", text);
     }
 }

@@ -2,6 +2,7 @@ package dev.glovebox.mcp.protocol;
 
 import com.google.common.base.Ascii;
 import dev.glovebox.api.SafeText;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
@@ -28,20 +29,31 @@ public final class Messages {
 
     /** The arguments of a tool call, which a client may leave out. */
     public static JsonNode arguments(ObjectNode params) {
-        return params.hasNonNull("arguments") ? params.get("arguments") : Json.object();
+        return params.hasNonNull("arguments") ? params.get("arguments") : McpJson.object();
     }
 
-    /** For a list that comes whole. Some clients ask for the first page with an empty cursor. */
+    /** Refuses a cursor into a list that has one page. Some clients ask for the first page with an empty cursor. */
     public static void requireFirstPage(ObjectNode params) {
         if (!params.path("cursor").asString("").isEmpty()) {
-            throw new RpcException(RpcException.INVALID_PARAMS, "This list has one page. Leave out the cursor.");
+            throw RpcException.invalidParams("This list has one page. Leave out the cursor.");
         }
     }
 
+    /** An object that holds one list. */
+    public static ObjectNode list(String key, List<? extends JsonNode> entries) {
+        return McpJson.object().set(key, McpJson.object().arrayNode().addAll(entries));
+    }
+
     public static ObjectNode toolText(String text) {
-        ObjectNode result = Json.object();
-        result.putArray("content").addObject().put("type", "text").put("text", text);
-        return result;
+        return list("content", List.of(text(text)));
+    }
+
+    public static ObjectNode text(String text) {
+        return McpJson.object().put("type", "text").put("text", text);
+    }
+
+    public static ObjectNode image(String type, String base64) {
+        return McpJson.object().put("type", "image").put("mimeType", type).put("data", base64);
     }
 
     /** A failed call as a result and not a protocol error, since only results reach the model. */
@@ -55,6 +67,6 @@ public final class Messages {
     }
 
     private static ObjectNode envelope() {
-        return Json.object().put("jsonrpc", "2.0");
+        return McpJson.object().put("jsonrpc", "2.0");
     }
 }

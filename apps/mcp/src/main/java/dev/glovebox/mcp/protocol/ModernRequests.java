@@ -9,17 +9,16 @@ import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
-/** The checks that the modern era asks of each request, in place of a handshake. */
+/** The checks that the modern protocol version requires of each request, in place of a handshake. */
 final class ModernRequests {
     private static final Pattern ENCODED = Pattern.compile("=\\?base64\\?(.*)\\?=");
 
     private ModernRequests() {}
 
     static void check(HttpCall http, String method, ObjectNode params) {
-        String version = Json.string(params.path("_meta"), Protocol.VERSION);
+        String version = McpJson.string(params.path("_meta"), Protocol.VERSION);
         if (version == null || !params.path("_meta").path(Protocol.CAPABILITIES).isObject()) {
-            throw new RpcException(
-                    RpcException.INVALID_PARAMS,
+            throw RpcException.invalidParams(
                     "params._meta needs %s and %s.".formatted(Protocol.VERSION, Protocol.CAPABILITIES));
         }
         requireMirror("MCP-Protocol-Version", http.header("MCP-Protocol-Version"), version);
@@ -28,8 +27,8 @@ final class ModernRequests {
         }
         requireMirror("Mcp-Method", http.header("Mcp-Method"), method);
         String name = switch (method) {
-            case "tools/call", "prompts/get" -> Json.string(params, "name");
-            case "resources/read" -> Json.string(params, "uri");
+            case "tools/call", "prompts/get" -> McpJson.string(params, "name");
+            case "resources/read" -> McpJson.string(params, "uri");
             default -> null;
         };
         if (name != null) {
@@ -38,13 +37,13 @@ final class ModernRequests {
         JsonNode responses = params.get("inputResponses");
         if (responses != null
                 && !(responses.isObject() && responses.valueStream().allMatch(JsonNode::isObject))) {
-            throw new RpcException(RpcException.INVALID_PARAMS, "inputResponses must map each key to an object.");
+            throw RpcException.invalidParams("inputResponses must map each key to an object.");
         }
     }
 
-    /** Checks the headers in which a tool has its arguments repeated, so that a proxy before us saw what we see. */
+    /** Checks that the headers which repeat arguments match the body, so that a proxy in front saw the same values. */
     static void checkArguments(HttpCall http, JsonNode schema, JsonNode value) {
-        String name = Json.string(schema, "x-mcp-header");
+        String name = McpJson.string(schema, "x-mcp-header");
         if (name != null) {
             String header = "Mcp-Param-" + name;
             String given = http.header(header);
@@ -68,7 +67,7 @@ final class ModernRequests {
         return new RpcException(
                 RpcException.UNSUPPORTED_VERSION,
                 "Protocol version '%s' is not supported for this request.".formatted(Messages.brief(version)),
-                Json.object().put("requested", version).set("supported", Protocol.versions()));
+                McpJson.object().put("requested", version).set("supported", Protocol.versions()));
     }
 
     private static void requireMirror(String header, @Nullable String value, String inBody) {

@@ -19,6 +19,9 @@ public final class Protocol {
     public static final String LOG_LEVEL = "io.modelcontextprotocol/logLevel";
     static final String SUBSCRIPTION = "io.modelcontextprotocol/subscriptionId";
 
+    /** The capabilities of a server, besides tools, that Glovebox passes on. */
+    public static final List<String> FEATURES = List.of("prompts", "resources", "completions", "logging");
+
     /** Least severe first. */
     static final List<String> LOG_LEVELS =
             List.of("debug", "info", "notice", "warning", "error", "critical", "alert", "emergency");
@@ -28,11 +31,11 @@ public final class Protocol {
     /** How Glovebox names itself to a peer. */
     public static ObjectNode identity() {
         String version = Protocol.class.getPackage().getImplementationVersion();
-        return Json.object().put("name", "glovebox").put("version", Objects.requireNonNullElse(version, "dev"));
+        return McpJson.object().put("name", "glovebox").put("version", Objects.requireNonNullElse(version, "dev"));
     }
 
     static ArrayNode versions() {
-        ArrayNode versions = Json.object().arrayNode().add(MODERN);
+        ArrayNode versions = McpJson.object().arrayNode().add(MODERN);
         LEGACY.forEach(versions::add);
         return versions;
     }

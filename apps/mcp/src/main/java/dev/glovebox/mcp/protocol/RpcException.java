@@ -31,26 +31,29 @@ public final class RpcException extends RuntimeException {
     }
 
     /**
-     * The error that a server sent. It loses a code that MCP reserves, since our client would take that to be about its
-     * own headers or version, or with -32042 would send its user to the server's URL.
+     * The error that a server sent. A code that MCP reserves is replaced: the caller would take it to be about its
+     * own headers or version or, with -32042, would send its user to the server's URL.
      */
     public static RpcException from(JsonNode error) {
         int code = error.path("code").asInt(INTERNAL_ERROR);
-        String message = Objects.requireNonNullElse(Json.string(error, "message"), "An error with no message.");
+        String message = Objects.requireNonNullElse(McpJson.string(error, "message"), "An error with no message.");
         boolean reserved = code >= -32099 && code <= -32020 && code != MISSING_CAPABILITY;
         return reserved
                 ? new RpcException(INTERNAL_ERROR, message)
                 : new RpcException(code, message, error.get("data"));
     }
 
+    public static RpcException invalidParams(String message) {
+        return new RpcException(INVALID_PARAMS, message);
+    }
+
     public static RpcException methodNotFound(String method) {
         return new RpcException(METHOD_NOT_FOUND, "The method '%s' is not offered.".formatted(Messages.brief(method)));
     }
 
-    /** The same for a tool that is hidden and for one that does not exist. */
+    /** A hidden tool and a tool that does not exist give the same error. */
     public static RpcException unknownTool(String name) {
-        return new RpcException(
-                INVALID_PARAMS,
+        return invalidParams(
                 "The tool '%s' is not available. Use one of the listed tools.".formatted(Messages.brief(name)));
     }
 
@@ -64,7 +67,7 @@ public final class RpcException extends RuntimeException {
     }
 
     ObjectNode toJson() {
-        ObjectNode error = Json.object().put("code", code).put("message", getMessage());
+        ObjectNode error = McpJson.object().put("code", code).put("message", getMessage());
         return data == null ? error : error.set("data", data);
     }
 }

@@ -5,9 +5,9 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.node.ObjectNode;
 
-/** One server as one caller may use it, in terms that both eras share. */
+/** One server as one caller may use it, in terms that all protocol versions share. */
 public interface Service {
-    /** Which of {@code prompts}, {@code resources}, {@code completions} and {@code logging} it has besides tools. */
+    /** Which of {@link Protocol#FEATURES} the server has. */
     default Set<String> features() {
         return Set.of();
     }
@@ -22,7 +22,7 @@ public interface Service {
     }
 
     /** Answers a tool call, or a request for a prompt, a completion or resources. */
-    ObjectNode serve(String method, ObjectNode params, Call call);
+    ObjectNode serve(String method, ObjectNode params, McpCall call);
 
     /** Says that a client has connected, so calls are likely. It must not wait. */
     default void expectCalls() {}

@@ -15,7 +15,7 @@ final class Session {
     final String version;
     final boolean canElicit;
 
-    /** The hash of each list as last announced. All of its streams share it, since a notice may go out on only one. */
+    /** The hash of each list as last announced. The session's streams share it, since a notice may go out on only one. */
     final Map<String, String> announced = new ConcurrentHashMap<>();
 
     volatile String logLevel = "info";
@@ -27,7 +27,7 @@ final class Session {
         String asked = hello.path("protocolVersion").asString("");
         this.owner = owner;
         this.version = Protocol.LEGACY.contains(asked) ? asked : Protocol.LEGACY.getFirst();
-        this.canElicit = Request.offersForms(hello.path("capabilities"));
+        this.canElicit = McpRequest.offersForms(hello.path("capabilities"));
     }
 
     /** Registers a request to the client, and returns its id. */
@@ -47,7 +47,7 @@ final class Session {
                 questions.remove(response.path("id").asLong(0));
         if (answer != null) {
             JsonNode result = response.path("result");
-            answer.complete(result.isObject() ? result : Json.object().put("action", "cancel"));
+            answer.complete(result.isObject() ? result : McpJson.object().put("action", "cancel"));
         }
     }
 }

@@ -21,11 +21,11 @@ import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.NullNode;
 import tools.jackson.databind.node.ObjectNode;
 
-/** MCP's HTTP transport, for both eras on one endpoint. */
+/** MCP's HTTP transport, for all protocol versions on one endpoint. */
 public final class StreamableHttp implements AutoCloseable {
     private static final String SESSION = "Mcp-Session-Id";
 
-    /** Sent by the stdio bridge, whose client keeps its connection with no session, and across daemon restarts. */
+    /** Names a stdio bridge's connection, which lasts without a session and across daemon restarts. */
     private static final String CONNECTION = "Glovebox-Connection";
 
     private static final String ISOLATION = "Glovebox-Isolation";
@@ -38,14 +38,14 @@ public final class StreamableHttp implements AutoCloseable {
             .expireAfterAccess(Duration.ofDays(1))
             .build();
     private final Directory directory;
-    private final Exchanges exchanges;
+    private final OpenCalls calls;
 
     public StreamableHttp(Directory directory) {
         this.directory = directory;
-        this.exchanges = new Exchanges(new Methods(directory));
+        this.calls = new OpenCalls(new Methods(directory));
     }
 
-    /** Serves one HTTP request to the endpoint of one server, or with no name to that of all. */
+    /** Serves one HTTP request to a server's endpoint or, with a null server, to the combined endpoint. */
     public void handle(Principal caller, @Nullable String server, HttpCall http) throws IOException {
         JsonNode id = null;
         try {
@@ -66,33 +66,34 @@ public final class StreamableHttp implements AutoCloseable {
 
     @Override
     public void close() {
-        exchanges.cancelAll();
+        calls.cancelAll();
     }
 
     private static ObjectNode read(HttpCall http) throws IOException {
-        byte[] body = http.body().readNBytes(Json.MAX_MESSAGE + 1);
-        if (body.length > Json.MAX_MESSAGE) {
+        byte[] body = http.body().readNBytes(McpJson.MAX_MESSAGE + 1);
+        if (body.length > McpJson.MAX_MESSAGE) {
             throw new GloveboxException(
                     ErrorCode.TOO_LARGE,
-                    "A message may have %s at most. Send the data in parts.".formatted(Sizes.format(Json.MAX_MESSAGE)));
+                    "A message may have %s at most. Send the data in parts."
+                            .formatted(Sizes.format(McpJson.MAX_MESSAGE)));
         }
-        return Json.parse(body);
+        return McpJson.parse(body);
     }
 
     private void post(
             Principal caller, @Nullable String server, HttpCall http, ObjectNode message, @Nullable JsonNode id)
             throws IOException {
-        String method = Json.string(message, "method");
+        String method = McpJson.string(message, "method");
         boolean response = !message.has("method") && (message.has("result") || message.has("error"));
-        if (!"2.0".equals(Json.string(message, "jsonrpc"))
+        if (!"2.0".equals(McpJson.string(message, "jsonrpc"))
                 || (method == null && !response)
                 || (id == null && message.has("id") && !response)
                 || (message.hasNonNull("params") && !message.path("params").isObject())) {
             throw new RpcException(RpcException.INVALID_REQUEST, "This is not a JSON-RPC 2.0 message.");
         }
-        ObjectNode params = Json.shallowCopy(message.path("params"));
+        ObjectNode params = McpJson.shallowCopy(message.path("params"));
         if (method == null || id == null) {
-            take(caller, server, http, message);
+            receive(caller, server, http, message);
             http.respond(202, Map.of()).flush();
             return;
         }
@@ -117,7 +118,7 @@ public final class StreamableHttp implements AutoCloseable {
             session = session(caller, server, http);
         }
         String isolation = http.header(ISOLATION);
-        Request request = new Request(
+        McpRequest request = new McpRequest(
                 caller,
                 server,
                 session,
@@ -126,7 +127,7 @@ public final class StreamableHttp implements AutoCloseable {
                 id,
                 method,
                 params);
-        relay(exchanges.open(request), http, headers);
+        relay(calls.open(request), http, headers);
     }
 
     private static boolean isModern(HttpCall http, String method, ObjectNode params) {
@@ -134,15 +135,15 @@ public final class StreamableHttp implements AutoCloseable {
                 || (Protocol.MODERN.equals(http.header("MCP-Protocol-Version")) && !method.equals("initialize"));
     }
 
-    /** Takes a message that gets no answer. */
-    private void take(Principal caller, @Nullable String server, HttpCall http, ObjectNode message) {
+    /** Receives a notification or a response, neither of which gets an answer. */
+    private void receive(Principal caller, @Nullable String server, HttpCall http, ObjectNode message) {
         Session session = http.header(SESSION) == null ? null : session(caller, server, http);
         String connection = connection(http, session);
         if (session != null && !message.has("method")) {
             session.answer(message);
-        } else if ("notifications/cancelled".equals(Json.string(message, "method")) && !connection.isEmpty()) {
+        } else if ("notifications/cancelled".equals(McpJson.string(message, "method")) && !connection.isEmpty()) {
             JsonNode id = message.path("params").path("requestId");
-            exchanges.cancel(
+            calls.cancel(
                     caller,
                     open -> open.connection().equals(connection) && open.id().equals(id));
         }
@@ -156,12 +157,19 @@ public final class StreamableHttp implements AutoCloseable {
         Session session = session(caller, server, http);
         if (http.method().equals("DELETE")) {
             sessions.invalidate(session.id);
-            exchanges.cancel(caller, open -> session.equals(open.session()));
+            calls.cancel(caller, open -> session.equals(open.session()));
             http.respond(200, Map.of()).flush();
             return;
         }
-        Exchange watch = exchanges.open(new Request(
-                caller, server, session, session.id, List.of(), NullNode.getInstance(), Methods.LISTEN, Json.object()));
+        OpenCall watch = calls.open(new McpRequest(
+                caller,
+                server,
+                session,
+                session.id,
+                List.of(),
+                NullNode.getInstance(),
+                Methods.LISTEN,
+                McpJson.object()));
         stream(watch, null, http, Map.of());
     }
 
@@ -193,13 +201,13 @@ public final class StreamableHttp implements AutoCloseable {
     }
 
     /** Answers with plain JSON if the response is the first message and comes soon, and otherwise with a stream. */
-    private static void relay(Exchange exchange, HttpCall http, Map<String, String> headers) throws IOException {
-        ObjectNode first = next(exchange);
-        if (first == null || first.has("method") || exchange.isCancelled()) {
-            stream(exchange, first, http, headers);
+    private static void relay(OpenCall call, HttpCall http, Map<String, String> headers) throws IOException {
+        ObjectNode first = next(call);
+        if (first == null || first.has("method") || call.isCancelled()) {
+            stream(call, first, http, headers);
             return;
         }
-        int status = switch (exchange.request().modern()
+        int status = switch (call.request().modern()
                 ? first.path("error").path("code").asInt(0)
                 : 0) {
             case RpcException.METHOD_NOT_FOUND -> 404;
@@ -209,20 +217,19 @@ public final class StreamableHttp implements AutoCloseable {
         reply(http, status, headers, first);
     }
 
-    private static void stream(
-            Exchange exchange, @Nullable ObjectNode first, HttpCall http, Map<String, String> headers)
+    private static void stream(OpenCall call, @Nullable ObjectNode first, HttpCall http, Map<String, String> headers)
             throws IOException {
         Map<String, String> all = new HashMap<>(headers);
         all.putAll(Map.of("Content-Type", "text/event-stream", "Cache-Control", "no-store", "X-Accel-Buffering", "no"));
         try {
             OutputStream out = http.respond(200, all);
-            for (ObjectNode message = first; !exchange.isCancelled(); message = next(exchange)) {
+            for (ObjectNode message = first; !call.isCancelled(); message = next(call)) {
                 boolean last = message != null && !message.has("method");
                 if (message == null || message.path("id").isNull()) {
                     out.write(":\n\n".getBytes(UTF_8));
                 } else {
                     out.write("event: message\ndata: ".getBytes(UTF_8));
-                    out.write(Json.bytes(message));
+                    out.write(McpJson.bytes(message));
                     out.write("\n\n".getBytes(UTF_8));
                 }
                 out.flush();
@@ -231,23 +238,23 @@ public final class StreamableHttp implements AutoCloseable {
                 }
             }
         } catch (IOException clientLeft) {
-            exchange.cancel();
+            call.cancel();
         }
     }
 
-    private static @Nullable ObjectNode next(Exchange exchange) {
+    private static @Nullable ObjectNode next(OpenCall call) {
         try {
-            return exchange.next(KEEP_ALIVE);
+            return call.next(KEEP_ALIVE);
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
-            exchange.cancel();
+            call.cancel();
             return null;
         }
     }
 
     private static void reply(HttpCall http, int status, Map<String, String> headers, ObjectNode message)
             throws IOException {
-        byte[] body = Json.bytes(message);
+        byte[] body = McpJson.bytes(message);
         Map<String, String> all = new HashMap<>(headers);
         all.putAll(Map.of("Content-Type", "application/json", "Content-Length", String.valueOf(body.length)));
         OutputStream out = http.respond(status, all);

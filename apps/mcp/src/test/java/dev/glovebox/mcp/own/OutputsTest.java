@@ -36,7 +36,7 @@ class OutputsTest {
 
     @Test
     void showsTheEndOfOutputThatIsTooLongToKeep() {
-        String shown = outputs.show(Principal.OPERATOR, "x".repeat(Capture.KEPT) + "the error");
+        String shown = outputs.show(Principal.OPERATOR, "x".repeat(OutputBuffer.KEPT) + "the error");
 
         assertThat(shown)
                 .hasSizeLessThan(Page.SIZE)

@@ -59,6 +59,6 @@ class ArgumentSchemaTest {
     }
 
     static ObjectNode json(String text) {
-        return Json.parse(text.replace('\'', '"').getBytes(UTF_8));
+        return McpJson.parse(text.replace('\'', '"').getBytes(UTF_8));
     }
 }

@@ -30,7 +30,7 @@ class StreamableHttpTest implements Directory, Service {
     private final StreamableHttp transport = new StreamableHttp(this);
     private volatile List<ObjectNode> tools = List.of();
     private volatile CompletableFuture<Void> change = new CompletableFuture<>();
-    private volatile Function<Call, ObjectNode> server = call -> Messages.toolText("answered "
+    private volatile Function<McpCall, ObjectNode> server = call -> Messages.toolText("answered "
             + call.elicit(Map.of("q", json("{'message': '?'}")))
                     .get("q")
                     .path("action")
@@ -104,7 +104,7 @@ class StreamableHttpTest implements Directory, Service {
                         "JSON-RPC 2.0",
                         "[".repeat(101),
                         "nesting depth",
-                        " ".repeat(Json.MAX_MESSAGE + 1),
+                        " ".repeat(McpJson.MAX_MESSAGE + 1),
                         "16MiB")
                 .forEach((body, problem) -> {
                     Fake refused = post(ANN, body, Map.of());
@@ -154,7 +154,8 @@ class StreamableHttpTest implements Directory, Service {
     @Test
     void progressOnlyRises() {
         server = call -> {
-            List.of(0, 2, 2, 1, 3).forEach(step -> call.progress(Json.object().put("progress", step)));
+            List.of(0, 2, 2, 1, 3)
+                    .forEach(step -> call.progress(McpJson.object().put("progress", step)));
             return Messages.toolText("done");
         };
 
@@ -165,14 +166,14 @@ class StreamableHttpTest implements Directory, Service {
 
     @Test
     void aRetryHearsNothingFromWhileNoRequestWasOpen() {
-        var asking = new CompletableFuture<Call>();
+        var asking = new CompletableFuture<McpCall>();
         server = server.compose(call -> {
             asking.complete(call);
             return call;
         });
         String state = call(ANN, "'arguments': {}").at("/result/requestState").asString();
 
-        asking.join().progress(Json.object().put("progress", 1));
+        asking.join().progress(McpJson.object().put("progress", 1));
 
         String retry =
                 "'arguments': {}, 'requestState': '%s', 'inputResponses': {'q': {'action': 'accept'}}".formatted(state);
@@ -184,7 +185,7 @@ class StreamableHttpTest implements Directory, Service {
 
     @Test
     void asksOnlyInARequestThatCanBeRetried() {
-        server = call -> Json.object().put("asks", call.canElicit());
+        server = call -> McpJson.object().put("asks", call.canElicit());
 
         assertThat(modern(ANN, "resources/read", "'uri': 'ask'")
                         .message()
@@ -311,7 +312,7 @@ class StreamableHttpTest implements Directory, Service {
     }
 
     @Override
-    public ObjectNode serve(String method, ObjectNode params, Call call) {
+    public ObjectNode serve(String method, ObjectNode params, McpCall call) {
         return server.apply(call);
     }
 
@@ -337,7 +338,7 @@ class StreamableHttpTest implements Directory, Service {
             return out.toString(UTF_8)
                     .lines()
                     .filter(line -> line.contains("{"))
-                    .map(line -> Json.parse(line.substring(line.indexOf('{')).getBytes(UTF_8)))
+                    .map(line -> McpJson.parse(line.substring(line.indexOf('{')).getBytes(UTF_8)))
                     .toList();
         }
 

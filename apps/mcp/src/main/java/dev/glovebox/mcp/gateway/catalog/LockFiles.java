@@ -1,0 +1,104 @@
+package dev.glovebox.mcp.gateway.catalog;
+
+import dev.glovebox.api.ErrorCode;
+import dev.glovebox.api.GloveboxException;
+import dev.glovebox.policy.mcp.Manifest;
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.StandardOpenOption;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.SerializationFeature;
+import tools.jackson.databind.cfg.EnumFeature;
+import tools.jackson.databind.json.JsonMapper;
+
+/** Stores each server's record in its lock file, {@code NAME.lock.json}. */
+final class LockFiles {
+    private static final Logger LOG = LoggerFactory.getLogger(LockFiles.class);
+    private static final String SUFFIX = ".lock.json";
+    private static final JsonMapper MAPPER = JsonMapper.builder()
+            .enable(SerializationFeature.INDENT_OUTPUT)
+            .enable(EnumFeature.READ_ENUMS_USING_TO_STRING, EnumFeature.WRITE_ENUMS_USING_TO_STRING)
+            .build();
+
+    private final Path folder;
+
+    LockFiles(Path folder) {
+        this.folder = folder;
+    }
+
+    static JsonNode tree(Object value) {
+        return MAPPER.valueToTree(value);
+    }
+
+    /** A file that is damaged, or is from a later release, is left in place and its server is not served. */
+    List<ServerRecord> readAll() {
+        List<ServerRecord> records = new ArrayList<>();
+        for (Path file : list()) {
+            try {
+                records.add(read(file));
+            } catch (IOException | RuntimeException e) {
+                LOG.error("The MCP server in {} is not served. Add it again. Cause: {}", file, e.getMessage());
+            }
+        }
+        return records;
+    }
+
+    List<Path> list() {
+        try (Stream<Path> files = Files.list(Files.createDirectories(folder))) {
+            return files.filter(file -> file.toString().endsWith(SUFFIX)).toList();
+        } catch (IOException e) {
+            throw failure(e);
+        }
+    }
+
+    private static ServerRecord read(Path file) throws IOException {
+        JsonNode tree = MAPPER.readTree(Files.readAllBytes(file));
+        if (tree.path("format").asInt(0) != ServerRecord.FORMAT) {
+            throw new IOException("this release reads format %d only".formatted(ServerRecord.FORMAT));
+        }
+        ServerRecord record = MAPPER.treeToValue(tree, ServerRecord.class);
+        for (Pin pin : Arrays.asList(record.pinned(), record.proposed())) {
+            if (pin != null
+                    && !(pin.definitions().hashes().equals(pin.hashes())
+                            && Manifest.parse(pin.manifest()).name().equals(record.name()))) {
+                throw new IOException("its content does not match its hashes");
+            }
+        }
+        return record;
+    }
+
+    void write(ServerRecord record) {
+        Path temporary = folder.resolve(record.name() + ".new");
+        try {
+            Files.write(temporary, MAPPER.writeValueAsBytes(record));
+            try (FileChannel written = FileChannel.open(temporary, StandardOpenOption.WRITE)) {
+                written.force(true);
+            }
+            Files.move(temporary, folder.resolve(record.name() + SUFFIX), StandardCopyOption.ATOMIC_MOVE);
+        } catch (IOException e) {
+            throw failure(e);
+        }
+    }
+
+    void delete(String name) {
+        try {
+            Files.deleteIfExists(folder.resolve(name + SUFFIX));
+        } catch (IOException e) {
+            throw failure(e);
+        }
+    }
+
+    private GloveboxException failure(IOException e) {
+        return new GloveboxException(
+                ErrorCode.INTERNAL, "The MCP lock files in %s cannot be used: %s".formatted(folder, e.getMessage()), e);
+    }
+}

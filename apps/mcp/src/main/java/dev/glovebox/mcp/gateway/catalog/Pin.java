@@ -1,0 +1,34 @@
+package dev.glovebox.mcp.gateway.catalog;
+
+import dev.glovebox.api.Isolation;
+import dev.glovebox.mcp.protocol.McpJson;
+import java.util.List;
+import java.util.Map;
+import tools.jackson.databind.JsonNode;
+
+/**
+ * One version of a server: everything that the operator reviews and accepts together.
+ *
+ * @param manifest the manifest's text
+ * @param directory the manifest's folder on the host, where its {@code ca} paths start
+ * @param features the server's capabilities that the gateway passes on
+ * @param hashes the SHA-256 of each definition's RFC 8785 form
+ */
+public record Pin(
+        String manifest,
+        String directory,
+        InstalledCode code,
+        Isolation isolation,
+        List<String> features,
+        Definitions definitions,
+        Map<String, String> hashes) {
+
+    Pin with(Map<String, JsonNode> changes) {
+        Definitions changed = definitions.with(changes);
+        return new Pin(manifest, directory, code, isolation, features, changed, changed.hashes());
+    }
+
+    public String digest() {
+        return McpJson.exactHash(LockFiles.tree(this));
+    }
+}

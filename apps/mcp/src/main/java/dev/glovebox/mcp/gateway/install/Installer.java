@@ -1,0 +1,326 @@
+package dev.glovebox.mcp.gateway.install;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.common.hash.Hashing;
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import dev.glovebox.api.CommandSpec;
+import dev.glovebox.api.ErrorCode;
+import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.ImageInfo;
+import dev.glovebox.api.McpServerSpec;
+import dev.glovebox.api.OnExpiry;
+import dev.glovebox.api.Principal;
+import dev.glovebox.api.Progress;
+import dev.glovebox.api.SandboxSpec;
+import dev.glovebox.api.Sizes;
+import dev.glovebox.mcp.gateway.catalog.InstalledCode;
+import dev.glovebox.mcp.gateway.pool.GatewaySandboxes;
+import dev.glovebox.mcp.protocol.McpJson;
+import dev.glovebox.mcp.protocol.Messages;
+import dev.glovebox.mcp.protocol.RpcException;
+import dev.glovebox.policy.Policy;
+import dev.glovebox.policy.SecretBinding;
+import dev.glovebox.policy.mcp.Launch;
+import dev.glovebox.policy.mcp.Manifest;
+import dev.glovebox.runtime.GloveboxRuntime;
+import dev.glovebox.runtime.Sandbox;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.JsonNode;
+
+/**
+ * Turns a launch into a read-only image. Package managers run in a sandbox that has no secrets and reaches only the
+ * registry, and every value from a manifest is an argument of its own.
+ */
+public final class Installer {
+    private static final String IMAGE_PREFIX = "mcp-";
+    private static final String HOME = Manifest.INSTALL_PATH;
+    private static final Duration LIMIT = Duration.ofMinutes(20);
+    private static final int LARGEST_PACKAGE_JSON = 1 << 20;
+    private static final Map<String, String> PYTHON =
+            Map.of("PYTHONUSERBASE", HOME + "/.python", "PYTHONUNBUFFERED", "1");
+
+    /** What was installed, before it has an image. */
+    private record Installed(Launch launch, List<String> argv, Map<String, String> env) {}
+
+    private final GloveboxRuntime runtime;
+    private final Uploads uploads;
+    private final Manifest manifest;
+    private final McpServerSpec spec;
+    private final Progress progress;
+
+    public Installer(
+            GloveboxRuntime runtime, Uploads uploads, Manifest manifest, McpServerSpec spec, Progress progress) {
+        this.runtime = runtime;
+        this.uploads = uploads;
+        this.manifest = manifest;
+        this.spec = spec;
+        this.progress = progress;
+    }
+
+    public static boolean isImageName(String name) {
+        return name.matches(IMAGE_PREFIX + "[0-9a-f]{20}");
+    }
+
+    /** Installs the code, unless {@code existing} finds it under the name that its image would have. */
+    public InstalledCode install(Function<String, Optional<InstalledCode>> existing) {
+        if (manifest.launch() instanceof Launch.Oci oci) {
+            return pinned(oci);
+        }
+        return existing.apply(imageName(manifest.launch())).orElseGet(() -> build(existing));
+    }
+
+    /** As under {@code docker run}, an image that is on this host is not fetched again, and arguments replace CMD. */
+    private InstalledCode pinned(Launch.Oci oci) {
+        ImageInfo source = runtime.images()
+                .find(Principal.OPERATOR, oci.reference())
+                .orElseGet(() -> runtime.imageMaker().pull(Principal.OPERATOR, oci.reference(), null, null, progress));
+        List<String> argv = new ArrayList<>(source.entrypoint());
+        if (manifest.args(SecretBinding::placeholder).isEmpty()) {
+            argv.addAll(source.cmd());
+            if (argv.isEmpty()) {
+                throw invalid("its image has no ENTRYPOINT and no CMD. Give its command as 'args'.");
+            }
+        }
+        String image = imageName(List.of(source.hash(), source.user(), source.workdir(), new TreeMap<>(source.env()))
+                .toString());
+        runtime.images().copy(Principal.OPERATOR, image, source);
+        String title = source.digest() == null || oci.reference().contains("@")
+                ? oci.describe()
+                : oci.describe() + "@" + source.digest();
+        return new InstalledCode(title, image, source.hash(), argv, Map.of());
+    }
+
+    private InstalledCode build(Function<String, Optional<InstalledCode>> existing) {
+        SandboxSpec builder = SandboxSpec.builder()
+                .isolation(spec.isolation())
+                .image("base")
+                .memory(2 * Sizes.GIB)
+                .lifetime(LIMIT.multipliedBy(3))
+                .onExpiry(OnExpiry.RM)
+                .build();
+        Principal owner = GatewaySandboxes.owner(runtime, Principal.OPERATOR.name());
+        Sandbox sandbox = runtime.sandboxes().create(owner, builder, progress);
+        try {
+            progress.step(
+                    "Installing %s in a sandbox".formatted(manifest.launch().describe()));
+            sandbox.files("root").makeDirectory(HOME);
+            Installed installed = switch (manifest.launch()) {
+                case Launch.Npm npm -> npm(sandbox, npm);
+                case Launch.Pypi pypi -> pypi(sandbox, pypi);
+                case Launch.Local local -> local(sandbox, local);
+                case Launch.Oci oci -> throw new IllegalArgumentException(oci.describe());
+            };
+            String image = imageName(installed.launch());
+            return existing.apply(image).orElseGet(() -> {
+                sandbox.setPolicy(Policy.NONE.text());
+
+                progress.step("Making its read-only image");
+                ImageInfo made = commit(sandbox, image);
+                return new InstalledCode(
+                        title(installed.launch()), image, made.hash(), installed.argv(), installed.env());
+            });
+        } finally {
+            GatewaySandboxes.discard(sandbox);
+        }
+    }
+
+    /** The image is {@code base} and {@code /opt}: whatever else the install changed is left behind. */
+    private ImageInfo commit(Sandbox sandbox, String image) {
+        try (InputStream tar = sandbox.files("root").archive("/opt")) {
+            return runtime.images().extend(Principal.OPERATOR, image, "base", tar);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    /** Images are named after the resolved version, so a launch with a tag such as "latest" matches no image. */
+    private String imageName(Launch launch) {
+        Object source = launch instanceof Launch.Local local
+                ? List.of(local.language(), required(spec.folder()), entry(local), String.valueOf(local.module()))
+                : launch;
+        return imageName(source + " " + manifest.installScripts());
+    }
+
+    private static String imageName(String identity) {
+        return IMAGE_PREFIX
+                + Hashing.sha256().hashString(identity, UTF_8).toString().substring(0, 20);
+    }
+
+    private String title(Launch launch) {
+        if (launch instanceof Launch.Local local) {
+            String main = Objects.requireNonNullElse(local.module(), entry(local));
+            return "%s %s in folder %s"
+                    .formatted(local.language(), main, required(spec.folder()).substring(0, 12));
+        }
+        return launch.describe();
+    }
+
+    private Installed npm(Sandbox sandbox, Launch.Npm wanted) {
+        npmInstall(sandbox, "--no-package-lock", "--", wanted.name() + "@" + wanted.version());
+        JsonNode found = packageJson(sandbox, HOME + "/node_modules/" + wanted.name());
+        String shortName = wanted.name().substring(wanted.name().indexOf('/') + 1);
+        JsonNode bins = found.path("bin");
+        List<String> names = bins.isString() ? List.of(shortName) : List.copyOf(bins.propertyNames());
+        boolean oneProgram = bins.valueStream().distinct().count() == 1;
+        String bin = wanted.bin() != null ? wanted.bin() : oneProgram ? names.getFirst() : shortName;
+        if (!names.contains(bin)) {
+            throw invalid("the package has no program '%s'. Set 'bin' to one of %s."
+                    .formatted(bin, Messages.brief(names.toString())));
+        }
+        Launch.Npm resolved =
+                new Launch.Npm(wanted.name(), found.path("version").asString(""), wanted.bin());
+        return new Installed(resolved, List.of(HOME + "/node_modules/.bin/" + bin), Map.of());
+    }
+
+    private Installed pypi(Sandbox sandbox, Launch.Pypi wanted) {
+        pipInstall(sandbox, "--", wanted.exact() ? wanted.name() + "==" + wanted.version() : wanted.name());
+        String version = run(
+                sandbox,
+                "python3 -c 'import importlib.metadata as m, sys; print(m.version(sys.argv[1]))' \"$1\"",
+                wanted.project());
+        String program = HOME + "/.python/bin/" + Objects.requireNonNullElse(wanted.entry(), wanted.project());
+        if (!exists(sandbox, program)) {
+            throw invalid("the package has no such script. Set 'entry' to one of: "
+                    + Messages.brief(run(sandbox, "ls -m .python/bin || true")));
+        }
+        return new Installed(new Launch.Pypi(wanted.name(), version, wanted.entry()), List.of(program), PYTHON);
+    }
+
+    private Installed local(Sandbox sandbox, Launch.Local local) {
+        try (InputStream tar = uploads.open(required(spec.folder()))) {
+            sandbox.files("root").extract(HOME, tar);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+        run(sandbox, "chown -hR 0:0 . && chmod -R a+rX,go-w .");
+        String file = HOME + "/" + entry(local);
+        return switch (local.language()) {
+            case NODE -> {
+                if (exists(sandbox, HOME + "/package.json")
+                        && !exists(sandbox, HOME + "/node_modules")
+                        && !packageJson(sandbox, HOME).path("dependencies").isEmpty()) {
+                    npmInstall(sandbox);
+                }
+                yield new Installed(local, List.of("node", file), Map.of());
+            }
+            case PYTHON -> {
+                if (exists(sandbox, HOME + "/requirements.txt")) {
+                    pipInstall(sandbox, "-r", "requirements.txt");
+                } else if (exists(sandbox, HOME + "/pyproject.toml")) {
+                    pipInstall(sandbox, ".");
+                }
+                String module = local.module();
+                yield new Installed(
+                        local, module == null ? List.of("python3", file) : List.of("python3", "-m", module), PYTHON);
+            }
+            case JAVA -> {
+                progress.step("Installing a Java runtime");
+                allow(sandbox, "apt");
+                run(
+                        sandbox,
+                        "mkdir -p /usr/share/man/man1 && apt-get -qq update"
+                                + " && apt-get -qq install --no-install-recommends openjdk-25-jre-headless"
+                                + " && find /usr/lib/jvm -xtype l -delete && cp -rL /usr/lib/jvm/java-25-openjdk-*/ .jvm");
+                yield new Installed(
+                        local, List.of(HOME + "/.jvm/bin/java", "-XX:+UseSerialGC", "-jar", file), Map.of());
+            }
+        };
+    }
+
+    private void npmInstall(Sandbox sandbox, String... arguments) {
+        allow(sandbox, "npm");
+        run(
+                sandbox,
+                "npm install --prefix . --cache /tmp/cache --omit=dev --no-audit --no-fund --no-update-notifier --loglevel=error"
+                        + " --ignore-scripts=" + !manifest.installScripts() + " \"$@\"",
+                arguments);
+    }
+
+    /** Building a source package runs its code, so that counts as an install script. */
+    private void pipInstall(Sandbox sandbox, String... arguments) {
+        allow(sandbox, "pypi");
+        run(
+                sandbox,
+                "python3 -m pip install --quiet --user --break-system-packages --no-cache-dir --no-warn-script-location"
+                        + " --root-user-action=ignore" + (manifest.installScripts() ? "" : " --only-binary=:all:")
+                        + " \"$@\"",
+                arguments);
+    }
+
+    private static void allow(Sandbox sandbox, String registry) {
+        sandbox.setPolicy(Policy.NONE.allowing(List.of(), List.of(registry)).text());
+    }
+
+    @CanIgnoreReturnValue
+    private String run(Sandbox sandbox, String script, String... arguments) {
+        List<String> argv = Stream.concat(Stream.of("sh", "-c", script, "sh"), Stream.of(arguments))
+                .toList();
+        Map<String, String> env = new HashMap<>(PYTHON);
+        env.put("DEBIAN_FRONTEND", "noninteractive");
+        CommandSpec command = CommandSpec.of(argv)
+                .withUser("root")
+                .withWorkdir(HOME)
+                .withEnv(env)
+                .withTimeout(LIMIT);
+        return GatewaySandboxes.run(sandbox, command, "Installing the server '%s'".formatted(manifest.name()));
+    }
+
+    private static JsonNode packageJson(Sandbox sandbox, String folder) {
+        try (InputStream file = sandbox.files("root").read(folder + "/package.json")) {
+            return McpJson.parse(file.readNBytes(LARGEST_PACKAGE_JSON));
+        } catch (IOException | RpcException e) {
+            throw new GloveboxException(
+                    ErrorCode.INVALID_ARGUMENT,
+                    "Its package.json cannot be read: " + Messages.brief(String.valueOf(e.getMessage())),
+                    e);
+        }
+    }
+
+    private static boolean exists(Sandbox sandbox, String path) {
+        try {
+            sandbox.files("root").stat(path);
+            return true;
+        } catch (GloveboxException e) {
+            if (e.code() != ErrorCode.FILE_NOT_FOUND) {
+                throw e;
+            }
+            return false;
+        }
+    }
+
+    private String entry(Launch.Local local) {
+        String entry = local.module() == null ? required(spec.entry()) : "";
+        if (("/" + entry + "/").contains("/../")) {
+            throw new GloveboxException(ErrorCode.INVALID_ARGUMENT, "The file to run must be in the server's folder.");
+        }
+        return entry;
+    }
+
+    private GloveboxException invalid(String problem) {
+        return new GloveboxException(ErrorCode.INVALID_ARGUMENT, "Server '%s': %s".formatted(manifest.name(), problem));
+    }
+
+    private String required(@Nullable String part) {
+        if (part == null) {
+            throw new GloveboxException(
+                    ErrorCode.INVALID_ARGUMENT,
+                    "Server '%s' is local. Upload its folder, and give 'folder' and 'entry'."
+                            .formatted(manifest.name()));
+        }
+        return part;
+    }
+}

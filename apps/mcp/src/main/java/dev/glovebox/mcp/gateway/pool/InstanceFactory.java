@@ -1,0 +1,153 @@
+package dev.glovebox.mcp.gateway.pool;
+
+import dev.glovebox.api.Command;
+import dev.glovebox.api.CommandSpec;
+import dev.glovebox.api.ErrorCode;
+import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.Isolation;
+import dev.glovebox.api.OnExpiry;
+import dev.glovebox.api.Principal;
+import dev.glovebox.api.Progress;
+import dev.glovebox.api.Replay;
+import dev.glovebox.api.SandboxSpec;
+import dev.glovebox.api.VolumeMount;
+import dev.glovebox.mcp.gateway.catalog.Definitions;
+import dev.glovebox.mcp.gateway.catalog.InstalledCode;
+import dev.glovebox.mcp.gateway.client.McpClient;
+import dev.glovebox.policy.Policy;
+import dev.glovebox.policy.SecretBinding;
+import dev.glovebox.policy.mcp.Launch;
+import dev.glovebox.policy.mcp.Manifest;
+import dev.glovebox.runtime.GloveboxRuntime;
+import dev.glovebox.runtime.Sandbox;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Starts one server's code in sandboxes: cold, or from a snapshot that was taken after its handshake.
+ *
+ * @param observer is given the definitions that each instance lists, before that instance gets a call
+ */
+public record InstanceFactory(
+        GloveboxRuntime runtime,
+        VolumeLocks volumes,
+        Manifest manifest,
+        InstalledCode code,
+        List<Isolation> isolation,
+        Consumer<Definitions> observer) {
+    private static final Logger LOG = LoggerFactory.getLogger(InstanceFactory.class);
+    private static final Duration START_TIME = Duration.ofMinutes(2);
+
+    /** The gateway removes its sandboxes itself, so this only has to exceed the time that it keeps one. */
+    private static final Duration LIFETIME = Duration.ofDays(30);
+
+    /** A snapshot of a server that waits for its first call, taken with one set of mounts. */
+    record Template(String snapshot, int pid, McpClient.Handshake handshake, String stamp) {}
+
+    public Instance startCold(String keyName, List<VolumeMount> mounts, Progress progress) {
+        Principal owner = GatewaySandboxes.owner(runtime, keyName);
+        if (!runtime.images().resolve(owner, code.image(), progress).hash().equals(code.hash())) {
+            throw new GloveboxException(
+                    ErrorCode.CONFLICT,
+                    "The image of the server '%s' is not the one that was pinned. The operator must add the server again."
+                            .formatted(manifest.name()));
+        }
+        String stamp = volumes.stamp(mounts);
+        SandboxSpec.Builder spec = spec(mounts).image(code.image()).memory(manifest.memory());
+        Sandbox sandbox = runtime.sandboxes().create(owner, spec.build(), progress);
+        return connect(sandbox, mounts, stamp, () -> start(sandbox, mounts), client -> client.initialize(startTime()));
+    }
+
+    Template snapshot(String keyName, List<VolumeMount> mounts) {
+        try (Instance first = startCold(keyName, mounts, Progress.NONE)) {
+            first.client.close();
+            return new Template(first.sandbox.snapshot(null).id(), first.pid, first.client.handshake(), first.stamp);
+        }
+    }
+
+    Instance restore(String keyName, List<VolumeMount> mounts, Template template) {
+        String stamp = volumes.stamp(mounts);
+        SandboxSpec spec = spec(mounts).from(template.snapshot()).build();
+        Sandbox sandbox = runtime.sandboxes().create(GatewaySandboxes.owner(runtime, keyName), spec, Progress.NONE);
+        return connect(
+                sandbox,
+                mounts,
+                manifest.cachesVolumes() ? template.stamp() : stamp,
+                () -> sandbox.attach(template.pid(), Replay.NEW),
+                client -> client.resume(template.handshake()));
+    }
+
+    void discard(Template template) {
+        try {
+            runtime.snapshots().remove(GatewaySandboxes.owner(runtime, Principal.OPERATOR.name()), template.snapshot());
+        } catch (RuntimeException e) {
+            LOG.warn("The snapshot {} of an MCP server could not be removed", template.snapshot(), e);
+        }
+    }
+
+    /** Reads the server's lists, and tells the observer. */
+    public void verify(Instance instance) {
+        observer.accept(instance.client.definitions(startTime()));
+    }
+
+    private Duration startTime() {
+        return Collections.max(List.of(START_TIME, manifest.timeout()));
+    }
+
+    private SandboxSpec.Builder spec(List<VolumeMount> mounts) {
+        SandboxSpec.Builder spec = SandboxSpec.builder()
+                .isolation(isolation)
+                .labels(Map.of("mcp", manifest.name()))
+                .policy(Policy.NONE.text())
+                .lifetime(LIFETIME)
+                .onExpiry(OnExpiry.RM);
+        mounts.forEach(spec::volume);
+        return spec;
+    }
+
+    private Command start(Sandbox sandbox, List<VolumeMount> mounts) {
+        // A server that is told of a folder may refuse to start without it, so other grants' paths are empty folders.
+        manifest.volumes().stream()
+                .map(VolumeMount::path)
+                .filter(path -> mounts.stream().noneMatch(mount -> (path + "/").startsWith(mount.path() + "/")))
+                .distinct()
+                .forEach(path -> sandbox.files("root").makeDirectory(path));
+        Map<String, String> env = new HashMap<>(manifest.env(SecretBinding::placeholder));
+        env.putAll(code.env());
+        List<String> argv = new ArrayList<>(code.argv());
+        argv.addAll(manifest.args(SecretBinding::placeholder));
+        return sandbox.exec(CommandSpec.of(argv)
+                .withEnv(env)
+                .withWorkdir(manifest.launch() instanceof Launch.Local ? Manifest.INSTALL_PATH : null)
+                .withStdin(true));
+    }
+
+    private Instance connect(
+            Sandbox sandbox,
+            List<VolumeMount> mounts,
+            String stamp,
+            Supplier<Command> process,
+            Consumer<McpClient> handshake) {
+        Runnable undo = () -> GatewaySandboxes.discard(sandbox);
+        try {
+            Command command = process.get();
+            Instance instance =
+                    new Instance(sandbox, new McpClient(manifest, mounts, command), command.pid(), mounts, stamp);
+            undo = instance::close;
+            handshake.accept(instance.client);
+            verify(instance);
+            return instance;
+        } catch (RuntimeException e) {
+            undo.run();
+            throw e;
+        }
+    }
+}

@@ -1,0 +1,40 @@
+package dev.glovebox.mcp.gateway.pool;
+
+import dev.glovebox.api.ErrorCode;
+import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.Principal;
+import dev.glovebox.api.VolumeMount;
+import dev.glovebox.policy.Policy;
+import java.util.List;
+import java.util.function.Predicate;
+
+/** Provides an instance of one server for each call. */
+public interface InstancePool extends AutoCloseable {
+    /**
+     * What a call needs. Calls with equal needs may share a pooled instance.
+     *
+     * @param rights the grant's egress rules, with the call's arguments filled in
+     */
+    record Need(Principal caller, Policy rights, List<VolumeMount> mounts) {}
+
+    /** Returns an instance that has no egress rights yet, or only the need's. The caller holds the volumes' locks. */
+    Instance acquire(Need need);
+
+    /** Takes an instance back. After an {@code approved} call, its rights must end at once. */
+    void release(Need need, Instance instance, boolean approved);
+
+    /** Gets ready for a caller's calls with these mounts, in the background. */
+    default void expect(Principal caller, List<VolumeMount> mounts) {}
+
+    /** Ends kept instances that have been idle for long, or whose caller's key has ended. */
+    default void sweep(Predicate<String> keyIsLive) {}
+
+    @Override
+    void close();
+
+    /** The failure of a call that reaches a closed pool. */
+    static GloveboxException replaced() {
+        return new GloveboxException(
+                ErrorCode.CONFLICT, "The operator has changed or removed this server. List the tools again.");
+    }
+}

@@ -1,0 +1,184 @@
+package dev.glovebox.mcp.gateway.pool;
+
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.Progress;
+import java.time.Clock;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Comparator;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * For {@code mode: pooled}. Keeps one instance for each caller and grant, with egress rights only while calls run.
+ * None is prestarted: it would take memory for an hour, and only a first call would gain.
+ */
+public final class KeptPool implements InstancePool {
+    private static final Logger LOG = LoggerFactory.getLogger(KeptPool.class);
+    private static final int MAX_INSTANCES = 16;
+    private static final Duration MAX_IDLE = Duration.ofHours(1);
+
+    /** How long rights outlast a call that needed no approval, so that a call soon after it keeps the connections. */
+    private static final Duration LINGER = Duration.ofSeconds(1);
+
+    private final InstanceFactory factory;
+    private final BackgroundTasks tasks;
+    private final Clock clock;
+    private final Map<Need, Slot> slots = new ConcurrentHashMap<>();
+    private volatile boolean closed;
+
+    public KeptPool(InstanceFactory factory, Clock clock, BackgroundTasks tasks) {
+        this.factory = factory;
+        this.tasks = tasks;
+        this.clock = clock;
+    }
+
+    @Override
+    public Instance acquire(Need need) {
+        while (!closed) {
+            Instance instance = slots.computeIfAbsent(need, Slot::new).acquire();
+            if (instance != null) {
+                return instance;
+            }
+        }
+        throw InstancePool.replaced();
+    }
+
+    @Override
+    public void release(Need need, Instance instance, boolean approved) {
+        Slot slot = slots.get(need);
+        if (slot != null) {
+            slot.release(instance, approved);
+        }
+    }
+
+    @Override
+    public void sweep(Predicate<String> keyIsLive) {
+        Instant limit = clock.instant().minus(MAX_IDLE);
+        slots.values().stream()
+                .filter(slot -> slot.lastUsed.isBefore(limit)
+                        || !keyIsLive.test(slot.need.caller().id()))
+                .forEach(Slot::retireIfIdle);
+    }
+
+    private void evictIfFull() {
+        if (slots.size() > MAX_INSTANCES) {
+            slots.values().stream()
+                    .filter(slot -> slot.users.get() == 0)
+                    .min(Comparator.comparing(slot -> slot.lastUsed))
+                    .ifPresent(oldest -> tasks.execute(oldest::retireIfIdle));
+        }
+    }
+
+    @Override
+    public void close() {
+        closed = true;
+        slots.values().forEach(Slot::retire);
+    }
+
+    private final class Slot {
+        private final Need need;
+
+        // These two change under the slot's lock. Eviction reads them without it.
+        private final AtomicInteger users = new AtomicInteger();
+        private volatile Instant lastUsed = clock.instant();
+
+        @GuardedBy("this")
+        private long calls;
+
+        @GuardedBy("this")
+        private @Nullable Instance instance;
+
+        @GuardedBy("this")
+        private boolean retired;
+
+        Slot(Need need) {
+            this.need = need;
+        }
+
+        /** Null if this slot has just been retired. */
+        synchronized @Nullable Instance acquire() {
+            if (retired) {
+                return null;
+            }
+            lastUsed = clock.instant();
+            Instance current = instance;
+            if (current != null
+                    && !(current.client.isOpen()
+                            && (users.get() > 0
+                                    || current.stamp.equals(factory.volumes().stamp(need.mounts()))))) {
+                current.close();
+                current = null;
+            }
+            if (current == null) {
+                evictIfFull();
+                current = start();
+                instance = current;
+            }
+            users.incrementAndGet();
+            calls++;
+            return current;
+        }
+
+        private Instance start() {
+            Instance started = factory.volumes()
+                    .replaceWriter(
+                            need.mounts(), () -> factory.startCold(need.caller().name(), need.mounts(), Progress.NONE));
+            started.client.onChange(() -> later(Duration.ofMillis(200), () -> {
+                if (started.client.hasChanged() && started.client.isOpen()) {
+                    factory.verify(started);
+                }
+            }));
+            return started;
+        }
+
+        synchronized void release(Instance released, boolean approved) {
+            lastUsed = clock.instant();
+            boolean last = users.decrementAndGet() == 0;
+            if (!released.client.isOpen()) {
+                released.close();
+            } else if (last && approved) {
+                released.revoke();
+            } else if (last && !need.rights().egress().isEmpty()) {
+                long seen = calls;
+                later(LINGER, () -> revokeUnlessUsedSince(seen, released));
+            }
+        }
+
+        private synchronized void revokeUnlessUsedSince(long seen, Instance released) {
+            if (calls == seen) {
+                released.revoke();
+            }
+        }
+
+        synchronized void retireIfIdle() {
+            if (users.get() == 0) {
+                retire();
+            }
+        }
+
+        synchronized void retire() {
+            retired = true;
+            slots.remove(need, this);
+            if (instance != null) {
+                instance.close();
+            }
+        }
+    }
+
+    private void later(Duration delay, Runnable action) {
+        tasks.schedule(delay, () -> {
+            try {
+                action.run();
+            } catch (GloveboxException e) {
+                LOG.info("A pooled MCP server failed between calls: {}", e.getMessage());
+            }
+        });
+    }
+}

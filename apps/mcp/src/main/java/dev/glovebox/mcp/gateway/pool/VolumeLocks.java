@@ -1,0 +1,110 @@
+package dev.glovebox.mcp.gateway.pool;
+
+import dev.glovebox.api.ErrorCode;
+import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.Ids;
+import dev.glovebox.api.Principal;
+import dev.glovebox.api.VolumeMount;
+import dev.glovebox.mcp.protocol.McpCall;
+import dev.glovebox.runtime.Volumes;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Comparator;
+import java.util.Deque;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.ReentrantReadWriteLock;
+import java.util.function.Supplier;
+
+/** A read-write lock for each volume: many calls may read it, or one may write to it. */
+public final class VolumeLocks {
+    private static final Duration MAX_WAIT = Duration.ofMinutes(2);
+
+    private final Volumes volumes;
+    private final Map<String, ReentrantReadWriteLock> locks = new ConcurrentHashMap<>();
+    private final Map<String, Long> writes = new ConcurrentHashMap<>();
+
+    /** The instance that last mounted each volume for writing. A pooled one keeps it until another needs it. */
+    private final Map<String, Instance> writers = new ConcurrentHashMap<>();
+
+    public VolumeLocks(Volumes volumes) {
+        this.volumes = volumes;
+    }
+
+    /** Does work while holding the locks of these volumes, which are taken in the order of their names. */
+    public <T> T whileLocked(List<VolumeMount> mounts, Supplier<T> work) {
+        Deque<Runnable> releases = new ArrayDeque<>();
+        try {
+            for (VolumeMount mount : mounts.stream()
+                    .sorted(Comparator.comparing(VolumeMount::name))
+                    .toList()) {
+                ReentrantReadWriteLock both =
+                        locks.computeIfAbsent(mount.name(), _ -> new ReentrantReadWriteLock(true));
+                Lock lock = mount.readOnly() ? both.readLock() : both.writeLock();
+                if (!lock.tryLock(MAX_WAIT.toMillis(), TimeUnit.MILLISECONDS)) {
+                    throw new GloveboxException(
+                            ErrorCode.CONFLICT,
+                            "Other calls have been using the volume '%s' for too long. Try again."
+                                    .formatted(mount.name()));
+                }
+                releases.push(lock::unlock);
+                if (!mount.readOnly()) {
+                    releases.push(() -> writes.merge(mount.name(), 1L, Long::sum));
+                }
+            }
+            return work.get();
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw new McpCall.Cancelled();
+        } finally {
+            releases.forEach(Runnable::run);
+        }
+    }
+
+    /**
+     * Closes the instances that last mounted these volumes for writing, and starts a new one. The caller holds the
+     * write locks, so no call is using the old ones.
+     */
+    Instance replaceWriter(List<VolumeMount> mounts, Supplier<Instance> start) {
+        List<String> names = mounts.stream()
+                .filter(mount -> !mount.readOnly())
+                .map(VolumeMount::name)
+                .toList();
+        names.stream().map(writers::remove).filter(Objects::nonNull).forEach(Instance::close);
+        Instance writer = start.get();
+        names.forEach(name -> writers.put(name, writer));
+        return writer;
+    }
+
+    /** Text that changes whenever the content of these read-only mounts may have. */
+    String stamp(List<VolumeMount> mounts) {
+        StringBuilder stamp = new StringBuilder();
+        for (VolumeMount mount : mounts) {
+            if (mount.readOnly()) {
+                stamp.append("%d.%d%s "
+                        .formatted(
+                                volumes.generation(mount.name()),
+                                writes.getOrDefault(mount.name(), 0L),
+                                hasOutsideWriter(mount.name()) ? Ids.next() : ""));
+            }
+        }
+        return stamp.toString();
+    }
+
+    /** Whether one of these volumes is writable in a sandbox outside the gateway, which takes none of these locks. */
+    boolean hasOutsideWriter(List<VolumeMount> mounts) {
+        return mounts.stream().anyMatch(mount -> hasOutsideWriter(mount.name()));
+    }
+
+    private boolean hasOutsideWriter(String name) {
+        Instance ours = writers.get(name);
+        return volumes.list(Principal.OPERATOR).stream()
+                .anyMatch(volume -> volume.name().equals(name)
+                        && volume.writer() != null
+                        && (ours == null || !ours.sandbox.id().equals(volume.writer())));
+    }
+}

@@ -1,0 +1,55 @@
+package dev.glovebox.mcp.protocol;
+
+import dev.glovebox.api.Isolation;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeoutException;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ObjectNode;
+
+/** A request that is being served, with the channel to the client that sent it. */
+public interface McpCall {
+    /** Names the client's conversation: its connection where the transport has one, and otherwise its key. */
+    String session();
+
+    /** The isolation levels that the client accepts for its own sandboxes. Empty leaves it to the policy. */
+    List<Isolation> isolation();
+
+    boolean canElicit();
+
+    boolean wantsProgress();
+
+    /** The least severe log messages that the client wants, or null for none. */
+    @Nullable
+    String logLevel();
+
+    /** Passes on a progress notification, under the client's own token. It never waits. */
+    void progress(ObjectNode params);
+
+    /** Passes on a log message if the client wants it. It never waits. */
+    void log(ObjectNode params);
+
+    /** Has the client show forms to its user, and returns the answers under the same keys. */
+    Map<String, JsonNode> elicit(Map<String, ObjectNode> forms);
+
+    default JsonNode elicit(String key, ObjectNode form) {
+        return Objects.requireNonNull(elicit(Map.of(key, form)).get(key));
+    }
+
+    /** Waits for a result. If the client cancels first, it throws {@link Cancelled}. */
+    <T> T await(CompletableFuture<T> result, Duration limit) throws TimeoutException;
+
+    /** Throws {@link Cancelled} if the client has given up. */
+    void checkWanted();
+
+    /** The client no longer wants an answer. */
+    final class Cancelled extends RuntimeException {
+        public Cancelled() {
+            super("The client cancelled the call.", null, false, false);
+        }
+    }
+}

@@ -1,0 +1,65 @@
+package dev.glovebox.mcp.gateway.catalog;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.common.hash.Hashing;
+import dev.glovebox.mcp.protocol.McpJson;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class LockFilesTest {
+    /** A lock file as the first release wrote it. Every later one must read it. */
+    private static final String FORMAT_1 =
+            """
+            {"format": 1, "name": "a", "proposed": null, "quarantine": {"tool t": null},
+             "pinned": {"manifest": "name: a\\nserver: {npm: a}\\ntools: {t: {}}", "directory": "/", "isolation": "gvisor",
+               "code": {"launch": "npm a@1.0.0", "image": "mcp-1", "hash": "1", "argv": ["/opt/server/a"], "env": {}},
+               "features": [], "definitions": {"parts": {"tool t": {"name": "t", "inputSchema": {}, "x-unknown": 1.0}}},
+               "hashes": {"tool t": "%s"}}}""".formatted(Hashing.sha256().hashString("{\"inputSchema\":{},\"name\":\"t\",\"x-unknown\":1}", UTF_8));
+
+    @TempDir
+    Path folder;
+
+    @Test
+    void readsTheFirstFormatAndWritesItBack() throws IOException {
+        ServerRecord record = read(FORMAT_1).getFirst();
+        new LockFiles(folder).write(record);
+
+        assertThat(new LockFiles(folder).readAll()).containsExactly(record);
+        assertThat(record.candidate().definitions().parts()).isEmpty();
+    }
+
+    @Test
+    void servesNothingFromALockFileThatIsEditedOrTooNew() throws IOException {
+        assertThat(read(FORMAT_1.replace("1.0}", "2}"))).isEmpty();
+        assertThat(read(FORMAT_1.replace("\"format\": 1", "\"format\": 2"))).isEmpty();
+        assertThat(read("{")).isEmpty();
+        assertThat(folder.resolve("a.lock.json")).exists();
+    }
+
+    @Test
+    void anyFieldIsAChangeButOrderIsNot() throws IOException {
+        Definitions pinned = read(FORMAT_1).getFirst().pinned().definitions();
+
+        assertThat(pinned.changesIn(tool("{'x-unknown': 1, 'inputSchema': {}, 'name': 't'}")))
+                .isEmpty();
+        assertThat(pinned.changesIn(tool("{'x-unknown': 2, 'inputSchema': {}, 'name': 't'}")))
+                .containsOnlyKeys("tool t");
+    }
+
+    private static Definitions tool(String json) {
+        return new Definitions(
+                Map.of("tool t", McpJson.parse(json.replace('\'', '"').getBytes(UTF_8))));
+    }
+
+    private List<ServerRecord> read(String text) throws IOException {
+        Files.writeString(folder.resolve("a.lock.json"), text);
+        return new LockFiles(folder).readAll();
+    }
+}
