@@ -1,5 +1,6 @@
 package dev.glovebox.server;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.SandboxState;
 import dev.glovebox.client.DaemonStatus;
@@ -11,11 +12,14 @@ import dev.glovebox.runtime.GloveboxRuntime;
 import dev.glovebox.server.api.ApiRoutes;
 import dev.glovebox.server.api.ConsoleRoutes;
 import dev.glovebox.server.api.TemporarySandboxes;
+import dev.glovebox.server.e2b.E2bApi;
 import dev.glovebox.server.http.Access;
 import dev.glovebox.server.http.Guard;
 import dev.glovebox.server.http.Routes;
 import dev.glovebox.server.http.WebServer;
 import dev.glovebox.server.ops.Metrics;
+import dev.glovebox.server.ops.Webhook;
+import dev.glovebox.server.ports.PortForwards;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Clock;
@@ -40,9 +44,11 @@ public final class GloveboxServer implements AutoCloseable {
     private final CountDownLatch stopRequested = new CountDownLatch(1);
 
     /** What is open, in the order in which to close it. */
-    private final Deque<AutoCloseable> parts = new ArrayDeque<>();
+    @GuardedBy("this")
+private final Deque<AutoCloseable> parts = new ArrayDeque<>();
 
-    private List<WebServer.Listener> listeners = List.of();
+    /** Written only by {@link #start}. */
+private volatile List<WebServer.Listener> listeners = List.of();
 
     private GloveboxServer(GloveboxRuntime runtime, Clock clock) {
         this.runtime = runtime;
@@ -63,27 +69,31 @@ public final class GloveboxServer implements AutoCloseable {
     }
 
     private synchronized void start(Listen listen) throws IOException {
-        parts.push(runtime);
+        closeAtEnd(runtime);
         listeners = listen.bind(runtime.home());
         for (WebServer.Listener listener : listeners) {
-            parts.push(runtime.addListener(listener.address()));
-            parts.push(listener.socket());
+            closeAtEnd(runtime.addListener(listener.address()));
+            closeAtEnd(listener.socket());
         }
-        parts.push(temporaries);
-        temporaries.recover();
+        closeAtEnd(temporaries).recover();
         temporaries.declare(routes);
         declareOwnRoutes();
         var metrics = new Metrics(runtime);
         metrics.declare(routes);
-        ApiRoutes.declare(routes, runtime, parts::push);
+        ApiRoutes.declare(routes, runtime, this::closeAtEnd);
+closeAtEnd(new Webhook(runtime.ledger())).declare(routes);
+closeAtEnd(new E2bApi(routes, runtime, Clock.systemUTC()));
+closeAtEnd(new PortForwards(runtime.sandboxes(), runtime::addListener)).declare(routes);
         var console = new ConsoleRoutes(runtime.ledger());
         console.declare(routes);
-        parts.push(new WebServer(routes, new Guard(console::authenticate), listeners, metrics));
-        parts.push(DaemonAddress.of(listeners.getLast().address()).publish(runtime.home()));
+        closeAtEnd(new WebServer(routes, new Guard(console::authenticate), listeners, metrics));
+        closeAtEnd(DaemonAddress.of(listeners.getLast().address()).publish(runtime.home()));
         LOG.info("Glovebox {} listens at {}", Version.current(), url());
     }
 
-    private void declareOwnRoutes() {
+    private synchronized <T extends AutoCloseable> T closeAtEnd(T part) { parts.push(part); return part; }
+
+private void declareOwnRoutes() {
         routes.get("/daemon", Access.OPERATOR, "Describe the daemon").returns(DaemonStatus.class, _ -> status());
         routes.post("/daemon/doctor", Access.OPERATOR, "Try each isolation level")
                 .returnsWithProgress(DoctorReport.class, (_, progress) -> new DoctorReport(runtime.doctor(progress)));

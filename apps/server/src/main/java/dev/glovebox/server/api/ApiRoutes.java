@@ -1,21 +1,17 @@
 package dev.glovebox.server.api;
 
 import dev.glovebox.client.wire.Wire;
+import dev.glovebox.ledger.Ledger;
 import dev.glovebox.mcp.Mcp;
 import dev.glovebox.runtime.GloveboxRuntime;
 import dev.glovebox.runtime.Sandboxes;
-import dev.glovebox.server.e2b.E2bApi;
-import dev.glovebox.server.e2b.E2bRoutes;
 import dev.glovebox.server.http.Access;
-import dev.glovebox.server.http.Failures;
 import dev.glovebox.server.http.OpenApi;
 import dev.glovebox.server.http.Routes;
-import dev.glovebox.server.ops.Webhook;
-import dev.glovebox.server.ports.PortForwards;
 import java.time.Clock;
 import java.util.function.Consumer;
 
-/** Registers each feature's routes. */
+/** Lists the classes that declare the routes of Glovebox's own API. */
 public final class ApiRoutes {
     private ApiRoutes() {}
 
@@ -27,6 +23,7 @@ public final class ApiRoutes {
                 .returns(Object.class, _ -> OpenApi.describe(routes));
 
         Sandboxes sandboxes = runtime.sandboxes();
+Ledger ledger = runtime.ledger();
         new SandboxRoutes(sandboxes).declare(routes);
         new CommandRoutes(sandboxes).declare(routes);
         new CodeRoutes(sandboxes).declare(routes);
@@ -34,25 +31,15 @@ public final class ApiRoutes {
         new SnapshotRoutes(sandboxes, runtime.snapshots()).declare(routes);
         new VolumeRoutes(runtime.volumes()).declare(routes);
         new ImageRoutes(runtime.images(), runtime.imageMaker()).declare(routes);
-        new ApprovalRoutes(runtime.ledger(), sandboxes).declare(routes);
-        new AuditRoutes(runtime.ledger()).declare(routes);
+        new ApprovalRoutes(ledger.approvals(), ledger.keys(), sandboxes).declare(routes);
+        new AuditRoutes(ledger.audit(), ledger.keys()).declare(routes);
         RetentionRoutes.declare(routes, runtime);
-        new CredentialRoutes(runtime.ledger()).declare(routes);
+        new CredentialRoutes(ledger.keys(), ledger.secrets()).declare(routes);
         new PolicyRoutes(runtime).declare(routes);
 
-        var webhook = new Webhook(runtime.ledger());
-        closeAtEnd.accept(webhook);
-        webhook.declare(routes);
 
         var mcp = new Mcp(runtime, Clock.systemUTC());
         closeAtEnd.accept(mcp);
-        new McpRoutes(mcp, runtime.ledger().keys()).declare(routes);
-        var e2b = new E2bApi(runtime, Clock.systemUTC(), Failures::explain);
-        closeAtEnd.accept(e2b);
-        E2bRoutes.declare(routes, e2b);
-
-        var forwards = new PortForwards(sandboxes, runtime::addListener);
-        closeAtEnd.accept(forwards);
-        forwards.declare(routes);
+        new McpRoutes(mcp, ledger.keys()).declare(routes);
     }
 }

@@ -6,7 +6,6 @@ import dev.glovebox.api.GloveboxException;
 import dev.glovebox.client.wire.Rights;
 import dev.glovebox.ledger.Approvals;
 import dev.glovebox.ledger.Keys;
-import dev.glovebox.ledger.Ledger;
 import dev.glovebox.ledger.Subscription;
 import dev.glovebox.runtime.Sandboxes;
 import dev.glovebox.server.http.Access;
@@ -27,19 +26,11 @@ import java.util.function.Predicate;
 import java.util.function.Supplier;
 
 /** The inbox of what waits for a person. */
-final class ApprovalRoutes {
+record ApprovalRoutes(Approvals approvals, Keys keys, Sandboxes sandboxes) {
     private static final Map<String, Class<?>> EVENTS = Map.of("approval", Approval.class);
     private static final int MOST_UNREAD = 4096;
 
-    private final Approvals approvals;
-    private final Keys keys;
-    private final Sandboxes sandboxes;
 
-    ApprovalRoutes(Ledger ledger, Sandboxes sandboxes) {
-        this.approvals = ledger.approvals();
-        this.keys = ledger.keys();
-        this.sandboxes = sandboxes;
-    }
 
     void declare(Routes routes) {
         routes.get("/approvals", Access.APPROVER, "List the approvals that wait")

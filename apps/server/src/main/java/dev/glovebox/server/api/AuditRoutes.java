@@ -7,9 +7,9 @@ import dev.glovebox.api.AuditRecord;
 import dev.glovebox.api.Decision;
 import dev.glovebox.ledger.AuditTrail;
 import dev.glovebox.ledger.Keys;
-import dev.glovebox.ledger.Ledger;
 import dev.glovebox.server.http.Access;
 import dev.glovebox.server.http.EventStream;
+import dev.glovebox.server.http.Failures;
 import dev.glovebox.server.http.Route;
 import dev.glovebox.server.http.RouteCall;
 import dev.glovebox.server.http.Routes;
@@ -22,16 +22,10 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Reading and checking the audit trail. */
-final class AuditRoutes {
+record AuditRoutes(AuditTrail audit, Keys keys) {
     private static final int USUAL_LIMIT = 100;
 
-    private final AuditTrail audit;
-    private final Keys keys;
 
-    AuditRoutes(Ledger ledger) {
-        this.audit = ledger.audit();
-        this.keys = ledger.keys();
-    }
 
     void declare(Routes routes) {
         filtered(routes.get("/audit", Access.APPROVER, "Read a page of the audit trail"))
@@ -57,13 +51,13 @@ final class AuditRoutes {
     private AuditPage page(RouteCall call) {
         int limit = call.queryNumber("limit", USUAL_LIMIT);
         if (limit < 1 || limit > AuditTrail.LARGEST_PAGE) {
-            throw RouteCall.invalid("'limit' is from 1 to %d.".formatted(AuditTrail.LARGEST_PAGE));
+            throw Failures.invalid("'limit' is from 1 to %d.", AuditTrail.LARGEST_PAGE);
         }
         if (call.query("before") == null) {
             return audit.after(call.caller(), filter(call), number(call, "after"), limit);
         }
         if (call.query("after") != null) {
-            throw RouteCall.invalid("Give 'before' or 'after', not both.");
+            throw Failures.invalid("Give 'before' or 'after', not both.");
         }
         return audit.before(call.caller(), filter(call), number(call, "before"), limit);
     }
@@ -101,7 +95,7 @@ final class AuditRoutes {
         try {
             return Long.parseLong(Objects.requireNonNullElse(call.query(name), "0"));
         } catch (NumberFormatException _) {
-            throw RouteCall.invalid("'%s' must be a record's number.".formatted(name));
+            throw Failures.invalid("'%s' must be a record's number.", name);
         }
     }
 
@@ -112,7 +106,7 @@ final class AuditRoutes {
                     ? null
                     : Instant.ofEpochMilli(Instant.parse(text).toEpochMilli());
         } catch (DateTimeParseException | ArithmeticException _) {
-            throw RouteCall.invalid("'%s' must be an instant such as 2030-01-31T08:00:00Z.".formatted(name));
+            throw Failures.invalid("'%s' must be an instant such as 2030-01-31T08:00:00Z.", name);
         }
     }
 }

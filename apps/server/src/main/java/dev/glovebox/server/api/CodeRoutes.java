@@ -16,7 +16,7 @@ import java.io.IOException;
 import java.util.Map;
 
 /** The code interpreter. */
-final class CodeRoutes {
+record CodeRoutes(Sandboxes sandboxes) {
     private static final String CONTEXTS = "/sandboxes/{id}/contexts";
     private static final Map<String, Class<?>> EVENTS = Map.of(
             "started", Integer.class,
@@ -25,11 +25,7 @@ final class CodeRoutes {
             "value", CodeValue.class,
             "ended", CodeEvent.Ended.class);
 
-    private final Sandboxes sandboxes;
 
-    CodeRoutes(Sandboxes sandboxes) {
-        this.sandboxes = sandboxes;
-    }
 
     void declare(Routes routes) {
         routes.post("/sandboxes/{id}/cells", Access.AGENT, "Run a cell of code. Hanging up interrupts it")

@@ -3,7 +3,6 @@ package dev.glovebox.server.api;
 import dev.glovebox.api.Command;
 import dev.glovebox.api.CommandEvent;
 import dev.glovebox.api.CommandSpec;
-import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.Exit;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.ProcessInfo;
@@ -13,12 +12,12 @@ import dev.glovebox.client.wire.Wire;
 import dev.glovebox.runtime.Sandbox;
 import dev.glovebox.runtime.Sandboxes;
 import dev.glovebox.server.http.Access;
+import dev.glovebox.server.http.CommandStreams;
 import dev.glovebox.server.http.EventStream;
 import dev.glovebox.server.http.RouteCall;
 import dev.glovebox.server.http.Routes;
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.OutputStream;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 
@@ -142,35 +141,21 @@ final class CommandRoutes {
             return;
         }
         try (Command command = sandbox.attach(pid, Replay.NEW)) {
-            Thread.startVirtualThread(() -> discardOutput(command));
+            CommandStreams.discardOutput(command, () -> {});
             use.on(command);
         }
     }
 
-    /** A reader that did not read could stall the command, and with it our write. */
-    private static void discardOutput(Command command) {
-        try {
-            while (!(command.next() instanceof CommandEvent.Ended)) {}
-        } catch (GloveboxException e) {
-            // The call is over and has closed the reader.
-        }
-    }
 
     private static void feed(RouteCall call, Command command) throws IOException {
         boolean close = call.flag("close");
         InputStream body = call.upload();
-        OutputStream stdin = command.stdin();
         byte[] chunk = new byte[CHUNK];
         for (int count = body.read(chunk); count >= 0; count = body.read(chunk)) {
-            try {
-                stdin.write(chunk, 0, count);
-                stdin.flush();
-            } catch (IOException e) {
-                throw new GloveboxException(ErrorCode.CONFLICT, "The command takes no more input.", e);
-            }
+            CommandStreams.write(command, chunk, count);
         }
         if (close) {
-            stdin.close();
+            command.stdin().close();
         }
     }
 }

@@ -7,6 +7,7 @@ import dev.glovebox.client.wire.ConsoleWire;
 import dev.glovebox.ledger.ConsoleSessions;
 import dev.glovebox.ledger.Ledger;
 import dev.glovebox.server.http.Access;
+import dev.glovebox.server.http.Failures;
 import dev.glovebox.server.http.Guard;
 import dev.glovebox.server.http.RouteCall;
 import dev.glovebox.server.http.Routes;
@@ -69,7 +70,7 @@ public final class ConsoleRoutes {
     private ConsoleWire.Session signIn(RouteCall call) throws IOException {
         long length = call.context().req().getContentLengthLong();
         if (length < 0 || length > LARGEST_LINK) { // Anyone may call this, so it gets less room than other routes.
-            throw RouteCall.invalid("Send only the link's code, with a Content-Length.");
+            throw Failures.invalid("Send only the link's code, with a Content-Length.");
         }
         String key = sessions.begin(call.body(ConsoleWire.Link.class).code());
         Principal holder = sessions.authenticate(key);

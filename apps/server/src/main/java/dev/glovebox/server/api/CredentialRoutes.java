@@ -6,21 +6,12 @@ import dev.glovebox.api.NewKey;
 import dev.glovebox.api.SecretInfo;
 import dev.glovebox.client.wire.Rights;
 import dev.glovebox.ledger.Keys;
-import dev.glovebox.ledger.Ledger;
 import dev.glovebox.ledger.Secrets;
 import dev.glovebox.server.http.Access;
 import dev.glovebox.server.http.Routes;
 
 /** Keys and secrets. No route gives a secret's value, and only the one that makes a key gives its text. */
-final class CredentialRoutes {
-    private final Keys keys;
-    private final Secrets secrets;
-
-    CredentialRoutes(Ledger ledger) {
-        this.keys = ledger.keys();
-        this.secrets = ledger.secrets();
-    }
-
+record CredentialRoutes(Keys keys, Secrets secrets) {
     void declare(Routes routes) {
         routes.post("/keys", Access.OPERATOR, "Make a key")
                 .body(KeySpec.class)

@@ -16,16 +16,12 @@ import java.io.OutputStream;
 import java.util.Map;
 
 /** A guest's files. Every path here is the guest's. */
-final class FileRoutes {
+record FileRoutes(Sandboxes sandboxes) {
     private static final String FILES = "/sandboxes/{id}/files";
     private static final String USER = "Whose rights to use. Unless set, the sandbox's own user.";
     private static final int CHUNK = 64 * 1024;
 
-    private final Sandboxes sandboxes;
 
-    FileRoutes(Sandboxes sandboxes) {
-        this.sandboxes = sandboxes;
-    }
 
     void declare(Routes routes) {
         atPath(routes.get(FILES, Access.AGENT, "Describe a file"))

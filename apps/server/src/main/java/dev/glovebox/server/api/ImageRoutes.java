@@ -9,15 +9,7 @@ import dev.glovebox.server.http.Access;
 import dev.glovebox.server.http.Routes;
 
 /** The images that sandboxes start from. */
-final class ImageRoutes {
-    private final Images images;
-    private final ImageMaker maker;
-
-    ImageRoutes(Images images, ImageMaker maker) {
-        this.images = images;
-        this.maker = maker;
-    }
-
+record ImageRoutes(Images images, ImageMaker maker) {
     void declare(Routes routes) {
         routes.get("/images", Access.OPERATOR, "List images")
                 .returnsList(ImageInfo.class, call -> images.list(call.caller()));

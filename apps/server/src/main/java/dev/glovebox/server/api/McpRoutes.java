@@ -21,15 +21,7 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** MCP's own endpoints, and the management of the servers behind them. */
-final class McpRoutes {
-    private final Mcp mcp;
-    private final Keys keys;
-
-    McpRoutes(Mcp mcp, Keys keys) {
-        this.mcp = mcp;
-        this.keys = keys;
-    }
-
+record McpRoutes(Mcp mcp, Keys keys) {
     void declare(Routes routes) {
         for (String method : List.of("POST", "GET", "DELETE")) {
             routes.anywhere(method, "/mcp", Access.AGENT, "Speak MCP to all of a key's servers")

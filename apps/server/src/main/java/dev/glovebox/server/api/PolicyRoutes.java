@@ -7,13 +7,7 @@ import dev.glovebox.server.http.Access;
 import dev.glovebox.server.http.Routes;
 
 /** Help with writing a policy. */
-final class PolicyRoutes {
-    private final GloveboxRuntime runtime;
-
-    PolicyRoutes(GloveboxRuntime runtime) {
-        this.runtime = runtime;
-    }
-
+record PolicyRoutes(GloveboxRuntime runtime) {
     void declare(Routes routes) {
         routes.get("/sandboxes/{id}/policy/suggestion", Access.OPERATOR, "Suggest rules for what was refused")
                 .returns(

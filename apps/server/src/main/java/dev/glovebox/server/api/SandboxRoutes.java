@@ -8,19 +8,14 @@ import dev.glovebox.client.wire.Wire;
 import dev.glovebox.runtime.Sandbox;
 import dev.glovebox.runtime.Sandboxes;
 import dev.glovebox.server.http.Access;
+import dev.glovebox.server.http.Failures;
 import dev.glovebox.server.http.RouteCall;
 import dev.glovebox.server.http.Routes;
 import java.util.HashMap;
 import java.util.Map;
 
 /** A sandbox's life. */
-final class SandboxRoutes {
-    private final Sandboxes sandboxes;
-
-    SandboxRoutes(Sandboxes sandboxes) {
-        this.sandboxes = sandboxes;
-    }
-
+record SandboxRoutes(Sandboxes sandboxes) {
     void declare(Routes routes) {
         routes.post("/sandboxes", Access.AGENT, "Start a sandbox")
                 .body(SandboxSpec.class)
@@ -79,7 +74,7 @@ final class SandboxRoutes {
         for (String label : call.queries("label")) {
             int equals = label.indexOf('=');
             if (equals < 1) {
-                throw RouteCall.invalid("The label '%s' is not KEY=VALUE.".formatted(SafeText.line(label)));
+                throw Failures.invalid("The label '%s' is not KEY=VALUE.", SafeText.line(label));
             }
             labels.put(label.substring(0, equals), label.substring(equals + 1));
         }

@@ -15,17 +15,11 @@ import java.util.List;
 import java.util.Objects;
 
 /** Snapshots, and what is done with them: forks, rollbacks and diffs. */
-final class SnapshotRoutes {
+record SnapshotRoutes(Sandboxes sandboxes, Snapshots snapshots) {
     private static final String SINCE = "The earlier snapshot. Unless set, the sandbox's creation.";
     private static final String UNTIL = "The later snapshot. Unless set, now.";
 
-    private final Sandboxes sandboxes;
-    private final Snapshots snapshots;
 
-    SnapshotRoutes(Sandboxes sandboxes, Snapshots snapshots) {
-        this.sandboxes = sandboxes;
-        this.snapshots = snapshots;
-    }
 
     void declare(Routes routes) {
         routes.post("/sandboxes/{id}/snapshots", Access.AGENT, "Take a snapshot")

@@ -1,7 +1,6 @@
 package dev.glovebox.server.api;
 
 import dev.glovebox.api.Command;
-import dev.glovebox.api.CommandEvent;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Principal;
@@ -15,6 +14,7 @@ import dev.glovebox.client.wire.Wire;
 import dev.glovebox.runtime.Sandbox;
 import dev.glovebox.runtime.Sandboxes;
 import dev.glovebox.server.http.Access;
+import dev.glovebox.server.http.CommandStreams;
 import dev.glovebox.server.http.EventStream;
 import dev.glovebox.server.http.RouteCall;
 import dev.glovebox.server.http.Routes;
@@ -139,7 +139,7 @@ public final class TemporarySandboxes implements AutoCloseable {
                 return false;
             }
             try (Command command = sandbox.attach(pid, Replay.NEW)) {
-                while (!(command.next() instanceof CommandEvent.Ended)) {}
+                CommandStreams.awaitEnd(command);
                 return true;
             }
         } catch (GloveboxException e) {

@@ -10,14 +10,10 @@ import dev.glovebox.server.http.Routes;
 import java.util.List;
 
 /** Storage that outlives sandboxes. */
-final class VolumeRoutes {
+record VolumeRoutes(Volumes volumes) {
     private static final String LEVELS = "A level for the sandbox that does the work. May be repeated, best first.";
 
-    private final Volumes volumes;
 
-    VolumeRoutes(Volumes volumes) {
-        this.volumes = volumes;
-    }
 
     void declare(Routes routes) {
         routes.post("/volumes", Access.OPERATOR, "Make a volume")

@@ -21,6 +21,9 @@ import dev.glovebox.server.e2b.protocol.AdmittedSandbox;
 import dev.glovebox.server.e2b.protocol.E2bError;
 import dev.glovebox.server.e2b.protocol.SandboxExchange;
 import dev.glovebox.server.e2b.proxy.PortProxy;
+import dev.glovebox.server.http.Connections;
+import dev.glovebox.server.http.Failures;
+import dev.glovebox.server.http.Guard;
 import java.io.IOException;
 import java.time.Clock;
 import java.time.Instant;
@@ -28,12 +31,10 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.eclipse.jetty.io.EofException;
-import org.eclipse.jetty.io.IdleTimeout;
 import org.eclipse.jetty.server.Handler;
 import org.eclipse.jetty.server.Request;
 import org.eclipse.jetty.server.Response;
@@ -51,29 +52,26 @@ final class SandboxRouter extends Handler.Wrapper {
     /** With no id, it is a signed URL, which names no sandbox. */
     private record Address(@Nullable String id, String port, String domain) {}
 
+private record Unreachable(int code, String message, String sandboxId, @Nullable Integer port) {}
+
     private final Sandboxes sandboxes;
     private final SandboxTokens tokens;
-    private final Timeouts lives;
+    private final Timeouts timeouts;
     private final EnvdRoutes envd;
-    private final InterpreterRoutes cells;
     private final PortProxy ports = new PortProxy();
     private final Clock clock;
-    private final Function<Exception, GloveboxException> explain;
 
     SandboxRouter(
             Sandboxes sandboxes,
             SandboxTokens tokens,
-            Timeouts lives,
+            Timeouts timeouts,
             EnvdRoutes envd,
-            Clock clock,
-            Function<Exception, GloveboxException> explain) {
+            Clock clock) {
         this.sandboxes = sandboxes;
         this.tokens = tokens;
-        this.lives = lives;
+        this.timeouts = timeouts;
         this.envd = envd;
-        this.cells = new InterpreterRoutes(explain);
         this.clock = clock;
-        this.explain = explain;
     }
 
     @Override
@@ -88,17 +86,14 @@ final class SandboxRouter extends Handler.Wrapper {
             return super.handle(request, response, done);
         }
         var exchange = new SandboxExchange(request, response);
-        long patience = exchange.connection().getIdleTimeout();
+        long idleTimeout = exchange.connection().getIdleTimeout();
         IOException cut = null;
         try {
             answer(exchange, address);
         } catch (IOException e) {
             cut = e;
         }
-        if (exchange.connection() instanceof IdleTimeout timed) {
-            timed.notIdle();
-        }
-        exchange.connection().setIdleTimeout(patience);
+        Connections.restartIdleTimeout(exchange.connection(), idleTimeout);
         if (cut == null) {
             done.succeeded();
         } else {
@@ -126,20 +121,16 @@ final class SandboxRouter extends Handler.Wrapper {
             if (exchange.response.isCommitted() || !exchange.connection().isOpen()) {
                 throw new IOException("The answer was cut.", e);
             }
-            refuse(exchange, address, explain.apply(e));
-            exchange.discardRest();
+            refuse(exchange, address, Failures.explain(e));
+            Connections.discardRest(exchange.connection(), exchange.body);
         }
     }
 
     private void route(SandboxExchange exchange, Address address) throws IOException {
-        // As for every route: a web page must not get in by pointing its own name at loopback.
-        if (!exchange.request.isSecure() && !LOOPBACK.contains(address.domain)) {
-            throw new GloveboxException(
-                    ErrorCode.FORBIDDEN, "Without TLS the daemon answers only to localhost, 127.0.0.1 and [::1].");
-        }
+        Guard.requireTlsOrLoopback(exchange.request.isSecure(), LOOPBACK.contains(address.domain));
         Integer port = Ints.tryParse(address.port);
         if (port == null || port < 1 || port > 65535) {
-            throw E2bError.invalid("A port is a number from 1 to 65535.");
+            throw Failures.invalid("A port is a number from 1 to 65535.");
         }
         if (port == ENVD) {
             toEnvd(exchange, address.id);
@@ -166,7 +157,7 @@ final class SandboxRouter extends Handler.Wrapper {
                         "Contexts need the sandbox's whole trafficAccessToken in the header " + TRAFFIC_TOKEN + ".");
             }
         }
-        cells.serve(exchange, admit(exchange, sandbox));
+        InterpreterRoutes.serve(exchange, admit(exchange, sandbox));
     }
 
     private void toPort(SandboxExchange exchange, Sandbox sandbox, int port) throws IOException {
@@ -220,7 +211,7 @@ final class SandboxRouter extends Handler.Wrapper {
         boolean pausing = end != null && !end.isAfter(clock.instant());
         if ((info.state() == SandboxState.PAUSED || pausing)
                 && E2bSettings.of(info).autoResume()) {
-            lives.wake(sandbox);
+            timeouts.wake(sandbox);
         }
         return new AdmittedSandbox(sandbox, () -> sandboxes.asOwner(sandbox.id()));
     }
@@ -229,19 +220,10 @@ final class SandboxRouter extends Handler.Wrapper {
         exchange.response.getHeaders().remove("Content-Disposition");
         String id = Strings.nullToEmpty(address.id);
         if (E2bError.meansGone(error)) {
-            exchange.reply(502, Map.of("code", 502, "message", AdmittedSandbox.GONE, "sandboxId", id));
+            exchange.reply(502, new Unreachable(502, AdmittedSandbox.GONE, id, null));
         } else if (error.code() == ErrorCode.PORT_CLOSED) {
-            exchange.reply(
-                    502,
-                    Map.of(
-                            "code",
-                            502,
-                            "message",
-                            "The sandbox is running but port is not open",
-                            "sandboxId",
-                            id,
-                            "port",
-                            Integer.parseInt(address.port)));
+            int port = Integer.parseInt(address.port);
+exchange.reply(502, new Unreachable(502, "The sandbox is running but port is not open", id, port));
         } else if (address.port.equals(Integer.toString(INTERPRETER))) {
             exchange.reply(
                     error.code().httpStatus(),

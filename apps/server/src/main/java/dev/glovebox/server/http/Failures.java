@@ -1,5 +1,6 @@
 package dev.glovebox.server.http;
 
+import com.google.errorprone.annotations.FormatMethod;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Ids;
@@ -9,11 +10,7 @@ import dev.glovebox.client.wire.Json;
 import dev.glovebox.client.wire.Wire;
 import io.javalin.http.Context;
 import java.io.IOException;
-import java.io.InputStream;
 import java.nio.ByteBuffer;
-import java.time.Duration;
-import org.eclipse.jetty.ee10.servlet.ServletContextRequest;
-import org.eclipse.jetty.io.EndPoint;
 import org.eclipse.jetty.server.Request;
 import org.eclipse.jetty.server.Response;
 import org.eclipse.jetty.server.handler.ErrorHandler;
@@ -24,9 +21,14 @@ import org.slf4j.LoggerFactory;
 /** Turns exceptions into answers. */
 public final class Failures {
     private static final Logger LOG = LoggerFactory.getLogger(Failures.class);
-    private static final Duration LINGER = Duration.ofSeconds(5);
 
     private Failures() {}
+
+    /** The error for an argument that the caller got wrong. */
+    @FormatMethod
+    public static GloveboxException invalid(String format, Object... values) {
+        return new GloveboxException(ErrorCode.INVALID_ARGUMENT, String.format(format, values));
+    }
 
     /** What the caller may know of a failure. The details of an unexpected one go to the log alone. */
     public static GloveboxException explain(Exception failure) {
@@ -38,7 +40,7 @@ public final class Failures {
         }
         for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
             if (cause instanceof org.eclipse.jetty.io.QuietException) {
-                return RouteCall.invalid("The request was cut short or is not valid HTTP. Send it again.");
+                return invalid("The request was cut short or is not valid HTTP. Send it again.");
             }
         }
         String reference = Ids.next();
@@ -55,7 +57,7 @@ public final class Failures {
             if (error.code().httpStatus() > 500) {
                 LOG.warn("Cut the answer to {} {}: {}", context.method(), context.path(), error.getMessage());
             }
-            connection(context).close();
+            Connections.of(context).close();
             return;
         }
         int status = error.code().httpStatus();
@@ -71,26 +73,13 @@ public final class Failures {
             context.res().setContentLength(json.length);
             context.res().getOutputStream().write(json);
             context.res().flushBuffer();
-            discardRest(context);
+            if (context.req().getContentLengthLong() > 0 || context.header("Transfer-Encoding") != null) {
+ Connections.discardRest(Connections.of(context), context.req().getInputStream()); }
         } catch (IOException e) {
-            connection(context).close();
+            Connections.of(context).close();
         }
     }
 
-    /** Closing on a caller that still sends would reset the connection, and the answer could be lost with it. */
-    private static void discardRest(Context context) throws IOException {
-        if (context.req().getContentLengthLong() <= 0 && context.header("Transfer-Encoding") == null) {
-            return;
-        }
-        InputStream body = context.req().getInputStream();
-        EndPoint connection = connection(context);
-        long patience = connection.getIdleTimeout();
-        long began = System.nanoTime();
-        byte[] sink = new byte[8192];
-        connection.setIdleTimeout(LINGER.toMillis());
-        while (System.nanoTime() - began < LINGER.toNanos() && body.read(sink) >= 0) {}
-        connection.setIdleTimeout(patience);
-    }
 
     /** Answers a request that the web server could not read, and so never handed to a route. */
     static boolean answerMalformed(Request request, Response response, Callback done) {
@@ -103,7 +92,7 @@ public final class Failures {
                                 .formatted(Sizes.format(WebServer.LARGEST_HEAD)));
             default ->
                 response.getStatus() < 500
-                        ? RouteCall.invalid("The request is not valid HTTP: " + SafeText.line(why))
+                        ? invalid("The request is not valid HTTP: %s", SafeText.line(why))
                         : new GloveboxException(ErrorCode.INTERNAL, "The daemon could not take the request.");
         };
         response.getHeaders().put("Content-Type", Wire.JSON);
@@ -111,10 +100,4 @@ public final class Failures {
         return true;
     }
 
-    static EndPoint connection(Context context) {
-        return ServletContextRequest.getServletContextRequest(context.req())
-                .getConnectionMetaData()
-                .getConnection()
-                .getEndPoint();
-    }
 }

@@ -36,13 +36,12 @@ public final class Guard {
         if (BAD_ESCAPE
                 .matcher(Objects.requireNonNullElse(context.queryString(), ""))
                 .find()) {
-            throw RouteCall.invalid(
-                    "The query holds a % that starts no escape. Write it as %25."); // The parser would drop the value.
+            // The query parser would silently drop such a value.
+throw Failures.invalid("The query holds a %% that starts no escape. Write it as %%25.");
         }
         for (String name : context.queryParamMap().keySet()) {
             if (!route.anyQuery && !route.queries.containsKey(name)) {
-                throw RouteCall.invalid("'%s' is not a query parameter of this route, which takes %s."
-                        .formatted(SafeText.line(name), route.queries.isEmpty() ? "none" : route.queries.keySet()));
+                throw Failures.invalid("'%s' is not a query parameter of this route, which takes %s.", SafeText.line(name), route.queries.isEmpty() ? "none" : route.queries.keySet());
             }
         }
         return new RouteCall(context, caller, () -> {
@@ -55,14 +54,22 @@ public final class Guard {
     /** Keeps out web pages: those of other origins, and those whose name has been pointed at loopback. */
     private static void checkSource(Context context) {
         String host = Objects.requireNonNullElse(context.header("Host"), "");
-        boolean tls = context.req().isSecure(); // There the certificate settles which names lead here.
-        if (!tls && !LOOPBACK_HOST.matcher(host).matches()) {
-            throw new GloveboxException(
-                    ErrorCode.FORBIDDEN, "Without TLS the daemon answers only to localhost, 127.0.0.1 and [::1].");
-        }
+        boolean tls = context.req().isSecure();
+requireTlsOrLoopback(tls, LOOPBACK_HOST.matcher(host).matches());
         String origin = context.header("Origin");
         if (origin != null && !origin.equalsIgnoreCase((tls ? "https://" : "http://") + host)) {
             throw new GloveboxException(ErrorCode.FORBIDDEN, "Pages of other origins may not call the daemon.");
+        }
+    }
+
+    /**
+     * Refuses a plain request whose host name is not a loopback one, so that a web page cannot get in by pointing its
+     * own name at loopback. With TLS the certificate settles which names lead here.
+     */
+    public static void requireTlsOrLoopback(boolean tls, boolean loopbackName) {
+        if (!tls && !loopbackName) {
+            throw new GloveboxException(
+                    ErrorCode.FORBIDDEN, "Without TLS the daemon answers only to localhost, 127.0.0.1 and [::1].");
         }
     }
 

@@ -53,8 +53,7 @@ public final class Route {
 
     boolean anyQuery;
 
-    /** Makes the JSON of an error. */
-    public Function<GloveboxException, Object> failure = Wire.Failure::of;
+    Function<GloveboxException, Object> failure = Wire.Failure::of;
 
     Action handler = call -> {
         throw new IllegalStateException("The route has no handler.");
@@ -77,6 +76,9 @@ public final class Route {
         requiredQueries.add(name);
         return query(name, meaning);
     }
+
+    /** Writes this route's errors in another shape than Glovebox's own. */
+    public Route failsAs(Function<GloveboxException, Object> toJson) { failure = toJson; return this; }
 
     /** Takes a JSON body. */
     public Route body(Class<? extends Record> type) {

@@ -1,10 +1,7 @@
 package dev.glovebox.server.http;
 
-import dev.glovebox.api.ErrorCode;
-import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.SafeText;
-import dev.glovebox.api.Sizes;
 import dev.glovebox.client.wire.Json;
 import dev.glovebox.client.wire.Wire;
 import dev.glovebox.runtime.Sandbox;
@@ -22,6 +19,8 @@ import org.jspecify.annotations.Nullable;
 public final class RouteCall {
     /** Room for 1 MiB of arguments, each byte of which JSON may spell with six. */
     static final int LARGEST_JSON = 8 * 1024 * 1024;
+
+    private static final BodyLimit LIMIT = new BodyLimit(LARGEST_JSON, "The request is larger than %s. Send bulk data as a file or as a command's input.");
 
     private final Context context;
     private final @Nullable Principal caller;
@@ -67,7 +66,7 @@ public final class RouteCall {
     public String requiredQuery(String name) {
         String value = query(name);
         if (value == null) {
-            throw invalid("The query parameter '%s' is missing.".formatted(name));
+            throw Failures.invalid("The query parameter '%s' is missing.", name);
         }
         return value;
     }
@@ -84,7 +83,7 @@ public final class RouteCall {
     public boolean flag(String name) {
         String value = query(name);
         if (value != null && !value.equals("true") && !value.equals("false")) {
-            throw invalid("The query parameter '%s' must be true or false.".formatted(name));
+            throw Failures.invalid("The query parameter '%s' must be true or false.", name);
         }
         return "true".equals(value);
     }
@@ -98,21 +97,13 @@ public final class RouteCall {
         return Optional.of(choices.stream()
                 .filter(choice -> choice.name().equalsIgnoreCase(value))
                 .findFirst()
-                .orElseThrow(() -> invalid("The query parameter '%s' must be one of %s."
-                        .formatted(name, choices.stream().map(Json::name).collect(Collectors.joining(", "))))));
+                .orElseThrow(() -> Failures.invalid("The query parameter '%s' must be one of %s.", name, choices.stream().map(Json::name).collect(Collectors.joining(", ")))));
     }
 
     /** The JSON body. None at all reads as an empty object. */
     public <T extends Record> T body(Class<T> type) throws IOException {
-        byte[] json =
-                context.req().getContentLengthLong() > LARGEST_JSON ? null : upload().readNBytes(LARGEST_JSON + 1);
-        if (json == null || json.length > LARGEST_JSON) {
-            throw new GloveboxException(
-                    ErrorCode.TOO_LARGE,
-                    "The request is larger than %s. Send bulk data as a file or as a command's input."
-                            .formatted(Sizes.format(LARGEST_JSON)));
-        }
-        return Json.readStrictly(json.length == 0 ? new byte[] {'{', '}'} : json, type);
+        LIMIT.check(context.req().getContentLengthLong());
+return Json.readStrictly(LIMIT.readJson(upload()), type);
     }
 
     /** The body as it arrives. Reading one that was cut throws. */
@@ -145,11 +136,8 @@ public final class RouteCall {
         try {
             return Integer.parseInt(text);
         } catch (NumberFormatException e) {
-            throw invalid("'%s' must be a whole number, not '%s'.".formatted(name, SafeText.line(text)));
+            throw Failures.invalid("'%s' must be a whole number, not '%s'.", name, SafeText.line(text));
         }
     }
 
-    public static GloveboxException invalid(String message) {
-        return new GloveboxException(ErrorCode.INVALID_ARGUMENT, message);
-    }
 }

@@ -97,15 +97,12 @@ public final class WebServer implements AutoCloseable {
         context.attribute(ROUTE, route);
         RouteCall call = guard.admit(route, context);
         // A caller with a key may read and write as slowly as it likes. TCP's keep-alive finds those that are dead.
-        EndPoint connection = Failures.connection(context);
+        EndPoint connection = Connections.of(context);
         connection.setIdleTimeout(route.access == Access.OPEN ? IDLE.toMillis() : 0);
         try {
             route.handler.act(call);
         } finally {
-            if (connection instanceof org.eclipse.jetty.io.IdleTimeout timed) {
-                timed.notIdle();
-            }
-            connection.setIdleTimeout(IDLE.toMillis());
+            Connections.restartIdleTimeout(connection, IDLE.toMillis());
         }
     }
 

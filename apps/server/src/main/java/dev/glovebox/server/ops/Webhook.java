@@ -7,7 +7,7 @@ import dev.glovebox.ledger.Ledger;
 import dev.glovebox.ledger.Settings;
 import dev.glovebox.ledger.Subscription;
 import dev.glovebox.server.http.Access;
-import dev.glovebox.server.http.RouteCall;
+import dev.glovebox.server.http.Failures;
 import dev.glovebox.server.http.Routes;
 import java.io.IOException;
 import java.net.URI;
@@ -76,7 +76,7 @@ public final class Webhook implements AutoCloseable {
         } catch (IllegalArgumentException _) {
             // It is refused below.
         }
-        throw RouteCall.invalid("A webhook is an http or https URL, with no user name or password.");
+        throw Failures.invalid("A webhook is an http or https URL, with no user name or password.");
     }
 
     private void sendAll() {

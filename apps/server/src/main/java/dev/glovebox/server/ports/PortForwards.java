@@ -7,7 +7,7 @@ import dev.glovebox.client.wire.Wire;
 import dev.glovebox.runtime.Sandbox;
 import dev.glovebox.runtime.Sandboxes;
 import dev.glovebox.server.http.Access;
-import dev.glovebox.server.http.RouteCall;
+import dev.glovebox.server.http.Failures;
 import dev.glovebox.server.http.Routes;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -49,7 +49,7 @@ public final class PortForwards implements AutoCloseable {
     private synchronized PortForward open(Sandbox sandbox, Wire.NewForward wanted) {
         int hostPort = Objects.requireNonNullElse(wanted.hostPort(), 0);
         if (wanted.port() < 1 || wanted.port() > HIGHEST_PORT || hostPort < 0 || hostPort > HIGHEST_PORT) {
-            throw RouteCall.invalid("A port is a number from 1 to 65535.");
+            throw Failures.invalid("A port is a number from 1 to 65535.");
         }
         var key = new Key(sandbox.id(), wanted.port());
         PortListener known = open.get(key);

@@ -10,7 +10,7 @@ import dev.glovebox.client.wire.Json;
 import dev.glovebox.runtime.Sandbox;
 import dev.glovebox.runtime.Sandboxes;
 import dev.glovebox.server.e2b.protocol.E2bBodies;
-import dev.glovebox.server.e2b.protocol.E2bError;
+import dev.glovebox.server.http.Failures;
 import io.javalin.http.Context;
 import java.io.IOException;
 import java.time.Instant;
@@ -28,7 +28,7 @@ record ControlCall(Context context, Principal caller) {
 
     /** A field that we do not know is refused, since a client cannot tell when one is ignored. */
     <T extends Record> T body(Class<T> type) throws IOException {
-        return Json.readStrictly(E2bBodies.json(context.req().getInputStream()), type);
+        return Json.readStrictly(E2bBodies.LIMIT.readJson(context.req().getInputStream()), type);
     }
 
     @Nullable
@@ -81,11 +81,11 @@ record ControlCall(Context context, Principal caller) {
     <T> List<T> page(Stream<T> items, Function<T, String> place, boolean ascending) {
         long limit = Objects.requireNonNullElse(number("limit"), (long) PAGE);
         if (limit < 1 || limit > PAGE) {
-            throw E2bError.invalid("'limit' must be from 1 to %d.", PAGE);
+            throw Failures.invalid("'limit' must be from 1 to %d.", PAGE);
         }
         String after = query("nextToken");
         if (after != null && !after.matches("\\d{19}[a-z0-9]+")) {
-            throw E2bError.invalid("'nextToken' is not one that a page gave. Start at the first page.");
+            throw Failures.invalid("'nextToken' is not one that a page gave. Start at the first page.");
         }
         Comparator<String> order = ascending ? Comparator.naturalOrder() : Comparator.reverseOrder();
         List<T> rest = items.filter(item -> after == null || order.compare(place.apply(item), after) > 0)

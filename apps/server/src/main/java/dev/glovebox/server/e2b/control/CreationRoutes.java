@@ -17,6 +17,7 @@ import dev.glovebox.client.wire.Json;
 import dev.glovebox.runtime.Sandbox;
 import dev.glovebox.runtime.Sandboxes;
 import dev.glovebox.server.e2b.protocol.E2bError;
+import dev.glovebox.server.http.Failures;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
@@ -29,7 +30,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Makes sandboxes, afresh or as forks. */
-public final class CreationRoutes {
+final class CreationRoutes {
     /** For the first route that created sandboxes, and for forks. */
     private static final Duration SHORT = Duration.ofSeconds(15);
 
@@ -59,7 +60,7 @@ public final class CreationRoutes {
 
     private final Sandboxes sandboxes;
     private final TemplateRoutes templates;
-    private final Timeouts lives;
+    private final Timeouts timeouts;
     private final SandboxViews views;
 
     /** By key and {@code Idempotency-Key}. A repeat waits for the first, and tries anew only if that failed. */
@@ -68,24 +69,24 @@ public final class CreationRoutes {
             .expireAfterWrite(Duration.ofHours(1))
             .build();
 
-    public CreationRoutes(Sandboxes sandboxes, TemplateRoutes templates, Timeouts lives, SandboxViews views) {
+    CreationRoutes(Sandboxes sandboxes, TemplateRoutes templates, Timeouts timeouts, SandboxViews views) {
         this.sandboxes = sandboxes;
         this.templates = templates;
-        this.lives = lives;
+        this.timeouts = timeouts;
         this.views = views;
     }
 
-    public List<Endpoint> endpoints() {
-        return List.of(
-                new Endpoint("POST", "/v2/sandboxes", "Create a sandbox", call -> create(call, Timeouts.DEFAULT)),
-                new Endpoint("POST", "/sandboxes", "Create a sandbox", call -> create(call, SHORT)),
-                new Endpoint("POST", "/sandboxes/{id}/fork", "Fork a sandbox", this::fork));
+    void declare(ControlRoutes routes) {
+
+                routes.add("POST", "/v2/sandboxes", "Create a sandbox", call -> create(call, Timeouts.DEFAULT));
+routes.add("POST", "/sandboxes", "Create a sandbox", call -> create(call, SHORT));
+routes.add("POST", "/sandboxes/{id}/fork", "Fork a sandbox", this::fork);
     }
 
     private Object create(ControlCall call, Duration usualTimeout) throws IOException {
         Create request = call.body(Create.class);
         Principal caller = call.caller();
-        SandboxSpec spec = spec(caller, request, lives.timeout(caller, request.timeout, usualTimeout));
+        SandboxSpec spec = spec(caller, request, timeouts.timeout(caller, request.timeout, usualTimeout));
         String key = call.context().header("Idempotency-Key");
         if (key == null) {
             return call.created(views.handle(call, start(caller, spec)));
@@ -104,7 +105,7 @@ public final class CreationRoutes {
 
     private SandboxInfo start(Principal caller, SandboxSpec spec) {
         Duration timeout = Objects.requireNonNull(spec.lifetime());
-        Duration usual = lives.timeout(caller, null, Timeouts.DEFAULT);
+        Duration usual = timeouts.timeout(caller, null, Timeouts.DEFAULT);
         try {
             if (timeout.compareTo(usual.dividedBy(5)) > 0) {
                 return sandboxes.create(caller, spec, Progress.NONE).info();
@@ -135,11 +136,11 @@ public final class CreationRoutes {
                 "'iam'",
                 "A 'secret' rule in the key's policy adds a credential that the guest never sees.");
         if (request.metadata.containsKey(E2bSettings.LABEL)) {
-            throw E2bError.invalid("The metadata key '%s' is Glovebox's own. Pick another.", E2bSettings.LABEL);
+            throw Failures.invalid("The metadata key '%s' is Glovebox's own. Pick another.", E2bSettings.LABEL);
         }
         NetworkOptions.Requested network = Objects.requireNonNullElse(request.network, NetworkOptions.Requested.NONE);
         if (network.allow_internet_access() != null) {
-            throw E2bError.invalid("'allow_internet_access' belongs beside 'network', not in it.");
+            throw Failures.invalid("'allow_internet_access' belongs beside 'network', not in it.");
         }
         E2bSettings settings = settings(request, network, timeout);
         SandboxSpec.Builder spec = templates
@@ -160,14 +161,14 @@ public final class CreationRoutes {
         boolean autoResume = request.autoResume != null && request.autoResume.enabled;
         boolean filesOnly = Boolean.FALSE.equals(request.autoPauseMemory);
         if ((autoResume || filesOnly) && !request.autoPause) {
-            throw E2bError.invalid("'autoResume' and 'autoPauseMemory' need 'autoPause'.");
+            throw Failures.invalid("'autoResume' and 'autoPauseMemory' need 'autoPause'.");
         }
         if (autoResume && filesOnly) {
-            throw E2bError.invalid("'autoResume' needs the memory. Leave out 'autoPauseMemory'.");
+            throw Failures.invalid("'autoResume' needs the memory. Leave out 'autoPauseMemory'.");
         }
         String mask = network.maskRequestHost();
         if (mask != null && !MASK.matcher(mask).matches()) {
-            throw E2bError.invalid("'maskRequestHost' must be a host such as localhost:${PORT}.");
+            throw Failures.invalid("'maskRequestHost' must be a host such as localhost:${PORT}.");
         }
         return new E2bSettings(
                 E2bSettings.FORMAT,
@@ -184,9 +185,9 @@ public final class CreationRoutes {
         Fork request = call.body(Fork.class);
         int count = Objects.requireNonNullElse(request.count, 1);
         if (count < 1 || count > MOST_FORKS) {
-            throw E2bError.invalid("'count' must be from 1 to %d.", MOST_FORKS);
+            throw Failures.invalid("'count' must be from 1 to %d.", MOST_FORKS);
         }
-        Duration timeout = lives.timeout(call.caller(), request.timeout, SHORT);
+        Duration timeout = timeouts.timeout(call.caller(), request.timeout, SHORT);
         List<Object> failures = new CopyOnWriteArrayList<>();
         List<Sandbox> forks = call.running(sandboxes).fork(count, e -> failures.add(Map.of("error", E2bError.of(e))));
         try {

@@ -7,41 +7,40 @@ import dev.glovebox.runtime.Sandbox;
 import dev.glovebox.runtime.Sandboxes;
 import java.io.IOException;
 import java.time.Duration;
-import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** The control routes of one sandbox. */
-public record LifecycleRoutes(Sandboxes sandboxes, Timeouts lives, SandboxViews views, SandboxMetrics metrics) {
+record LifecycleRoutes(Sandboxes sandboxes, Timeouts timeouts, SandboxViews views, SandboxMetrics metrics) {
     private record Connect(@Nullable Long timeout, @Nullable Boolean memory, boolean autoPause) {}
 
     private record Timeout(long timeout) {}
 
     private record Pause(@Nullable Boolean memory) {}
 
-    public List<Endpoint> endpoints() {
-        return List.of(
-                new Endpoint(
+    void declare(ControlRoutes routes) {
+
+                routes.add(
                         "GET",
                         "/sandboxes/{id}",
                         "Describe a sandbox",
-                        call -> views.detail(call, call.sandbox(sandboxes))),
-                new Endpoint("DELETE", "/sandboxes/{id}", "Remove a sandbox", this::kill),
-                new Endpoint(
-                        "POST", "/v2/sandboxes/{id}/connect", "Connect to a sandbox, and resume it", this::connect),
-                new Endpoint("POST", "/sandboxes/{id}/connect", "Connect to a sandbox, and resume it", this::connect),
-                new Endpoint(
+                        call -> views.detail(call, call.sandbox(sandboxes)));
+routes.add("DELETE", "/sandboxes/{id}", "Remove a sandbox", this::kill);
+routes.add(
+                        "POST", "/v2/sandboxes/{id}/connect", "Connect to a sandbox, and resume it", this::connect);
+routes.add("POST", "/sandboxes/{id}/connect", "Connect to a sandbox, and resume it", this::connect);
+routes.add(
                         "POST",
                         "/sandboxes/{id}/resume",
                         "Connect to a sandbox, and resume it",
-                        call -> call.created(connect(call))),
-                new Endpoint("POST", "/sandboxes/{id}/timeout", "Set a sandbox's lifetime", this::setTimeout),
-                new Endpoint("POST", "/sandboxes/{id}/pause", "Pause a sandbox", this::pause),
-                new Endpoint("PUT", "/sandboxes/{id}/network", "Replace a sandbox's own policy", this::setNetwork),
-                new Endpoint(
+                        call -> call.created(connect(call)));
+routes.add("POST", "/sandboxes/{id}/timeout", "Set a sandbox's lifetime", this::setTimeout);
+routes.add("POST", "/sandboxes/{id}/pause", "Pause a sandbox", this::pause);
+routes.add("PUT", "/sandboxes/{id}/network", "Replace a sandbox's own policy", this::setNetwork);
+routes.add(
                         "GET",
                         "/sandboxes/{id}/metrics",
                         "List what a sandbox has used",
-                        call -> metrics.of(call.sandbox(sandboxes), call.number("start"), call.number("end"))));
+                        call -> metrics.of(call.sandbox(sandboxes), call.number("start"), call.number("end")));
     }
 
     private @Nullable Object kill(ControlCall call) {
@@ -56,14 +55,14 @@ public record LifecycleRoutes(Sandboxes sandboxes, Timeouts lives, SandboxViews 
                 request.autoPause && sandbox.info().onExpiry() != OnExpiry.PAUSE,
                 "turning on 'autoPause' later",
                 "Set it when you create the sandbox.");
-        Duration timeout = lives.timeout(call.caller(), request.timeout, Timeouts.DEFAULT);
-        boolean resumed = lives.connect(sandbox, timeout, !Boolean.FALSE.equals(request.memory));
+        Duration timeout = timeouts.timeout(call.caller(), request.timeout, Timeouts.DEFAULT);
+        boolean resumed = timeouts.connect(sandbox, timeout, !Boolean.FALSE.equals(request.memory));
         Object handle = views.handle(call, sandbox.info());
         return resumed ? call.created(handle) : handle;
     }
 
     private @Nullable Object setTimeout(ControlCall call) throws IOException {
-        Duration timeout = lives.timeout(call.caller(), call.body(Timeout.class).timeout, Timeouts.DEFAULT);
+        Duration timeout = timeouts.timeout(call.caller(), call.body(Timeout.class).timeout, Timeouts.DEFAULT);
         call.sandbox(sandboxes).expireAfter(timeout);
         return null;
     }

@@ -7,12 +7,11 @@ import com.google.common.base.Strings;
 import dev.glovebox.api.SandboxInfo;
 import dev.glovebox.client.wire.Json;
 import dev.glovebox.runtime.Sandboxes;
-import dev.glovebox.server.e2b.protocol.E2bError;
+import dev.glovebox.server.http.Failures;
 import java.net.URLDecoder;
 import java.time.Instant;
 import java.time.format.DateTimeParseException;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
@@ -21,19 +20,19 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Lists sandboxes. */
-public record ListingRoutes(Sandboxes sandboxes, SandboxViews views) {
+record ListingRoutes(Sandboxes sandboxes, SandboxViews views) {
     private static final Set<String> STATES = Set.of("running", "paused");
 
-    public List<Endpoint> endpoints() {
-        return List.of(
-                new Endpoint("GET", "/v2/sandboxes", "List sandboxes", this::page),
-                new Endpoint(
+    void declare(ControlRoutes routes) {
+
+                routes.add("GET", "/v2/sandboxes", "List sandboxes", this::page);
+routes.add(
                         "GET",
                         "/sandboxes",
                         "List running sandboxes",
                         call -> matching(call, Set.of("running"))
                                 .map(views::listed)
-                                .toList()));
+                                .toList());
     }
 
     private Object page(ControlCall call) {
@@ -42,7 +41,7 @@ public record ListingRoutes(Sandboxes sandboxes, SandboxViews views) {
                 .collect(Collectors.toSet());
         String order = Objects.requireNonNullElse(call.query("order"), "desc");
         if (!STATES.containsAll(states) || !order.matches("asc|desc")) {
-            throw E2bError.invalid("'state' takes running and paused, and 'order' asc or desc.");
+            throw Failures.invalid("'state' takes running and paused, and 'order' asc or desc.");
         }
         return call
                 .page(
@@ -68,7 +67,7 @@ public record ListingRoutes(Sandboxes sandboxes, SandboxViews views) {
         try {
             return text == null ? Instant.MIN : Instant.parse(text);
         } catch (DateTimeParseException e) {
-            throw E2bError.invalid("'startedAfter' must be a time such as 2030-01-31T12:00:00Z.");
+            throw Failures.invalid("'startedAfter' must be a time such as 2030-01-31T12:00:00Z.");
         }
     }
 
@@ -83,7 +82,7 @@ public record ListingRoutes(Sandboxes sandboxes, SandboxViews views) {
                     .forEach((key, value) -> pairs.put(decode(key), decode(value)));
             return pairs;
         } catch (IllegalArgumentException e) {
-            throw E2bError.invalid("'metadata' must be URL-encoded pairs, such as user=abc&app=prod.");
+            throw Failures.invalid("'metadata' must be URL-encoded pairs, such as user=abc&app=prod.");
         }
     }
 

@@ -1,6 +1,7 @@
 package dev.glovebox.server.e2b.control;
 
 import com.google.common.collect.EvictingQueue;
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.SandboxInfo;
 import dev.glovebox.api.SandboxState;
@@ -88,9 +89,12 @@ public final class SandboxMetrics implements AutoCloseable {
     }
 
     private static final class History {
-        private final Queue<Metric> metrics = EvictingQueue.create(KEPT);
-        private Instant last;
-        private Duration cpuTime = Duration.ZERO;
+        @GuardedBy("this")
+private final Queue<Metric> metrics = EvictingQueue.create(KEPT);
+        @GuardedBy("this")
+private Instant last;
+        @GuardedBy("this")
+private Duration cpuTime = Duration.ZERO;
 
         History(Instant start) {
             last = start;

@@ -6,7 +6,6 @@ import dev.glovebox.api.SandboxInfo;
 import dev.glovebox.api.SandboxState;
 import dev.glovebox.api.Sizes;
 import dev.glovebox.runtime.Sandbox;
-import dev.glovebox.server.e2b.E2bApi;
 import java.time.Instant;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -16,7 +15,10 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** A sandbox in the shapes that E2B's clients read. */
-public record SandboxViews(SandboxTokens tokens) {
+record SandboxViews(SandboxTokens tokens) {
+    /** The version of E2B's guest daemon whose features Glovebox has. Clients switch features on by it. */
+    static final String ENVD_VERSION = "0.6.4";
+
     /** E2B's clients need an end, also for a sandbox that has none. */
     private static final Instant NEVER = Instant.parse("9999-12-31T00:00:00Z");
 
@@ -63,19 +65,19 @@ public record SandboxViews(SandboxTokens tokens) {
     Map<String, Object> detail(ControlCall call, Sandbox sandbox) {
         SandboxInfo info = sandbox.info();
         E2bSettings settings = E2bSettings.of(info);
-        Optional<NetworkOptions> egress = NetworkOptions.in(sandbox.policy());
+        Optional<NetworkOptions> options = NetworkOptions.in(sandbox.policy());
         Map<String, Object> view = listed(info);
         view.putAll(handle(call, info));
-        egress.map(NetworkOptions::allow_internet_access)
+        options.map(NetworkOptions::allow_internet_access)
                 .or(() -> Optional.ofNullable(settings.allowInternetAccess()).filter(allowed -> allowed))
                 .ifPresent(allowed -> view.put("allowInternetAccess", allowed));
         view.put(
                 "network",
                 new Network(
-                        egress.map(NetworkOptions::allowOut)
+                        options.map(NetworkOptions::allowOut)
                                 .filter(list -> !list.isEmpty())
                                 .orElse(null),
-                        egress.map(NetworkOptions::denyOut)
+                        options.map(NetworkOptions::denyOut)
                                 .filter(list -> !list.isEmpty())
                                 .orElse(null),
                         settings.isPublic(sandbox),
@@ -91,7 +93,7 @@ public record SandboxViews(SandboxTokens tokens) {
         view.put("templateID", template);
         view.put("alias", template);
         view.put("clientID", "glovebox");
-        view.put("envdVersion", E2bApi.ENVD_VERSION);
+        view.put("envdVersion", ENVD_VERSION);
         return view;
     }
 }

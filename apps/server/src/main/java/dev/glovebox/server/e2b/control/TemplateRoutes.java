@@ -14,8 +14,7 @@ import dev.glovebox.policy.ImageReference;
 import dev.glovebox.policy.Policy;
 import dev.glovebox.runtime.GloveboxRuntime;
 import dev.glovebox.runtime.Sandbox;
-import dev.glovebox.server.e2b.E2bApi;
-import dev.glovebox.server.e2b.protocol.E2bError;
+import dev.glovebox.server.http.Failures;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -31,7 +30,7 @@ import org.jspecify.annotations.Nullable;
  * <p>E2B lets a snapshot's name be used again, and we do not. So each is stored as {@code e2b/NAME:TAG@BUILD}, with
  * {@code .files} at the end if only its files count, and the earlier build is removed once the new one is whole.
  */
-public record TemplateRoutes(GloveboxRuntime runtime) {
+record TemplateRoutes(GloveboxRuntime runtime) {
     private static final String INTERPRETER = "code-interpreter-v1";
     private static final String TEAM = "glovebox/";
     private static final String TAG = ":default";
@@ -43,19 +42,19 @@ public record TemplateRoutes(GloveboxRuntime runtime) {
 
     private record Snapshot(String snapshotID, List<String> names) {}
 
-    public List<Endpoint> endpoints() {
-        return List.of(
-                new Endpoint("POST", "/sandboxes/{id}/snapshots", "Take a snapshot", this::take),
-                new Endpoint("GET", "/snapshots", "List snapshots", this::snapshots),
-                new Endpoint("DELETE", "/templates/{name}", "Remove a snapshot", this::remove),
-                new Endpoint(
+    void declare(ControlRoutes routes) {
+
+                routes.add("POST", "/sandboxes/{id}/snapshots", "Take a snapshot", this::take);
+routes.add("GET", "/snapshots", "List snapshots", this::snapshots);
+routes.add("DELETE", "/templates/{name}", "Remove a snapshot", this::remove);
+routes.add(
                         "GET",
                         "/templates",
                         "List images",
                         call -> images(call.caller())
                                 .map(TemplateRoutes::describe)
-                                .toList()),
-                new Endpoint("GET", "/templates/aliases/{name}", "Check for an image or a snapshot", this::exists));
+                                .toList());
+routes.add("GET", "/templates/aliases/{name}", "Check for an image or a snapshot", this::exists);
     }
 
     /** The start of a spec for a sandbox of this template. An image comes before a snapshot of the same name. */
@@ -82,9 +81,9 @@ public record TemplateRoutes(GloveboxRuntime runtime) {
     }
 
     private Stream<ImageInfo> images(Principal caller) {
-        Optional<Policy> ceiling = runtime.ledger().keys().ceiling(caller.id());
+        Optional<Policy> keyPolicy = runtime.ledger().keys().ceiling(caller.id());
         return runtime.images().list(Principal.OPERATOR).stream()
-                .filter(image -> ceiling.isEmpty() || ceiling.get().allowsImage(image.name()));
+                .filter(image -> keyPolicy.isEmpty() || keyPolicy.get().allowsImage(image.name()));
     }
 
     /** Those that go by this id or name, newest first. */
@@ -119,34 +118,14 @@ public record TemplateRoutes(GloveboxRuntime runtime) {
     private static Map<String, Object> describe(ImageInfo image) {
         List<String> names =
                 image.name().equals("interpreter") ? List.of(INTERPRETER, image.name()) : List.of(image.name());
-        return Map.of(
-                "templateID",
-                image.name(),
-                "buildID",
-                image.hash(),
-                "aliases",
-                names,
-                "names",
-                names,
-                "public",
-                false,
-                "createdAt",
-                image.createdAt(),
-                "updatedAt",
-                image.createdAt(),
-                "diskSizeMB",
-                image.size() / Sizes.MIB,
-                "envdVersion",
-                E2bApi.ENVD_VERSION,
-                "buildStatus",
-                "ready");
+        return Map.ofEntries(Map.entry("templateID", image.name()), Map.entry("buildID", image.hash()), Map.entry("aliases", names), Map.entry("names", names), Map.entry("public", false), Map.entry("createdAt", image.createdAt()), Map.entry("updatedAt", image.createdAt()), Map.entry("diskSizeMB", image.size() / Sizes.MIB), Map.entry("envdVersion", SandboxViews.ENVD_VERSION), Map.entry("buildStatus", "ready"));
     }
 
     private Object take(ControlCall call) throws IOException {
         Take request = call.body(Take.class);
         String name = request.name == null || request.name.isEmpty() ? "" : tagged(request.name);
         if (!name.isEmpty() && !NAME.matcher(name).matches()) {
-            throw E2bError.invalid(
+            throw Failures.invalid(
                     "A snapshot's name is up to 128 letters, digits, '_', '.' and '-', and may end in ':TAG'.");
         }
         String suffix = Boolean.FALSE.equals(request.memory) ? FILES : "";

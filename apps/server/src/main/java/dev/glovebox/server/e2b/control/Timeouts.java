@@ -8,7 +8,7 @@ import dev.glovebox.api.SandboxInfo;
 import dev.glovebox.api.SandboxState;
 import dev.glovebox.ledger.Keys;
 import dev.glovebox.runtime.Sandbox;
-import dev.glovebox.server.e2b.protocol.E2bError;
+import dev.glovebox.server.http.Failures;
 import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
@@ -27,7 +27,7 @@ public record Timeouts(Keys keys, Clock clock) {
                     .orElse(otherwise);
         }
         if (seconds < 0) {
-            throw E2bError.invalid("'timeout' is a number of seconds, and cannot be negative.");
+            throw Failures.invalid("'timeout' is a number of seconds, and cannot be negative.");
         }
         return Duration.ofSeconds(Math.max(1, seconds));
     }

@@ -1,15 +1,14 @@
 package dev.glovebox.server.e2b.envd;
 
-import dev.glovebox.api.GloveboxException;
 import dev.glovebox.server.e2b.protocol.AdmittedSandbox;
 import dev.glovebox.server.e2b.protocol.SandboxExchange;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.function.Function;
+import java.util.function.BiFunction;
 
 /** The routes of E2B's guest daemon. Here they are answered on the host, so a guest never sees their token. */
-public final class EnvdRoutes {
+public final class EnvdRoutes implements AutoCloseable {
     /** An RPC that writes its own answer. */
     interface Method {
         void call(Rpc rpc) throws IOException;
@@ -23,10 +22,9 @@ public final class EnvdRoutes {
     private static final String FILESYSTEM = "POST /filesystem.Filesystem/";
 
     private final Map<String, Method> methods = new HashMap<>();
-    private final Function<Exception, GloveboxException> explain;
+private final Watches watches = new Watches();
 
-    public EnvdRoutes(Watches watches, Function<Exception, GloveboxException> explain) {
-        this.explain = explain;
+    public EnvdRoutes() {
         var processes = new Processes();
         stream(PROCESS + "Start", processes::start);
         stream(PROCESS + "Connect", processes::connect);
@@ -36,33 +34,21 @@ public final class EnvdRoutes {
         unary(PROCESS + "CloseStdin", Processes.Order.class, processes::closeStdin);
         unary(PROCESS + "SendSignal", Processes.Order.class, processes::signal);
         unary(PROCESS + "Update", Processes.Order.class, processes::resize);
-        unary(
-                FILESYSTEM + "Stat",
-                Filesystem.Place.class,
-                (rpc, place) -> Filesystem.of(rpc).stat(place));
-        unary(
-                FILESYSTEM + "ListDir",
-                Filesystem.Place.class,
-                (rpc, place) -> Filesystem.of(rpc).list(place));
-        unary(
-                FILESYSTEM + "MakeDir",
-                Filesystem.Place.class,
-                (rpc, place) -> Filesystem.of(rpc).makeDirectory(place));
-        unary(
-                FILESYSTEM + "Remove",
-                Filesystem.Place.class,
-                (rpc, place) -> Filesystem.of(rpc).remove(place));
-        unary(
-                FILESYSTEM + "Move",
-                Filesystem.Move.class,
-                (rpc, move) -> Filesystem.of(rpc).move(move));
+        files("Stat", Filesystem.Place.class, Filesystem::stat);
+files("ListDir", Filesystem.Place.class, Filesystem::list);
+files("MakeDir", Filesystem.Place.class, Filesystem::makeDirectory);
+files("Remove", Filesystem.Place.class, Filesystem::remove);
+files("Move", Filesystem.Move.class, Filesystem::move);
         stream(FILESYSTEM + "WatchDir", Watches::stream);
         unary(FILESYSTEM + "CreateWatcher", Watches.Watch.class, watches::create);
         unary(FILESYSTEM + "GetWatcherEvents", Watches.Poll.class, watches::poll);
         unary(FILESYSTEM + "RemoveWatcher", Watches.Poll.class, watches::remove);
     }
 
-    private <T extends Record> void unary(String route, Class<T> type, Unary<T> method) {
+    private <T extends Record> void files(String name, Class<T> type, BiFunction<Filesystem, T, Object> method) {
+ unary(FILESYSTEM + name, type, (rpc, request) -> method.apply(Filesystem.of(rpc), request)); }
+
+private <T extends Record> void unary(String route, Class<T> type, Unary<T> method) {
         methods.put(
                 route,
                 rpc -> rpc.exchange()
@@ -70,7 +56,7 @@ public final class EnvdRoutes {
     }
 
     private void stream(String route, Method method) {
-        methods.put(route, rpc -> rpc.stream(method, explain));
+        methods.put(route, rpc -> rpc.stream(method));
     }
 
     public static boolean isRpc(SandboxExchange exchange) {
@@ -94,4 +80,7 @@ public final class EnvdRoutes {
             }
         }
     }
+
+@Override
+public void close() { watches.close(); }
 }

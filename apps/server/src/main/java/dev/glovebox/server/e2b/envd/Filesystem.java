@@ -6,7 +6,7 @@ import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.GuestFiles;
 import dev.glovebox.api.Sizes;
 import dev.glovebox.runtime.Sandbox;
-import dev.glovebox.server.e2b.protocol.E2bError;
+import dev.glovebox.server.http.Failures;
 import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -107,7 +107,7 @@ record Filesystem(GuestFiles files, String workdir) {
             made = files.makeDirectory(path);
         } catch (GloveboxException e) {
             throw e.code() == ErrorCode.ALREADY_EXISTS
-                    ? E2bError.invalid("%s It is not a directory.", e.getMessage())
+                    ? Failures.invalid("%s It is not a directory.", e.getMessage())
                     : e;
         }
         if (!made) {
@@ -133,7 +133,7 @@ record Filesystem(GuestFiles files, String workdir) {
     /** An empty path would stand for the whole working directory, which is never meant where it is lost. */
     private static String required(String name, @Nullable String path) {
         if (path == null || path.isEmpty()) {
-            throw E2bError.invalid("'%s' is empty. Name a file or a directory.", name);
+            throw Failures.invalid("'%s' is empty. Name a file or a directory.", name);
         }
         return path;
     }

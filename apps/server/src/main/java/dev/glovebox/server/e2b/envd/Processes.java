@@ -15,8 +15,9 @@ import dev.glovebox.api.Replay;
 import dev.glovebox.api.Sizes;
 import dev.glovebox.api.TerminalSize;
 import dev.glovebox.runtime.Sandbox;
-import dev.glovebox.server.e2b.protocol.E2bError;
-import dev.glovebox.server.e2b.protocol.Feed;
+import dev.glovebox.server.http.CommandStreams;
+import dev.glovebox.server.http.Failures;
+import dev.glovebox.server.http.HeartbeatStream;
 import java.io.IOException;
 import java.util.Collections;
 import java.util.List;
@@ -32,23 +33,6 @@ import org.jspecify.annotations.Nullable;
 final class Processes {
     private static final Map<String, Integer> SIGNALS =
             Map.of("SIGNAL_SIGKILL", 9, "9", 9, "SIGNAL_SIGTERM", 15, "15", 15);
-    private static final Map<Integer, String> SIGNAL_NAMES = Map.of(
-            1,
-            "hangup",
-            2,
-            "interrupt",
-            3,
-            "quit",
-            6,
-            "aborted",
-            9,
-            "killed",
-            11,
-            "segmentation fault",
-            13,
-            "broken pipe",
-            15,
-            "terminated");
     private static final List<String> SHELL = List.of("/bin/bash", "-l", "-c");
     private static final List<String> TERMINAL = List.of("/bin/bash", "-i", "-l");
     private static final Object KEEPALIVE = event("keepalive", Rpc.EMPTY);
@@ -94,11 +78,6 @@ final class Processes {
     private record Listed(
             int pid, @Nullable String tag, @Nullable Config config) {}
 
-    private record End(
-            int exitCode,
-            boolean exited,
-            String status,
-            @Nullable String error) {}
 
     private record Key(String sandbox, int pid) {}
 
@@ -117,7 +96,7 @@ final class Processes {
         Start start = rpc.only(Start.class);
         Config config = start.process;
         if (config == null || config.cmd == null) {
-            throw E2bError.invalid("The request needs 'process.cmd'.");
+            throw Failures.invalid("The request needs 'process.cmd'.");
         }
         var spec = new CommandSpec(
                 Stream.concat(Stream.of(config.cmd), config.args.stream()).toList(),
@@ -167,7 +146,7 @@ final class Processes {
 
     private static GloveboxException aboutWorkdir(GloveboxException error) {
         return error.code() == ErrorCode.FILE_NOT_FOUND
-                ? E2bError.invalid("The cwd does not exist. %s", error.getMessage())
+                ? Failures.invalid("The cwd does not exist. %s", error.getMessage())
                 : error;
     }
 
@@ -180,20 +159,20 @@ final class Processes {
     }
 
     private static void relay(Rpc rpc, Command command, boolean terminal, boolean isStarter) throws IOException {
-        try (Feed feed = rpc.feed(KEEPALIVE, command::close)) {
-            feed.send(Rpc.frame(event("start", Map.of("pid", command.pid()))));
+        try (HeartbeatStream stream = rpc.beginStream(KEEPALIVE, command::close)) {
+            stream.send(Rpc.frame(event("start", Map.of("pid", command.pid()))));
             while (true) {
                 switch (command.next()) {
                     case CommandEvent.Stdout(byte[] bytes) ->
-                        feed.send(Rpc.frame(event("data", Map.of(terminal ? "pty" : "stdout", bytes))));
+                        stream.send(Rpc.frame(event("data", Map.of(terminal ? "pty" : "stdout", bytes))));
                     case CommandEvent.Stderr(byte[] bytes) ->
-                        feed.send(Rpc.frame(event("data", Map.of("stderr", bytes))));
+                        stream.send(Rpc.frame(event("data", Map.of("stderr", bytes))));
                     case CommandEvent.Skipped _, CommandEvent.Idle _ -> {}
                     case CommandEvent.Ended(Exit exit) -> {
                         if (exit.reason() == Exit.Reason.TIMED_OUT && isStarter) {
                             throw Rpc.timedOut();
                         }
-                        feed.send(Rpc.frame(event("end", end(exit))));
+                        stream.send(Rpc.frame(event("end", EndEvent.of(exit))));
                         return;
                     }
                 }
@@ -205,17 +184,6 @@ final class Processes {
         return Map.of("event", Map.of(name, value));
     }
 
-    /** In the words of Go's os package, which clients compare. */
-    private static End end(Exit exit) {
-        if (exit.reason() == Exit.Reason.EXITED) {
-            String status = "exit status " + exit.code();
-            return new End(exit.code(), true, status, exit.code() == 0 ? null : status);
-        }
-        int signal = exit.reason() == Exit.Reason.SIGNALLED ? exit.code() - 128 : 9;
-        String status = "signal: " + SIGNAL_NAMES.getOrDefault(signal, "signal " + signal);
-        return new End(
-                -1, false, status, exit.reason() == Exit.Reason.OUT_OF_MEMORY ? status + " (out of memory)" : status);
-    }
 
     Object list(Sandbox sandbox) {
         return Map.of(
@@ -244,7 +212,7 @@ final class Processes {
     private ProcessInfo find(Sandbox sandbox, Order order, boolean running) {
         Selector wanted = order.process;
         if (wanted == null || (wanted.pid == null && wanted.tag == null)) {
-            throw E2bError.invalid("The request needs 'process.pid' or 'process.tag'.");
+            throw Failures.invalid("The request needs 'process.pid' or 'process.tag'.");
         }
         return sandbox.processes().reversed().stream()
                 .filter(process -> !running || process.exit() == null)
@@ -262,7 +230,7 @@ final class Processes {
     Object signal(Rpc rpc, Order order) {
         Integer number = SIGNALS.get(String.valueOf(order.signal));
         if (number == null) {
-            throw E2bError.invalid("'signal' must be SIGNAL_SIGKILL or SIGNAL_SIGTERM.");
+            throw Failures.invalid("'signal' must be SIGNAL_SIGKILL or SIGNAL_SIGTERM.");
         }
         rpc.sandbox().signal(find(rpc.sandbox(), order, true).pid(), number);
         return Rpc.EMPTY;
@@ -289,7 +257,7 @@ final class Processes {
                 command = input(rpc.sandbox(), event.start);
             } else if (event.data != null) {
                 if (command == null) {
-                    throw E2bError.invalid("The first message must be 'start'.");
+                    throw Failures.invalid("The first message must be 'start'.");
                 }
                 write(command, event.data.input);
             }
@@ -305,16 +273,9 @@ final class Processes {
     private static void write(Command command, @Nullable Input input) {
         byte[] bytes = input == null ? null : input.stdin != null ? input.stdin : input.pty;
         if (bytes == null) {
-            throw E2bError.invalid("The request needs 'input.stdin' or 'input.pty'.");
+            throw Failures.invalid("The request needs 'input.stdin' or 'input.pty'.");
         }
-        try {
-            synchronized (command) {
-                command.stdin().write(bytes);
-                command.stdin().flush();
-            }
-        } catch (IOException e) {
-            throw new GloveboxException(ErrorCode.CONFLICT, "The command takes no more input.", e);
-        }
+        synchronized (command) { CommandStreams.write(command, bytes, bytes.length); }
     }
 
     private Command input(Sandbox sandbox, Order order) {
@@ -332,21 +293,13 @@ final class Processes {
             }
             Command command = sandbox.attach(process.pid(), Replay.NEW);
             inputs.put(key, command);
-            Thread.startVirtualThread(() -> discardOutput(key, command));
+            CommandStreams.discardOutput(command, () -> {
+ inputs.remove(key, command); // After a pause, the next input attaches anew.
+ command.close(); });
             return command;
         } finally {
             lock.unlock();
         }
     }
 
-    /** A reader that did not read could stall the command, and with it our write. */
-    private void discardOutput(Key key, Command command) {
-        try (command) {
-            while (!(command.next() instanceof CommandEvent.Ended)) {}
-        } catch (GloveboxException _) {
-            // The sandbox was paused or removed. The next input attaches anew.
-        } finally {
-            inputs.remove(key, command);
-        }
-    }
 }

@@ -11,15 +11,15 @@ import dev.glovebox.runtime.Sandbox;
 import dev.glovebox.server.e2b.protocol.AdmittedSandbox;
 import dev.glovebox.server.e2b.protocol.E2bBodies;
 import dev.glovebox.server.e2b.protocol.E2bError;
-import dev.glovebox.server.e2b.protocol.Feed;
 import dev.glovebox.server.e2b.protocol.SandboxExchange;
+import dev.glovebox.server.http.Failures;
+import dev.glovebox.server.http.HeartbeatStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Base64;
 import java.util.Map;
-import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** One call in the Connect protocol, with JSON as its codec. */
@@ -46,7 +46,7 @@ public record Rpc(SandboxExchange exchange, AdmittedSandbox target) {
             return Strings.emptyToNull(
                     new String(Base64.getDecoder().decode(header.substring(6).strip()), UTF_8).split(":", 2)[0]);
         } catch (IllegalArgumentException e) {
-            throw E2bError.invalid("The header Authorization must be Basic, with 'USER:' in base64.");
+            throw Failures.invalid("The header Authorization must be Basic, with 'USER:' in base64.");
         }
     }
 
@@ -69,10 +69,10 @@ public record Rpc(SandboxExchange exchange, AdmittedSandbox target) {
             return null;
         }
         if (got < head.length || head[0] != 0) {
-            throw E2bError.invalid("A stream's message must be one whole frame, with no compression.");
+            throw Failures.invalid("A stream's message must be one whole frame, with no compression.");
         }
         int length = ByteBuffer.wrap(head, 1, 4).getInt();
-        E2bBodies.requireSize(Integer.toUnsignedLong(length));
+        E2bBodies.LIMIT.check(Integer.toUnsignedLong(length));
         byte[] json = new byte[length];
         body.readNBytes(json, 0, length);
         return Json.readUntrusted(json, type); // One that was cut short is not valid.
@@ -82,31 +82,27 @@ public record Rpc(SandboxExchange exchange, AdmittedSandbox target) {
     <T extends Record> T only(Class<T> type) throws IOException {
         T request = next(type);
         if (request == null || exchange.body.read() >= 0) {
-            throw E2bError.invalid("This call takes exactly one message.");
+            throw Failures.invalid("This call takes exactly one message.");
         }
         return request;
     }
 
     /** Starts the answer of a stream. {@code stop} wakes its writer when the caller has gone or the deadline passed. */
-    Feed feed(Object keepalive, Runnable stop) {
+    HeartbeatStream beginStream(Object keepalive, Runnable stop) {
         Duration timeout = timeout();
         Stopwatch age = Stopwatch.createStarted();
         exchange.begin(200, STREAM);
-        return new Feed(
-                exchange,
-                new AdmittedSandbox(sandbox(), () -> {
-                    target.recheck().run();
-                    if (timeout != null && age.elapsed().compareTo(timeout) > 0) {
-                        throw timedOut();
-                    }
-                }),
-                HEARTBEAT,
-                frame(keepalive),
-                stop);
+        HeartbeatStream.Check check = () -> {
+            target.recheck().run();
+            if (timeout != null && age.elapsed().compareTo(timeout) > 0) {
+                throw timedOut();
+            }
+        };
+        return new HeartbeatStream(exchange.out, HEARTBEAT, frame(keepalive), check, stop);
     }
 
     /** Runs a call that answers with a stream. Its failures travel in the last frame, or clients would lose their text. */
-    void stream(EnvdRoutes.Method method, Function<Exception, GloveboxException> explain) throws IOException {
+    void stream(EnvdRoutes.Method method) throws IOException {
         Duration timeout = timeout();
         Stopwatch age = Stopwatch.createStarted();
         Object last = EMPTY;
@@ -119,7 +115,7 @@ public record Rpc(SandboxExchange exchange, AdmittedSandbox target) {
             }
             last = Map.of("error", describe(timeout != null && age.elapsed().compareTo(timeout) > 0 ? timedOut() : e));
         } catch (RuntimeException e) {
-            last = Map.of("error", describe(explain.apply(e)));
+            last = Map.of("error", describe(Failures.explain(e)));
         }
         exchange.out.write(frame(END, last));
         exchange.out.close();

@@ -9,7 +9,7 @@ import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.FileWatch;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Ids;
-import dev.glovebox.server.e2b.protocol.Feed;
+import dev.glovebox.server.http.HeartbeatStream;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -21,7 +21,7 @@ import java.util.concurrent.LinkedBlockingQueue;
 import org.jspecify.annotations.Nullable;
 
 /** Watches directories: as a stream, or for clients that poll. */
-public final class Watches implements AutoCloseable {
+final class Watches implements AutoCloseable {
     private static final int MOST_WATCHERS = 64;
     private static final int MOST_WAITING = 10_000;
     private static final Duration FORGOTTEN_AFTER = Duration.ofMinutes(10);
@@ -71,10 +71,10 @@ public final class Watches implements AutoCloseable {
 
     static void stream(Rpc rpc) throws IOException {
         try (Source source = Source.open(rpc, rpc.only(Watch.class));
-                Feed feed = rpc.feed(Map.of("keepalive", Rpc.EMPTY), source::close)) {
-            feed.send(Rpc.frame(Map.of("start", Rpc.EMPTY)));
+                HeartbeatStream stream = rpc.beginStream(Map.of("keepalive", Rpc.EMPTY), source::close)) {
+            stream.send(Rpc.frame(Map.of("start", Rpc.EMPTY)));
             while (true) {
-                feed.send(Rpc.frame(Map.of("filesystem", source.describe(source.watch.next()))));
+                stream.send(Rpc.frame(Map.of("filesystem", source.describe(source.watch.next()))));
             }
         }
     }

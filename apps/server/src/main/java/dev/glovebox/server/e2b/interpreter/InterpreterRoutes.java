@@ -15,8 +15,9 @@ import dev.glovebox.api.SafeText;
 import dev.glovebox.client.wire.Json;
 import dev.glovebox.server.e2b.protocol.AdmittedSandbox;
 import dev.glovebox.server.e2b.protocol.E2bError;
-import dev.glovebox.server.e2b.protocol.Feed;
 import dev.glovebox.server.e2b.protocol.SandboxExchange;
+import dev.glovebox.server.http.Failures;
+import dev.glovebox.server.http.HeartbeatStream;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
@@ -30,40 +31,15 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** The routes of E2B's code interpreter, on ours. */
-public record InterpreterRoutes(Function<Exception, GloveboxException> explain) {
+public final class InterpreterRoutes {
     private static final Pattern CONTEXT = Pattern.compile("DELETE /contexts/([^/]+)|POST /contexts/([^/]+)/restart");
-    private static final Map<String, Language> LANGUAGES = Map.of(
-            "python",
-            Language.PYTHON,
-            "javascript",
-            Language.JAVASCRIPT,
-            "js",
-            Language.JAVASCRIPT,
-            "bash",
-            Language.BASH);
-    private static final Map<String, String> FORMATS = Map.of(
-            "text/html",
-            "html",
-            "text/markdown",
-            "markdown",
-            "image/svg+xml",
-            "svg",
-            "text/latex",
-            "latex",
-            "application/javascript",
-            "javascript",
-            "image/png",
-            "png",
-            "image/jpeg",
-            "jpeg",
-            "application/pdf",
-            "pdf");
+    private static final Map<String, Language> LANGUAGES = Map.ofEntries(Map.entry("python", Language.PYTHON), Map.entry("javascript", Language.JAVASCRIPT), Map.entry("js", Language.JAVASCRIPT), Map.entry("bash", Language.BASH));
+    private static final Map<String, String> FORMATS = Map.ofEntries(Map.entry("text/html", "html"), Map.entry("text/markdown", "markdown"), Map.entry("image/svg+xml", "svg"), Map.entry("text/latex", "latex"), Map.entry("application/javascript", "javascript"), Map.entry("image/png", "png"), Map.entry("image/jpeg", "jpeg"), Map.entry("application/pdf", "pdf"));
     private static final Map<String, String> JSON_FORMATS =
             Map.of("application/json", "json", "application/vnd.e2b.chart+json", "chart");
 
@@ -85,7 +61,9 @@ public record InterpreterRoutes(Function<Exception, GloveboxException> explain) 
         }
     }
 
-    public void serve(SandboxExchange exchange, AdmittedSandbox target) throws IOException {
+    private InterpreterRoutes() {}
+
+public static void serve(SandboxExchange exchange, AdmittedSandbox target) throws IOException {
         Interpreter interpreter = target.sandbox().interpreter();
         Matcher one = CONTEXT.matcher(exchange.route());
         switch (exchange.route()) {
@@ -116,17 +94,17 @@ public record InterpreterRoutes(Function<Exception, GloveboxException> explain) 
     private static Language language(String name) {
         Language language = LANGUAGES.get(name.strip().toLowerCase(Locale.ROOT));
         if (language == null) {
-            throw E2bError.invalid(
+            throw Failures.invalid(
                     "Glovebox's interpreter has python, javascript and bash, not '%s'. Run other languages as commands.",
                     SafeText.line(name));
         }
         return language;
     }
 
-    private void execute(SandboxExchange exchange, AdmittedSandbox target, Interpreter interpreter) throws IOException {
+    private static void execute(SandboxExchange exchange, AdmittedSandbox target, Interpreter interpreter) throws IOException {
         Execute request = exchange.json(Execute.class);
         if (request.code == null) {
-            throw E2bError.invalid("The request needs 'code'.");
+            throw Failures.invalid("The request needs 'code'.");
         }
         var spec = new CodeSpec(
                 request.code,
@@ -136,40 +114,40 @@ public record InterpreterRoutes(Function<Exception, GloveboxException> explain) 
                 null);
         byte[] keepalive = line(Map.of("type", "keepalive"));
         try (CodeRun run = interpreter.start(spec);
-                Feed feed = new Feed(exchange, target, HEARTBEAT, keepalive, run::close)) {
+                var stream = new HeartbeatStream(exchange.out, HEARTBEAT, keepalive, target.recheck()::run, run::close)) {
             exchange.begin(200, "application/x-ndjson");
-            feed.send(keepalive);
+            stream.send(keepalive);
             try {
-                relay(run, feed);
+                relay(run, stream);
             } catch (RuntimeException e) {
-                GloveboxException failure = explain.apply(e);
+                GloveboxException failure = Failures.explain(e);
                 if (E2bError.meansGone(failure)) {
                     throw failure; // Clients learn from a cut connection that the sandbox has ended.
                 }
                 // An answer that just ended would look like success.
-                feed.send(error(new CodeError("SandboxError", failure.getMessage(), "")));
+                stream.send(error(new CodeError("SandboxError", failure.getMessage(), "")));
             }
-            feed.send(line(Map.of("type", "end_of_execution")));
+            stream.send(line(Map.of("type", "end_of_execution")));
         }
         exchange.out.close();
     }
 
-    private static void relay(CodeRun run, Feed feed) throws IOException {
+    private static void relay(CodeRun run, HeartbeatStream stream) throws IOException {
         while (true) {
             switch (run.next()) {
                 case CodeEvent.Started(int count) ->
-                    feed.send(line(Map.of("type", "number_of_executions", "execution_count", count)));
-                case CodeEvent.Stdout(String text) -> feed.send(output("stdout", text));
-                case CodeEvent.Stderr(String text) -> feed.send(output("stderr", text));
-                case CodeEvent.Value(CodeValue value) -> feed.send(line(result(value)));
+                    stream.send(line(Map.of("type", "number_of_executions", "execution_count", count)));
+                case CodeEvent.Stdout(String text) -> stream.send(output("stdout", text));
+                case CodeEvent.Stderr(String text) -> stream.send(output("stderr", text));
+                case CodeEvent.Value(CodeValue value) -> stream.send(line(result(value)));
                 case CodeEvent.Ended end -> {
                     if (end.truncated()) {
-                        feed.send(output(
+                        stream.send(output(
                                 "stderr", "Output past Glovebox's limits was left out. Write it to a file instead.\n"));
                     }
                     CodeError error = end.error();
                     if (error != null) {
-                        feed.send(error(error));
+                        stream.send(error(error));
                     }
                     return;
                 }

@@ -1,7 +1,5 @@
 package dev.glovebox.server.e2b.protocol;
 
-import com.google.errorprone.annotations.FormatMethod;
-import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.client.wire.Json;
 import org.jspecify.annotations.Nullable;
@@ -12,10 +10,6 @@ public record E2bError(int code, String message, @Nullable String error_code) {
         return new E2bError(error.code().httpStatus(), error.getMessage(), Json.name(error.code()));
     }
 
-    @FormatMethod
-    public static GloveboxException invalid(String format, Object... values) {
-        return new GloveboxException(ErrorCode.INVALID_ARGUMENT, String.format(format, values));
-    }
 
     /** Whether it says that the sandbox does not run, whatever the cause. */
     public static boolean meansGone(GloveboxException error) {

@@ -7,11 +7,12 @@ import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.client.wire.Json;
 import dev.glovebox.client.wire.Wire;
+import dev.glovebox.server.http.Connections;
+import dev.glovebox.server.http.Failures;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.nio.ByteBuffer;
-import java.time.Duration;
 import org.eclipse.jetty.io.Content;
 import org.eclipse.jetty.io.EndPoint;
 import org.eclipse.jetty.server.Request;
@@ -21,8 +22,6 @@ import org.jspecify.annotations.Nullable;
 
 /** One request that is addressed to a sandbox, and its answer. */
 public final class SandboxExchange {
-    private static final Duration LINGER = Duration.ofSeconds(5);
-
     public final Request request;
     public final Response response;
     public final InputStream body;
@@ -55,16 +54,16 @@ public final class SandboxExchange {
             }
             return query.getValue(name);
         } catch (RuntimeException e) {
-            throw E2bError.invalid("The query is not URL-encoded UTF-8.");
+            throw Failures.invalid("The query is not URL-encoded UTF-8.");
         }
     }
 
     public <T extends Record> T json(Class<T> type) throws IOException {
-        return Json.readUntrusted(E2bBodies.json(body), type);
+        return Json.readUntrusted(E2bBodies.LIMIT.readJson(body), type);
     }
 
     public EndPoint connection() {
-        return request.getConnectionMetaData().getConnection().getEndPoint();
+        return Connections.of(request);
     }
 
     public void begin(int status, String mediaType) {
@@ -86,13 +85,6 @@ public final class SandboxExchange {
         Content.Sink.write(response, true, ByteBuffer.wrap(bytes));
     }
 
-    /** Closing on a caller that still sends would reset the connection, and the answer could be lost with it. */
-    public void discardRest() throws IOException {
-        connection().setIdleTimeout(LINGER.toMillis());
-        byte[] sink = new byte[8192];
-        long began = System.nanoTime();
-        while (System.nanoTime() - began < LINGER.toNanos() && body.read(sink) >= 0) {}
-    }
 
     public GloveboxException noRoute() {
         return new GloveboxException(

@@ -1,0 +1,27 @@
+package dev.glovebox.server.http;
+
+import dev.glovebox.api.ErrorCode;
+import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.Sizes;
+import java.io.IOException;
+import java.io.InputStream;
+
+/**
+ * The most that a JSON message may hold.
+ *
+ * @param refusal the error's text for a larger message, with {@code %s} for the limit
+ */
+public record BodyLimit(int bytes, String refusal) {
+    /** Reads a whole body. An empty body reads as an empty object. */
+    public byte[] readJson(InputStream body) throws IOException {
+        byte[] json = body.readNBytes(bytes + 1);
+        check(json.length);
+        return json.length == 0 ? new byte[] {'{', '}'} : json;
+    }
+
+    public void check(long size) {
+        if (size > bytes) {
+            throw new GloveboxException(ErrorCode.TOO_LARGE, refusal.formatted(Sizes.format(bytes)));
+        }
+    }
+}

@@ -1,0 +1,46 @@
+package dev.glovebox.server.http;
+
+import io.javalin.http.Context;
+import java.io.IOException;
+import java.io.InputStream;
+import java.time.Duration;
+import org.eclipse.jetty.ee10.servlet.ServletContextRequest;
+import org.eclipse.jetty.io.EndPoint;
+import org.eclipse.jetty.io.IdleTimeout;
+import org.eclipse.jetty.server.Request;
+
+/** Controls the TCP connection below a request. */
+public final class Connections {
+    private static final Duration LINGER = Duration.ofSeconds(5);
+
+    private Connections() {}
+
+    public static EndPoint of(Request request) {
+        return request.getConnectionMetaData().getConnection().getEndPoint();
+    }
+
+    static EndPoint of(Context context) {
+        return of(ServletContextRequest.getServletContextRequest(context.req()));
+    }
+
+    /** Sets the idle timeout, counted from now, so that the time a slow call took does not close the connection. */
+    public static void restartIdleTimeout(EndPoint connection, long millis) {
+        if (connection instanceof IdleTimeout timed) {
+            timed.notIdle();
+        }
+        connection.setIdleTimeout(millis);
+    }
+
+    /**
+     * Reads the rest of a refused request, for a few seconds at most. Closing while the caller still sends would reset
+     * the connection, and the answer could be lost with it.
+     */
+    public static void discardRest(EndPoint connection, InputStream body) throws IOException {
+        long idleTimeout = connection.getIdleTimeout();
+        long began = System.nanoTime();
+        byte[] sink = new byte[8192];
+        connection.setIdleTimeout(LINGER.toMillis());
+        while (System.nanoTime() - began < LINGER.toNanos() && body.read(sink) >= 0) {}
+        connection.setIdleTimeout(idleTimeout);
+    }
+}

@@ -1,0 +1,130 @@
+package dev.glovebox.server.http;
+
+import dev.glovebox.api.GloveboxException;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.time.Duration;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.concurrent.locks.ReentrantLock;
+
+/**
+ * A long answer, made of messages. From the first message on it also sends heartbeats, since only a failed write shows
+ * that the caller has gone. Sending waits while the caller does not read.
+ */
+public final class HeartbeatStream implements AutoCloseable {
+    /** Runs before each heartbeat. A {@link GloveboxException} ends the heartbeats and wakes the writer. */
+    public interface Check {
+        void run() throws IOException;
+    }
+
+    private final OutputStream out;
+    private final Duration every;
+    private final byte[] heartbeat;
+    private final Check check;
+    private final ReentrantLock writing = new ReentrantLock();
+    private final CountDownLatch over = new CountDownLatch(1);
+    private final AtomicBoolean begun = new AtomicBoolean();
+    private final AtomicBoolean gone = new AtomicBoolean();
+    private final AtomicReference<Runnable> wakeWriter;
+
+    /** {@code wakeWriter} runs once, when the caller has gone or the check fails. */
+    public HeartbeatStream(OutputStream out, Duration every, byte[] heartbeat, Check check, Runnable wakeWriter) {
+        this.out = out;
+        this.every = every;
+        this.heartbeat = heartbeat.clone();
+        this.check = check;
+        this.wakeWriter = new AtomicReference<>(wakeWriter);
+    }
+
+    /** Sends these parts as one message. */
+    public void send(byte[]... parts) throws IOException {
+        writing.lock();
+        try {
+            if (over.getCount() == 0) {
+                throw new IOException("The stream has ended.");
+            }
+            if (!begun.getAndSet(true)) {
+                Thread.startVirtualThread(this::beat);
+            }
+            write(parts);
+        } finally {
+            writing.unlock();
+        }
+    }
+
+    private void write(byte[][] parts) throws IOException {
+        try {
+            for (byte[] part : parts) {
+                out.write(part);
+            }
+            out.flush();
+        } catch (IOException e) {
+            markGone();
+            throw e;
+        }
+    }
+
+    private void beat() {
+        try {
+            while (!awaitEnd(every)) {
+                check.run();
+                send(heartbeat);
+            }
+        } catch (GloveboxException _) {
+            wake(); // The stream stays open, so the writer can still say why it ends.
+        } catch (IOException _) {
+            // The caller has gone or the answer is complete, so no more heartbeats are needed.
+        }
+    }
+
+    boolean hasBegun() {
+        return begun.get();
+    }
+
+    boolean isGone() {
+        return gone.get();
+    }
+
+    /** Replaces the action that wakes the writer. If the caller has gone already, the action runs at once. */
+    void whenGone(Runnable action) {
+        wakeWriter.set(action);
+        if (isGone()) {
+            wake();
+        }
+    }
+
+    /** Refuses all further messages, and wakes the writer. */
+    void markGone() {
+        gone.set(true);
+        over.countDown();
+        wake();
+    }
+
+    private void wake() {
+        wakeWriter.getAndSet(() -> {}).run();
+    }
+
+    /** Waits at most this long. True if the caller has gone or the stream is closed. */
+    boolean awaitEnd(Duration longest) {
+        try {
+            return over.await(longest.toNanos(), TimeUnit.NANOSECONDS);
+        } catch (InterruptedException _) {
+            Thread.currentThread().interrupt();
+            return true;
+        }
+    }
+
+    /** Ends the heartbeats. The underlying stream stays open, for the writer to finish. */
+    @Override
+    public void close() {
+        writing.lock();
+        try {
+            over.countDown();
+        } finally {
+            writing.unlock();
+        }
+    }
+}
