@@ -114,7 +114,7 @@ export async function* events(response) {
 }
 
 /**
- * The start of a download, since a guest's may have no end.
+ * The start of a download, since a guest's file may have no end.
  * @param {string} path
  * @param {number} most bytes
  * @param {AbortSignal} [signal]

@@ -1,4 +1,4 @@
-// The inbox. A decided card keeps its place for a while, so that no other slides under a click that was meant for it.
+// The inbox. A decided card keeps its place for a while, so that no other card slides under a click that was meant for it.
 
 import { call, isOperator, readText } from './api.js';
 import { add, fill, h } from './dom.js';
@@ -95,7 +95,7 @@ function card(approval, signal) {
  */
 function asker(id, signal) {
   const link = h('span', {}, sandboxLink(id));
-  if (isOperator() && !isKnown(id)) listSandboxes(signal).then(() => fill(link, sandboxLink(id)), () => {}); // The id will do.
+  if (isOperator() && !isKnown(id)) listSandboxes(signal).then(() => fill(link, sandboxLink(id)), () => {}); // On failure the link keeps the id.
   return link;
 }
 

@@ -43,7 +43,7 @@ export async function changesTab({ root, path, query, signal, reload }, { id, wo
 
   const source = withQuery(`/sandboxes/${id}/patch`, range);
   const { text, cut } = await readText(source, signal);
-  const lines = text.split('\n').filter((line) => !line.startsWith('#')); // Those name paths that the list has too.
+  const lines = text.split('\n').filter((line) => !line.startsWith('#')); // Comments name paths that the list shows too.
   const partial = cut || lines.length > MOST_LINES;
   const files = lines.slice(0, MOST_LINES).join('\n').split(/(?<=^|\n)diff --git /).slice(1);
   add(parts,
@@ -57,7 +57,7 @@ export async function changesTab({ root, path, query, signal, reload }, { id, wo
 /** @param {string} text one file's part of a patch, from its two names on */
 function filePatch(text) {
   const [names, ...lines] = text.replace(/\n$/, '').split('\n');
-  const name = names.slice((names.length + 1) / 2).replace(/^("?)b\//, '$1'); // Both are the same: nothing is renamed.
+  const name = names.slice((names.length + 1) / 2).replace(/^("?)b\//, '$1'); // Both names match: a patch has no renames.
   const start = lines.findIndex((line) => line.startsWith('@@') || line === 'GIT binary patch');
   const modes = lines.slice(0, start < 0 ? undefined : start).filter((line) => / mode \d+$/.test(line) && !/^[-+]/.test(line));
   const binary = lines[start] === 'GIT binary patch';

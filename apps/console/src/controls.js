@@ -44,7 +44,7 @@ export function lifeButtons({ id, name, state }, changed, look = '') {
 }
 
 /**
- * Starts a sandbox from a snapshot, and goes there. It gets no policy, so looking around can send nothing.
+ * Starts a sandbox from a snapshot, and goes there. It gets no policy, so it has no egress.
  * @param {SnapshotInfo} snapshot
  */
 export async function forkFrom(snapshot) {

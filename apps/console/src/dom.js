@@ -4,7 +4,7 @@
 const INVISIBLE = /(?!\ufe0f)[\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
 /** @type {Record<string, string | undefined>} */
 const SHORT = { '\n': '\\n', '\r': '\\r', '\t': '\\t' };
-/** Past so many, the escapes in one text are still spelled out but not highlighted, which would stall the page. */
+/** Past this number, the escapes in one text are still spelled out but not highlighted, which would stall the page. */
 const MOST_MARKS = 1000;
 
 /** @param {string} character */

@@ -1,4 +1,4 @@
-// Follows the approvals that wait. The same stream tells whether the daemon is there.
+// Follows the approvals that wait. The same stream shows whether the daemon is reachable.
 
 import { events, get, send } from './api.js';
 import { sleep } from './ui.js';
@@ -9,7 +9,7 @@ const LONGEST_SILENCE = 20_000;
 /** @type {Map<string, Approval>} */
 export const pending = new Map();
 
-/** Fires "approval" with each one that comes or changes, and "connection" with true or false. */
+/** Fires "approval" with each approval that arrives or changes, and "connection" with true or false. */
 export const inbox = new EventTarget();
 
 /**
@@ -45,7 +45,7 @@ export async function follow(signedOut) {
         if (event.approval) note(event.approval);
       }
     } catch {
-      // However the stream ended, the cure is a new one.
+      // However the stream ended, the loop opens a new one.
     }
     clearTimeout(watchdog);
     attempt.abort();

@@ -35,7 +35,7 @@ function showCount() {
   document.title = pending.size > 0 ? `(${pending.size}) ${title}` : title;
 }
 
-/** Builds the page aside, and puts it in place once it is ready or has taken a moment. */
+/** Builds the page off screen, and shows it once it is ready or has taken a moment. */
 async function route() {
   shown.abort();
   shown = new AbortController();

@@ -8,7 +8,7 @@ import { code, href } from './ui.js';
 const names = new Map();
 
 /**
- * Lists the sandboxes, and remembers their names. An approver may not, and gets none.
+ * Lists the sandboxes, and remembers their names. An approver may not list them, and gets none.
  * @param {AbortSignal} signal
  */
 export async function listSandboxes(signal) {

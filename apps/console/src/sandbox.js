@@ -1,4 +1,4 @@
-// One sandbox: what it is, and the tabs below that. A removed one still has its story.
+// One sandbox: its details, and the tabs below them. A removed sandbox still has its timeline.
 
 import { call, get, hasCode } from './api.js';
 import { changesTab } from './changes.js';

@@ -76,7 +76,7 @@ class Shell {
     this.#xterm.dispose();
   }
 
-  /** Fills the room that there is. The shell starts when there first is some. */
+  /** Fits the terminal to its element. The shell starts when the element first has a size. */
   #fit() {
     const xterm = this.#xterm;
     if (this.#screen.clientWidth === 0) return;
@@ -101,7 +101,7 @@ class Shell {
     for await (const event of events(await send('POST', `${commands}?hangup=true`, spec, this.#closed.signal))) {
       const output = event.stdout ?? event.stderr;
       if (output) {
-        // Waiting until it is drawn slows a guest that floods the terminal.
+        // Waiting until the output is drawn slows a guest that floods the terminal.
         const bytes = Uint8Array.from(atob(output), (character) => character.charCodeAt(0));
         await new Promise((drawn) => this.#xterm.write(bytes, () => drawn(null)));
       } else if (event.pid) {

@@ -1,4 +1,4 @@
-// Audit records, newest first, one page at a time. The newest page follows the trail.
+// Audit records, newest first, one page at a time. The newest page follows the audit trail.
 
 import { get } from './api.js';
 import { add, fill, h, update } from './dom.js';

@@ -29,7 +29,7 @@ export const sleep = (millis) => new Promise((resolve) => setTimeout(resolve, mi
 export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
 
 /**
- * Says something briefly. A failure stays until it is dismissed.
+ * Shows a brief notice. A failure stays until it is dismissed.
  * @param {Child} message
  */
 export function toast(message, failed = false) {
@@ -54,7 +54,7 @@ export async function poll(signal, work) {
     try {
       if (!document.hidden) await work();
     } catch (error) {
-      if (!hasCode(error, 'daemon_unreachable')) report(error); // That one has a banner.
+      if (!hasCode(error, 'daemon_unreachable')) report(error); // A banner reports that error.
     }
   }
 }
@@ -149,7 +149,7 @@ export const heading = (title, lead, ...tools) =>
     h('div', { class: 'actions' }, tools));
 
 /**
- * What stands in for content that there is none of.
+ * The placeholder for a list or page with no content.
  * @param {string} title
  * @param {Child[]} advice
  */

@@ -3,7 +3,7 @@
 type Child = Node | string | null | undefined | false | Child[];
 type Query = Record<string, string | number | null | undefined>;
 
-/** One showing of a page. The signal fires when it is left. */
+/** One visit to a page. The signal fires when the user leaves the page. */
 interface View {
   root: HTMLElement;
   path: string[];

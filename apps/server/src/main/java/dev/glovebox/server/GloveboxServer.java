@@ -43,12 +43,12 @@ public final class GloveboxServer implements AutoCloseable {
     private final TemporarySandboxes temporaries;
     private final CountDownLatch stopRequested = new CountDownLatch(1);
 
-    /** What is open, in the order in which to close it. */
+    /** The open parts of the daemon, in the order in which to close them. */
     @GuardedBy("this")
-private final Deque<AutoCloseable> parts = new ArrayDeque<>();
+    private final Deque<AutoCloseable> parts = new ArrayDeque<>();
 
     /** Written only by {@link #start}. */
-private volatile List<WebServer.Listener> listeners = List.of();
+    private volatile List<WebServer.Listener> listeners = List.of();
 
     private GloveboxServer(GloveboxRuntime runtime, Clock clock) {
         this.runtime = runtime;
@@ -81,9 +81,9 @@ private volatile List<WebServer.Listener> listeners = List.of();
         var metrics = new Metrics(runtime);
         metrics.declare(routes);
         ApiRoutes.declare(routes, runtime, this::closeAtEnd);
-closeAtEnd(new Webhook(runtime.ledger())).declare(routes);
-closeAtEnd(new E2bApi(routes, runtime, Clock.systemUTC()));
-closeAtEnd(new PortForwards(runtime.sandboxes(), runtime::addListener)).declare(routes);
+        closeAtEnd(new Webhook(runtime.ledger())).declare(routes);
+        closeAtEnd(new E2bApi(routes, runtime, Clock.systemUTC()));
+        closeAtEnd(new PortForwards(runtime.sandboxes(), runtime::addListener)).declare(routes);
         var console = new ConsoleRoutes(runtime.ledger());
         console.declare(routes);
         closeAtEnd(new WebServer(routes, new Guard(console::authenticate), listeners, metrics));
@@ -91,9 +91,12 @@ closeAtEnd(new PortForwards(runtime.sandboxes(), runtime::addListener)).declare(
         LOG.info("Glovebox {} listens at {}", Version.current(), url());
     }
 
-    private synchronized <T extends AutoCloseable> T closeAtEnd(T part) { parts.push(part); return part; }
+    private synchronized <T extends AutoCloseable> T closeAtEnd(T part) {
+        parts.push(part);
+        return part;
+    }
 
-private void declareOwnRoutes() {
+    private void declareOwnRoutes() {
         routes.get("/daemon", Access.OPERATOR, "Describe the daemon").returns(DaemonStatus.class, _ -> status());
         routes.post("/daemon/doctor", Access.OPERATOR, "Try each isolation level")
                 .returnsWithProgress(DoctorReport.class, (_, progress) -> new DoctorReport(runtime.doctor(progress)));
@@ -119,7 +122,7 @@ private void declareOwnRoutes() {
                 runtime.diskUse());
     }
 
-    /** Where clients reach it. */
+    /** The URL at which clients reach the daemon. */
     public String url() {
         return listeners.getFirst().url();
     }
@@ -128,7 +131,7 @@ private void declareOwnRoutes() {
         return routes;
     }
 
-    /** Waits until the operator asks it to stop. */
+    /** Waits until the operator asks the daemon to stop. */
     public void awaitStopRequest() throws InterruptedException {
         stopRequested.await();
     }

@@ -55,7 +55,7 @@ public final class Listen {
         return new Listen(address, null);
     }
 
-    /** Binds the sockets. The first is the one to tell clients of, and the last is plain and on loopback. */
+    /** Binds the sockets. The first is the address to give to clients, and the last is plain and on loopback. */
     public List<WebServer.Listener> bind(Path home) throws IOException {
         if (address == null) {
             return List.of(remembered(home));
@@ -64,7 +64,9 @@ public final class Listen {
         try {
             chosen = bind(address, tls);
         } catch (BindException e) {
-            throw Failures.invalid("Cannot listen on %s:%d: %s. Pick another address.", address.getHostString(), address.getPort(), e.getMessage());
+            throw Failures.invalid(
+                    "Cannot listen on %s:%d: %s. Pick another address.",
+                    address.getHostString(), address.getPort(), e.getMessage());
         }
         return tls == null ? List.of(chosen) : List.of(chosen, remembered(home));
     }

@@ -5,7 +5,8 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Something that waits, or waited, for a person's yes. Its text comes from a guest: show it through {@link SafeText}.
+ * A request that waits, or waited, for a person's approval. Its text comes from a guest: show it through
+ * {@link SafeText}.
  *
  * @param sandbox null for a tool call that has none yet
  * @param key the name of the key that asks
@@ -16,9 +17,9 @@ import org.jspecify.annotations.Nullable;
  * @param rule the rule that held it
  * @param body the start of the body, or of a tool call's arguments, read as UTF-8
  * @param bodySize of the whole body, in bytes
- * @param digest of all that a yes is bound to: the sandbox, method, URL, headers and whole body
- * @param scope how far the yes reaches
- * @param expiresAt null for a yes that lasts as long as its sandbox
+ * @param digest of all that an approval is bound to: the sandbox, method, URL, headers and whole body
+ * @param scope what the approval covers
+ * @param expiresAt null for an approval that lasts as long as its sandbox
  */
 public record Approval(
         String id,
@@ -45,17 +46,17 @@ public record Approval(
         TOOL
     }
 
-    /** Where it stands. */
+    /** Where an approval stands. */
     public enum State {
         PENDING,
-        /** It has a yes, which its request has not spent yet, or which lasts. */
+        /** Granted: either not yet used by its request, or lasting. */
         APPROVED,
         USED,
         DENIED,
         EXPIRED
     }
 
-    /** How far a yes reaches. */
+    /** What an approval covers. */
     public enum Scope {
         /** Exactly this request, one time. */
         ONCE,

@@ -5,6 +5,6 @@ import java.util.List;
 /**
  * Some audit records, oldest first.
  *
- * @param next the number to read on after, which may lie beyond the last of them
+ * @param next the number after which to continue reading, which may lie beyond the last of these records
  */
 public record AuditPage(List<AuditRecord> records, long next) {}

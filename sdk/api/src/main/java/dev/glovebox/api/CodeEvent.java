@@ -5,7 +5,7 @@ import org.jspecify.annotations.Nullable;
 /** One thing that a cell did. {@link Ended} comes last. */
 public sealed interface CodeEvent {
     /**
-     * The cell's turn has come. One that ends while it waits has no such event.
+     * The cell has started. A cell that ends while it waits for earlier ones has no such event.
      *
      * @param count 1 for the first cell since the context started
      */

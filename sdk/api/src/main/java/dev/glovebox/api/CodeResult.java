@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * All that a cell did.
  *
- * @param count 1 for the first cell since the context started, and 0 for one that never had its turn
+ * @param count 1 for the first cell since the context started, and 0 for a cell that never started
  * @param error null if it succeeded
  * @param truncated whether output or values past the limits were left out
  */

@@ -1,6 +1,6 @@
 package dev.glovebox.api;
 
-/** A cell that runs or waits for its turn. One thread reads, and any thread may close it. */
+/** A cell that runs, or waits for earlier cells. One thread reads its events, and any thread may close it. */
 public interface CodeRun extends AutoCloseable {
     /** Waits for the next event. */
     CodeEvent next();

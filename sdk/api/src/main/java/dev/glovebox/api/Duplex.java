@@ -4,11 +4,11 @@ import java.io.Closeable;
 import java.io.InputStream;
 import java.io.OutputStream;
 
-/** Bytes in both directions: a machine's link, or one connection inside it. */
+/** A two-way byte stream: the link to a machine, or one connection inside that link. */
 public interface Duplex extends Closeable {
     InputStream input();
 
-    /** Closing it ends this direction alone, where the transport can. */
+    /** Closing this stream ends only the outgoing direction, where the transport allows that. */
     OutputStream output();
 
     /** Ends both directions, and wakes threads that wait on either. */

@@ -10,7 +10,7 @@ public interface GuestFiles {
     /** The entries of a directory. */
     List<FileInfo> list(String path);
 
-    /** Opens a file. An error in mid-stream is thrown, so a cut file never looks whole. */
+    /** Opens a file. An error in mid-stream is thrown, so a partly read file never looks complete. */
     InputStream read(String path);
 
     /** Makes or replaces a file, and makes its missing parents. */

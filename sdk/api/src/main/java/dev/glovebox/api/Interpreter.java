@@ -35,6 +35,6 @@ public interface Interpreter {
     /** Ends a context's processes and forgets its variables. */
     void restart(String context);
 
-    /** Ends a context for good. A default one is restarted instead. */
+    /** Removes a context. A language's default context is restarted instead. */
     void remove(String context);
 }

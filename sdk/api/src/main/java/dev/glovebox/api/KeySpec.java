@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param name by default, its id
  * @param role by default, agent
- * @param policy the text of an agent's policy; with none, nothing leaves its sandboxes
+ * @param policy the text of an agent's policy; with none, its sandboxes have no egress
  * @param expires how long it lasts; by default, until it is removed
  */
 public record KeySpec(

@@ -4,7 +4,7 @@ import java.time.Instant;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** A command that was started through Glovebox. It has an exit once it has ended. */
+/** A command that was started through Glovebox. {@code exit} is null while it runs. */
 public record ProcessInfo(
         int pid,
         List<String> argv,

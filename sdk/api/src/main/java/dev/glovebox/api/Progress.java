@@ -1,6 +1,6 @@
 package dev.glovebox.api;
 
-/** Hears about each step of slow work, such as building an image. */
+/** Receives a description of each step of slow work, such as building an image. */
 @FunctionalInterface
 public interface Progress {
     Progress NONE = step -> {};

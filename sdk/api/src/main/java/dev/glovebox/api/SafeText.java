@@ -34,7 +34,7 @@ public final class SafeText {
         return shown.toString();
     }
 
-    /** The selector that makes a symbol an emoji draws something there, and nothing anywhere else. */
+    /** The emoji variation selector is visible after a symbol, and invisible anywhere else. */
     private static boolean stylesEmoji(int previous, int c) {
         return c == 0xfe0f && Character.getType(previous) == Character.OTHER_SYMBOL;
     }

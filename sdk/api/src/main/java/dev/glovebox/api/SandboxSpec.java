@@ -75,7 +75,10 @@ public record SandboxSpec(
         return copy;
     }
 
-    /** Builds a {@link SandboxSpec}. Each method sets the component of its name. */
+    /**
+     * Builds a {@link SandboxSpec}. {@code labels}, {@code env} and {@code volume} add to what is there, and every
+     * other method sets the component of its name.
+     */
     public static final class Builder {
         private List<Isolation> isolation = List.of();
         private final Map<String, String> labels = new HashMap<>();

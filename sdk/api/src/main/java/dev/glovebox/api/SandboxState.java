@@ -1,11 +1,11 @@
 package dev.glovebox.api;
 
-/** Where a sandbox is in its life. */
+/** Where a sandbox is in its life cycle. */
 public enum SandboxState {
     STARTING,
     RUNNING,
     PAUSED,
-    /** Its engine or agent ended and it has no saved state to resume. It can be rolled back or removed. */
+    /** The engine or the guest agent ended, leaving no saved state to resume. Roll the sandbox back or remove it. */
     LOST,
     REMOVING
 }

@@ -4,7 +4,7 @@ import java.time.Instant;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A saved instant of a sandbox.
+ * A sandbox's memory and files, saved at one instant.
  *
  * @param automatic whether a timer took it, so that later ones may replace it
  * @param size the bytes that it added to the host's disk when it was taken

@@ -149,7 +149,7 @@ final class ApiRequest {
         }
     }
 
-    /** The answer's body. Reading one that was cut throws. */
+    /** The answer's body. Reading throws if the answer is cut short. */
     InputStream stream() {
         Answer answer = answer();
         if (answer.status() / 100 == 2) {
@@ -251,11 +251,11 @@ final class ApiRequest {
 
     /** Tells a broken connection from a broken source, and stops an upload that the daemon has refused. */
     private static final class WatchedOutput extends OutputStream {
-        private static final long LOOK_EVERY_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
+        private static final long CHECK_EVERY_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
 
         private final OutputStream out;
         private final DefaultBHttpClientConnection connection;
-        private long looked = System.nanoTime();
+        private long checked = System.nanoTime();
         private boolean failed;
 
         WatchedOutput(OutputStream out, DefaultBHttpClientConnection connection) {
@@ -271,11 +271,11 @@ final class ApiRequest {
         @Override
         public void write(byte[] bytes, int offset, int length) throws IOException {
             try {
-                if (System.nanoTime() - looked > LOOK_EVERY_NANOS) {
+                if (System.nanoTime() - checked > CHECK_EVERY_NANOS) {
                     if (connection.isDataAvailable(Timeout.ONE_MILLISECOND)) {
                         throw new IOException("The daemon has answered already.");
                     }
-                    looked = System.nanoTime();
+                    checked = System.nanoTime();
                 }
                 out.write(bytes, offset, length);
             } catch (IOException e) {

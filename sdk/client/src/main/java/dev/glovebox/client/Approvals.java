@@ -8,7 +8,10 @@ import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** What waits for a person. The operator and approvers read and decide; an agent may only watch its own sandboxes. */
+/**
+ * Requests that wait for a person's approval. The operator and approvers read and decide them. An agent may only watch
+ * those of its own sandboxes.
+ */
 public final class Approvals {
     private final Http http;
 
@@ -16,17 +19,17 @@ public final class Approvals {
         this.http = http;
     }
 
-    /** Those that wait, oldest first. */
+    /** The pending approvals, oldest first. */
     public List<Approval> pending() {
         return http.get("/approvals").asList(Approval.class);
     }
 
-    /** Those of one sandbox that wait. */
+    /** The pending approvals of one sandbox. */
     public List<Approval> pending(String sandbox) {
         return http.get("/sandboxes/{}/approvals", sandbox).asList(Approval.class);
     }
 
-    /** Those that wait, and then each one that is added or changes. */
+    /** The pending approvals, and then each approval that is added or changes. */
     public Feed<Approval> follow() {
         return new Feed<>(http.get("/approvals/events").events(), "approval", Approval.class);
     }
@@ -36,17 +39,17 @@ public final class Approvals {
         return new Feed<>(http.get("/sandboxes/{}/approvals/events", sandbox).events(), "approval", Approval.class);
     }
 
-    /** One that waits, has a yes, or ended lately. */
+    /** An approval that is pending, was granted, or ended recently. */
     public Approval get(String id) {
         return http.get("/approvals/{}", id).as(Approval.class);
     }
 
-    /** The whole body of one that waits. The caller closes it. */
+    /** The whole body of a pending request. The caller closes the stream. */
     public InputStream body(String id) {
         return http.get("/approvals/{}/body", id).stream();
     }
 
-    /** Says yes. */
+    /** Approves a pending request. */
     @CanIgnoreReturnValue
     public Approval approve(String id, Approval.Scope scope) {
         return http.post("/approvals/{}/approve", id)
@@ -54,7 +57,7 @@ public final class Approvals {
                 .as(Approval.class);
     }
 
-    /** Says no, or takes back a yes that is not spent. */
+    /** Denies a pending request, or withdraws an approval that has not been used. */
     @CanIgnoreReturnValue
     public Approval deny(String id) {
         return http.post("/approvals/{}/deny", id).as(Approval.class);
@@ -65,7 +68,7 @@ public final class Approvals {
         return Optional.ofNullable(http.get("/webhook").as(Rights.Webhook.class).url());
     }
 
-    /** Announces new approvals at a URL, or with null nowhere. */
+    /** Sets the URL at which new approvals are announced. Null turns the webhook off. */
     public void setWebhook(@Nullable String url) {
         http.put("/webhook").json(new Rights.Webhook(url)).send();
     }

@@ -13,7 +13,7 @@ public final class Daemon {
         this.http = http;
     }
 
-    /** Where it listens and what it holds. */
+    /** Where the daemon listens, and its sandboxes and disk use. */
     public DaemonStatus status() {
         return http.get("/daemon").as(DaemonStatus.class);
     }

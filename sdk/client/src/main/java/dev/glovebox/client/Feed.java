@@ -1,6 +1,6 @@
 package dev.glovebox.client;
 
-/** Things as they happen. One thread reads, and any thread may close it. */
+/** A live stream of approvals or audit records. One thread reads, and any thread may close the feed. */
 public final class Feed<T> implements AutoCloseable {
     private final Events events;
     private final String name;
@@ -12,7 +12,7 @@ public final class Feed<T> implements AutoCloseable {
         this.type = type;
     }
 
-    /** Waits for the next one. It throws once the feed is closed or the daemon has gone. */
+    /** Waits for the next item. Throws once the feed is closed or the daemon has gone. */
     public T next() {
         while (true) {
             if (events.expect().equals(name)) {

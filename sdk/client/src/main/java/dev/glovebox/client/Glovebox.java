@@ -42,7 +42,7 @@ public final class Glovebox implements AutoCloseable {
         return new Sandboxes(http, isolation);
     }
 
-    /** The saved instants of sandboxes. */
+    /** The saved states of sandboxes. */
     public Snapshots snapshots() {
         return new Snapshots(http);
     }
@@ -57,12 +57,12 @@ public final class Glovebox implements AutoCloseable {
         return new Images(http);
     }
 
-    /** What waits for a person. */
+    /** Requests that wait for a person's approval. */
     public Approvals approvals() {
         return new Approvals(http);
     }
 
-    /** The record of what was done. */
+    /** The audit trail. */
     public Audit audit() {
         return new Audit(http);
     }

@@ -2,6 +2,7 @@ package dev.glovebox.client;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.SafeText;
@@ -31,6 +32,8 @@ final class Http implements AutoCloseable {
     private record Idle(DefaultBHttpClientConnection connection, long since) {}
 
     private final Endpoint endpoint;
+
+    @GuardedBy("this")
     private final Deque<Idle> idle = new ArrayDeque<>();
 
     Http(Endpoint endpoint) {

@@ -16,7 +16,7 @@ public final class Images {
         this.http = http;
     }
 
-    /** Those on the daemon's host. */
+    /** The images on the daemon's host. */
     public List<ImageInfo> list() {
         return http.get("/images").asList(ImageInfo.class);
     }

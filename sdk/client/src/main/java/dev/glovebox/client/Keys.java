@@ -13,17 +13,17 @@ public final class Keys {
         this.http = http;
     }
 
-    /** Makes a key, and gives its text this once. */
+    /** Makes a key. The daemon never returns its text again. */
     public NewKey create(KeySpec spec) {
         return http.post("/keys").json(spec).as(NewKey.class);
     }
 
-    /** Oldest first. */
+    /** All keys, oldest first. */
     public List<KeyInfo> list() {
         return http.get("/keys").asList(KeyInfo.class);
     }
 
-    /** Revokes a key. Its sandboxes stay, and nothing leaves them any more. */
+    /** Revokes a key. Its sandboxes stay, but lose all egress. */
     public void remove(String idOrName) {
         http.delete("/keys/{}", idOrName).send();
     }

@@ -61,7 +61,7 @@ public final class McpBridge implements AutoCloseable {
         }
         McpMessage message = new McpMessage(line);
         if (!message.isRequest() || "initialize".equals(message.method())) {
-            // What follows may depend on it, and it is answered at once.
+            // Sent in order: later messages may depend on this one, and the daemon answers it at once.
             forward(message, client);
         } else if ("subscriptions/listen".equals(message.method())) {
             threads.execute(() -> forward(message, client));
@@ -91,8 +91,8 @@ public final class McpBridge implements AutoCloseable {
             threads.execute(() -> {
                 try {
                     link.listen(client);
-                } catch (GloveboxException daemonEnded) {
-                    return;
+                } catch (GloveboxException e) {
+                    // The daemon has ended.
                 } finally {
                     listening.set(false);
                 }

@@ -1,5 +1,6 @@
 package dev.glovebox.client;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.NewKey;
@@ -13,7 +14,11 @@ final class McpKey implements AutoCloseable {
 
     private final Http http;
     private final McpWire.BridgeKey wanted;
+
+    @GuardedBy("this")
     private @Nullable NewKey key;
+
+    @GuardedBy("this")
     private long renewed = System.nanoTime();
 
     McpKey(Http http, @Nullable String server, @Nullable String policy) {
@@ -32,7 +37,7 @@ final class McpKey implements AutoCloseable {
         }
     }
 
-    /** Its text, or null where the client's own key is an agent's. */
+    /** The key's text, or null if the client's own key is an agent's and is used instead. */
     synchronized @Nullable String text() {
         NewKey current = key;
         if (current != null && System.nanoTime() - renewed > RENEW_NANOS) {

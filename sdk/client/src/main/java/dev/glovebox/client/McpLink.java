@@ -21,7 +21,7 @@ import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** The HTTP side of a bridge. If the daemon has restarted, it repeats a legacy client's handshake unseen. */
+/** The HTTP side of a bridge. After a restart of the daemon, it repeats a legacy client's handshake for that client. */
 final class McpLink implements AutoCloseable {
     private static final String SESSION = "Mcp-Session-Id";
     private static final String EVENTS = "text/event-stream";
@@ -32,7 +32,10 @@ final class McpLink implements AutoCloseable {
     private final String path;
     private final Map<String, String> headers = new HashMap<>();
     private final Set<InputStream> open = ConcurrentHashMap.newKeySet();
+
+    /** This field and the next are written only by the thread that sends {@code initialize}. */
     private volatile @Nullable McpMessage handshake;
+
     private volatile @Nullable String session;
 
     McpLink(Http http, McpKey key, @Nullable String server, List<Isolation> levels) {
@@ -123,7 +126,7 @@ final class McpLink implements AutoCloseable {
         }
     }
 
-    /** A refusal that came before the daemon read the request's id must still reach the one who waits for it. */
+    /** A refusal that the daemon sent before it read the request's id must still reach the waiting client. */
     private static void refused(McpMessage refusal, McpMessage asked, Consumer<byte[]> client) {
         String reason = refusal.errorMessage();
         if (asked.isRequest() && !refusal.hasId()) {

@@ -15,7 +15,7 @@ import tools.jackson.core.JsonToken;
 import tools.jackson.core.ObjectReadContext;
 import tools.jackson.core.json.JsonFactory;
 
-/** The few fields of a message that its transport needs. The daemon judges the rest, so a broken one is passed on too. */
+/** The few fields of a message that the transport needs. The daemon validates it, so a broken message is sent too. */
 final class McpMessage {
     private static final JsonFactory JSON = new JsonFactory();
     private static final String VERSION = "/params/_meta/io.modelcontextprotocol~1protocolVersion";
@@ -73,7 +73,7 @@ final class McpMessage {
         return fields.containsKey(VERSION);
     }
 
-    /** The parts of the body that the modern era repeats in headers. */
+    /** The parts of the body that modern protocol versions repeat in headers. */
     Map<String, String> mirroredHeaders() {
         Map<String, String> headers = new HashMap<>();
         if (isModern()) {

@@ -46,7 +46,7 @@ public final class McpServers {
         http.post("/mcp/servers/{}/reject", name).send();
     }
 
-    /** By name. */
+    /** All servers, by name. */
     public List<McpServerInfo> list() {
         return http.get("/mcp/servers").asList(McpServerInfo.class);
     }

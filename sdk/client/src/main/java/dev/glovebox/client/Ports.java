@@ -4,7 +4,7 @@ import dev.glovebox.client.wire.Wire;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** A sandbox's forwarded ports. Only the operator may open one, since it then needs no key. */
+/** A sandbox's forwarded ports. Only the operator may open one, since a forwarded port needs no key. */
 public final class Ports {
     private final Http http;
     private final String sandbox;
@@ -21,7 +21,7 @@ public final class Ports {
                 .as(PortForward.class);
     }
 
-    /** The open ones. */
+    /** The ports that are forwarded now. */
     public List<PortForward> list() {
         return http.get("/sandboxes/{}/ports", sandbox).asList(PortForward.class);
     }

@@ -53,7 +53,7 @@ final class RemoteCommand implements Command {
                 }
                 case "idle" -> finish(new CommandEvent.Idle());
                 case "ended" -> finish(new CommandEvent.Ended(events.value(Exit.class)));
-                default -> {} // A later daemon may say more.
+                default -> {} // A later daemon may send more kinds of event.
             }
         }
         return last;

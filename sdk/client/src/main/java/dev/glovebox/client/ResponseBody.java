@@ -1,12 +1,15 @@
 package dev.glovebox.client;
 
+import dev.glovebox.api.io.BlockInput;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.hc.core5.http.impl.io.DefaultBHttpClientConnection;
 
-/** Gives its connection back at the end of the body. Closed before that, from any thread, it drops the connection. */
-final class ResponseBody extends InputStream {
+/**
+ * Returns its connection to the pool at the end of the body. An earlier close, from any thread, drops the connection.
+ */
+final class ResponseBody extends BlockInput {
     private final Http http;
     private final DefaultBHttpClientConnection connection;
     private final InputStream in;
@@ -22,13 +25,7 @@ final class ResponseBody extends InputStream {
     }
 
     @Override
-    public int read() {
-        byte[] one = new byte[1];
-        return read(one, 0, 1) < 0 ? -1 : one[0] & 0xff;
-    }
-
-    @Override
-    public int read(byte[] bytes, int offset, int length) {
+    protected int readSome(byte[] bytes, int offset, int length) {
         try {
             int count = ended ? -1 : in.read(bytes, offset, length);
             ended = count < 0;

@@ -33,7 +33,7 @@ public sealed class Sandbox permits TemporarySandbox {
         this.id = id;
     }
 
-    /** Its id, or the name by which {@link Sandboxes#named} was given it. */
+    /** The sandbox's id, or the name that was passed to {@link Sandboxes#named}. */
     public String id() {
         return id;
     }
@@ -43,7 +43,7 @@ public sealed class Sandbox permits TemporarySandbox {
         return http.get("/sandboxes/{}", id).as(SandboxInfo.class);
     }
 
-    /** What it costs the host. */
+    /** The sandbox's use of the host's CPU, memory and disk. */
     public Usage usage() {
         return http.get("/sandboxes/{}/usage", id).as(Usage.class);
     }
@@ -58,7 +58,7 @@ public sealed class Sandbox permits TemporarySandbox {
         return run(spec, DEFAULT_OUTPUT_LIMIT);
     }
 
-    /** The same, keeping the first {@code limit} bytes of each stream. */
+    /** Like {@link #run(CommandSpec)}, and keeps the first {@code limit} bytes of each stream. */
     public CommandResult run(CommandSpec spec, int limit) {
         var stdout = new CommandResult.Collector(limit);
         var stderr = new CommandResult.Collector(limit);
@@ -130,12 +130,12 @@ public sealed class Sandbox permits TemporarySandbox {
         return new RemoteInterpreter(http, id);
     }
 
-    /** Its files, with the rights of the sandbox's own user. */
+    /** The sandbox's files, with the rights of its own user. */
     public SandboxFiles files() {
         return files(null);
     }
 
-    /** Its files, with this user's rights. */
+    /** The sandbox's files, with this user's rights. */
     public SandboxFiles files(@Nullable String user) {
         return new SandboxFiles(http, id, user);
     }
@@ -150,38 +150,38 @@ public sealed class Sandbox permits TemporarySandbox {
         return http.post("/sandboxes/{}/pause", id).as(Wire.Changed.class).changed();
     }
 
-    /** Runs it on from where it was paused. False if it was running already. */
+    /** Resumes the sandbox from where it was paused. False if it was running already. */
     public boolean resume() {
         return http.post("/sandboxes/{}/resume", id).as(Wire.Changed.class).changed();
     }
 
-    /** Saves this instant. The sandbox runs on. */
+    /** Takes a snapshot of the sandbox's memory and files. The sandbox keeps running. */
     public SnapshotInfo snapshot() {
         return snapshot(null);
     }
 
-    /** Saves this instant under a name. */
+    /** Takes a snapshot under a name. */
     public SnapshotInfo snapshot(@Nullable String name) {
         return http.post("/sandboxes/{}/snapshots", id)
                 .json(new Wire.NewSnapshot(name))
                 .as(SnapshotInfo.class);
     }
 
-    /** Starts copies of this instant, which last until they are removed. If one fails, none is left. */
+    /** Starts copies of the sandbox as it is now, which last until they are removed. If one fails, none is left. */
     public List<Sandbox> fork(int count) {
         return http.post("/sandboxes/{}/forks", id).json(new Wire.Fork(count)).asList(SandboxInfo.class).stream()
                 .map(copy -> new Sandbox(http, copy.id()))
                 .toList();
     }
 
-    /** Takes its memory and files back to a snapshot. */
+    /** Restores the sandbox's memory and files from a snapshot. */
     public void rollback(String snapshot) {
         http.post("/sandboxes/{}/rollback", id)
                 .json(new Wire.Rollback(snapshot))
                 .send();
     }
 
-    /** Makes the present files count as those of creation in a diff. An agent may only before its first command. */
+    /** Makes the current files the baseline of diffs. An agent may do this only before its first command. */
     public void markBaseline() {
         http.post("/sandboxes/{}/baseline", id).send();
     }
@@ -194,7 +194,7 @@ public sealed class Sandbox permits TemporarySandbox {
                 .asList(Change.class);
     }
 
-    /** The same as a patch for {@code git apply}. The caller closes it. */
+    /** The changes of {@link #diff}, as a patch for {@code git apply}. The caller closes the stream. */
     public InputStream patch(@Nullable String since, @Nullable String until) {
         return http.get("/sandboxes/{}/patch", id).query("since", since).query("until", until).stream();
     }
@@ -213,17 +213,17 @@ public sealed class Sandbox permits TemporarySandbox {
                 .as(SandboxInfo.class);
     }
 
-    /** The text of its own policy. */
+    /** The text of the sandbox's own policy. */
     public String policy() {
         return http.get("/sandboxes/{}/policy", id).as(Wire.PolicyText.class).text();
     }
 
-    /** Replaces its own policy, and closes the connections that the new one does not allow. */
+    /** Replaces the sandbox's own policy, and closes the connections that the new policy does not allow. */
     public void setPolicy(String text) {
         http.put("/sandboxes/{}/policy", id).json(new Wire.PolicyText(text)).send();
     }
 
-    /** Ends it and deletes its files. */
+    /** Stops the sandbox and deletes its files. */
     public void remove() {
         http.delete("/sandboxes/{}", id).send();
     }

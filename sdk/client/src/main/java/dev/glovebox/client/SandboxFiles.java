@@ -118,16 +118,16 @@ public final class SandboxFiles implements GuestFiles {
         Events events = at(directory, http.get("/sandboxes/{}/files/watch", sandbox))
                 .query("recursive", recursive)
                 .events();
+        var changes = new Feed<>(events, "change", FileWatch.Event.class);
         return new FileWatch() {
             @Override
             public Event next() {
-                while (!events.expect().equals("change")) {}
-                return events.value(Event.class);
+                return changes.next();
             }
 
             @Override
             public void close() {
-                events.close();
+                changes.close();
             }
         };
     }

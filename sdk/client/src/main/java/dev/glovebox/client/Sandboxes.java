@@ -27,14 +27,10 @@ public final class Sandboxes {
         return create(spec, Progress.NONE);
     }
 
-    /** The same, with word of slow steps: the first use of an image builds it, which takes minutes. */
+    /** Also reports slow steps: the first use of an image builds it, which takes minutes. */
     public Sandbox create(SandboxSpec spec, Progress progress) {
-        return new Sandbox(
-                http,
-                http.post("/sandboxes")
-                        .json(complete(spec))
-                        .as(SandboxInfo.class, progress)
-                        .id());
+        SandboxInfo info = http.post("/sandboxes").json(complete(spec)).as(SandboxInfo.class, progress);
+        return new Sandbox(http, info.id());
     }
 
     /** Starts a sandbox that is removed when it is closed, or when this process or the daemon ends. */
@@ -42,7 +38,7 @@ public final class Sandboxes {
         return createTemporary(spec, Progress.NONE);
     }
 
-    /** The same, with word of slow steps. */
+    /** Starts a temporary sandbox, and reports slow steps. */
     public TemporarySandbox createTemporary(SandboxSpec spec, Progress progress) {
         Events lease = http.post("/temporary-sandboxes").json(complete(spec)).events();
         try {
@@ -56,8 +52,7 @@ public final class Sandboxes {
 
     /** Finds a sandbox, or throws {@link ErrorCode#SANDBOX_NOT_FOUND}. */
     public Sandbox get(String idOrName) {
-        return new Sandbox(
-                http, http.get("/sandboxes/{}", idOrName).as(SandboxInfo.class).id());
+        return new Sandbox(http, named(idOrName).info().id());
     }
 
     /** A handle that costs no call. If there is no such sandbox, its first use says so. */
@@ -84,12 +79,12 @@ public final class Sandboxes {
         }
     }
 
-    /** All that the key may see, oldest first. */
+    /** The sandboxes that the key may see, oldest first. */
     public List<SandboxInfo> list() {
         return list(Map.of());
     }
 
-    /** Those that have all of these labels, oldest first. */
+    /** The sandboxes that have all of these labels, oldest first. */
     public List<SandboxInfo> list(Map<String, String> labels) {
         ApiRequest request = http.get("/sandboxes");
         labels.forEach((name, value) -> request.query("label", name + "=" + value));
@@ -97,7 +92,7 @@ public final class Sandboxes {
     }
 
     private Sandbox running(String name) {
-        SandboxInfo info = http.get("/sandboxes/{}", name).as(SandboxInfo.class);
+        SandboxInfo info = named(name).info();
         var sandbox = new Sandbox(http, info.id());
         if (info.state() != SandboxState.RUNNING) {
             sandbox.resume();

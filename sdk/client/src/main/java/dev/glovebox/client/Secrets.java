@@ -12,17 +12,17 @@ public final class Secrets {
         this.http = http;
     }
 
-    /** Sets or replaces one. */
+    /** Sets or replaces a secret. */
     public void set(String name, String value) {
         http.put("/secrets/{}", name).json(new Rights.SecretValue(value)).send();
     }
 
-    /** By name. */
+    /** All secrets, by name and without their values. */
     public List<SecretInfo> list() {
         return http.get("/secrets").asList(SecretInfo.class);
     }
 
-    /** Requests that need it are refused from now on. */
+    /** Removes a secret. Requests that need it are refused from now on. */
     public void remove(String name) {
         http.delete("/secrets/{}", name).send();
     }

@@ -9,7 +9,7 @@ import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** The saved instants of sandboxes. To start from one, name it in {@link SandboxSpec#from}. */
+/** The saved states of sandboxes. To start from a snapshot, name it in {@link SandboxSpec#from}. */
 public final class Snapshots {
     private final Http http;
 
@@ -17,17 +17,17 @@ public final class Snapshots {
         this.http = http;
     }
 
-    /** All that the key may see, oldest first. */
+    /** The snapshots that the key may see, oldest first. */
     public List<SnapshotInfo> list() {
         return http.get("/snapshots").asList(SnapshotInfo.class);
     }
 
-    /** Finds one, or throws {@link ErrorCode#SNAPSHOT_NOT_FOUND}. */
+    /** Finds a snapshot, or throws {@link ErrorCode#SNAPSHOT_NOT_FOUND}. */
     public SnapshotInfo get(String idOrName) {
         return http.get("/snapshots/{}", idOrName).as(SnapshotInfo.class);
     }
 
-    /** Deletes one. */
+    /** Deletes a snapshot. */
     public void remove(String idOrName) {
         http.delete("/snapshots/{}", idOrName).send();
     }
@@ -38,7 +38,7 @@ public final class Snapshots {
                 http.get("/snapshot-retention").as(Rights.Retention.class).keep());
     }
 
-    /** Removes older ones now and from now on, but for those with a name. Null keeps all. Only the operator may. */
+    /** Removes older unnamed snapshots, now and from now on. Null keeps all. Only the operator may call this. */
     public void setRetention(@Nullable Duration keep) {
         http.put("/snapshot-retention").json(new Rights.Retention(keep)).send();
     }

@@ -7,8 +7,8 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A sandbox that lasts as long as its maker. An open connection stands for the maker, so the daemon removes the sandbox
- * also when this process crashes.
+ * A sandbox that lasts as long as the process that made it. The daemon watches an open connection, so it removes the
+ * sandbox also when this process crashes.
  */
 public final class TemporarySandbox extends Sandbox implements AutoCloseable {
     private final Events lease;
@@ -19,12 +19,12 @@ public final class TemporarySandbox extends Sandbox implements AutoCloseable {
         this.lease = lease;
     }
 
-    /** Makes it a sandbox like any other, which {@link #close} leaves alone. */
+    /** Makes this an ordinary sandbox, which {@link #close} does not remove. */
     public void keep() {
         release(null);
     }
 
-    /** Hands it over to one of its commands: the daemon removes it when that ends, and {@link #close} does not. */
+    /** Keeps the sandbox until this command ends. The daemon then removes it, and {@link #close} does not. */
     public void keepUntilEndOf(int pid) {
         release(pid);
     }

@@ -22,7 +22,7 @@ public final class Volumes {
         return http.post("/volumes").json(new Wire.NewVolume(name, size)).as(VolumeInfo.class);
     }
 
-    /** By name. */
+    /** All volumes, by name. */
     public List<VolumeInfo> list() {
         return http.get("/volumes").asList(VolumeInfo.class);
     }

@@ -23,7 +23,7 @@ public final class ApiRoutes {
                 .returns(Object.class, _ -> OpenApi.describe(routes));
 
         Sandboxes sandboxes = runtime.sandboxes();
-Ledger ledger = runtime.ledger();
+        Ledger ledger = runtime.ledger();
         new SandboxRoutes(sandboxes).declare(routes);
         new CommandRoutes(sandboxes).declare(routes);
         new CodeRoutes(sandboxes).declare(routes);
@@ -36,7 +36,6 @@ Ledger ledger = runtime.ledger();
         RetentionRoutes.declare(routes, runtime);
         new CredentialRoutes(ledger.keys(), ledger.secrets()).declare(routes);
         new PolicyRoutes(runtime).declare(routes);
-
 
         var mcp = new Mcp(runtime, Clock.systemUTC());
         closeAtEnd.accept(mcp);

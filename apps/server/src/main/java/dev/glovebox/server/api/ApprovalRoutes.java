@@ -25,12 +25,10 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 
-/** The inbox of what waits for a person. */
+/** The inbox of approvals that wait for a person's decision. */
 record ApprovalRoutes(Approvals approvals, Keys keys, Sandboxes sandboxes) {
     private static final Map<String, Class<?>> EVENTS = Map.of("approval", Approval.class);
     private static final int MOST_UNREAD = 4096;
-
-
 
     void declare(Routes routes) {
         routes.get("/approvals", Access.APPROVER, "List the approvals that wait")
@@ -69,7 +67,7 @@ record ApprovalRoutes(Approvals approvals, Keys keys, Sandboxes sandboxes) {
                 });
     }
 
-    /** One that is added just as the stream starts may be sent twice. */
+    /** An approval that is added just as the stream starts may be sent twice. */
     private void follow(
             RouteCall call, EventStream events, Supplier<List<Approval>> pending, Predicate<Approval> wanted)
             throws IOException {

@@ -25,8 +25,6 @@ import org.jspecify.annotations.Nullable;
 record AuditRoutes(AuditTrail audit, Keys keys) {
     private static final int USUAL_LIMIT = 100;
 
-
-
     void declare(Routes routes) {
         filtered(routes.get("/audit", Access.APPROVER, "Read a page of the audit trail"))
                 .query("before", "In place of 'after': give the newest records below this number.")

@@ -15,7 +15,7 @@ import dev.glovebox.server.http.Routes;
 import java.io.IOException;
 import java.util.Map;
 
-/** The code interpreter. */
+/** The code interpreter: cells, and the contexts that they run in. */
 record CodeRoutes(Sandboxes sandboxes) {
     private static final String CONTEXTS = "/sandboxes/{id}/contexts";
     private static final Map<String, Class<?>> EVENTS = Map.of(
@@ -24,8 +24,6 @@ record CodeRoutes(Sandboxes sandboxes) {
             "stderr", String.class,
             "value", CodeValue.class,
             "ended", CodeEvent.Ended.class);
-
-
 
     void declare(Routes routes) {
         routes.post("/sandboxes/{id}/cells", Access.AGENT, "Run a cell of code. Hanging up interrupts it")

@@ -21,7 +21,9 @@ import java.io.InputStream;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 
-/** Commands. Output is one long answer; input, signals and resizes are calls of their own, so any client can do it. */
+/**
+ * Commands. Output is one long answer. Input, signals and resizes are separate calls, which any HTTP client can make.
+ */
 final class CommandRoutes {
     private static final String COMMANDS = "/sandboxes/{id}/commands";
     private static final int SIGHUP = 1;
@@ -42,7 +44,7 @@ final class CommandRoutes {
 
     private final Sandboxes sandboxes;
 
-    /** The commands whose starter still reads them. Their input needs no second reader. */
+    /** Commands whose output is still read by the call that started them. Input reuses that attachment. */
     private final Map<Key, Command> followed = new ConcurrentHashMap<>();
 
     CommandRoutes(Sandboxes sandboxes) {
@@ -100,7 +102,7 @@ final class CommandRoutes {
                 command.signal(SIGHUP);
             }
         } catch (GloveboxException e) {
-            // The command or its sandbox has ended too, so there is nobody to tell.
+            // The command or its sandbox has ended too, so there is nothing to signal.
         }
     }
 
@@ -145,7 +147,6 @@ final class CommandRoutes {
             use.on(command);
         }
     }
-
 
     private static void feed(RouteCall call, Command command) throws IOException {
         boolean close = call.flag("close");

@@ -17,7 +17,7 @@ import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** The console's files, and signing in to it. For all else it calls the same routes as any client. */
+/** The console's files, and signing in to it. For everything else the console calls the same routes as any client. */
 public final class ConsoleRoutes {
     private static final String POLICY = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
             + "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
@@ -38,7 +38,7 @@ public final class ConsoleRoutes {
         this.sessions = ledger.consoleSessions();
     }
 
-    /** Who holds a key, be it a lasting one or a browser's. */
+    /** Finds who holds a key, which may be an API key or a browser's session key. */
     public Principal authenticate(String key) {
         return ConsoleSessions.isSessionKey(key)
                 ? sessions.authenticate(key)

@@ -10,7 +10,7 @@ import dev.glovebox.ledger.Secrets;
 import dev.glovebox.server.http.Access;
 import dev.glovebox.server.http.Routes;
 
-/** Keys and secrets. No route gives a secret's value, and only the one that makes a key gives its text. */
+/** Keys and secrets. No route returns a secret's value, and a key's text is returned only when the key is made. */
 record CredentialRoutes(Keys keys, Secrets secrets) {
     void declare(Routes routes) {
         routes.post("/keys", Access.OPERATOR, "Make a key")

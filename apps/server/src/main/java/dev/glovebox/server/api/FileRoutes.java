@@ -21,8 +21,6 @@ record FileRoutes(Sandboxes sandboxes) {
     private static final String USER = "Whose rights to use. Unless set, the sandbox's own user.";
     private static final int CHUNK = 64 * 1024;
 
-
-
     void declare(Routes routes) {
         atPath(routes.get(FILES, Access.AGENT, "Describe a file"))
                 .returns(FileInfo.class, call -> files(call).stat(path(call)));
@@ -78,7 +76,7 @@ record FileRoutes(Sandboxes sandboxes) {
         return call.requiredQuery("path");
     }
 
-    /** In larger pieces than {@code transferTo} takes, which the web server then sends without a copy. */
+    /** Copies in larger chunks than {@code transferTo} does, so that the web server sends them without buffering. */
     private static void copy(InputStream content, OutputStream out) throws IOException {
         try (content) {
             byte[] chunk = new byte[CHUNK];

@@ -14,7 +14,7 @@ import dev.glovebox.server.http.Routes;
 import java.util.HashMap;
 import java.util.Map;
 
-/** A sandbox's life. */
+/** A sandbox's life cycle, lifetime and policy. */
 record SandboxRoutes(Sandboxes sandboxes) {
     void declare(Routes routes) {
         routes.post("/sandboxes", Access.AGENT, "Start a sandbox")

@@ -19,8 +19,6 @@ record SnapshotRoutes(Sandboxes sandboxes, Snapshots snapshots) {
     private static final String SINCE = "The earlier snapshot. Unless set, the sandbox's creation.";
     private static final String UNTIL = "The later snapshot. Unless set, now.";
 
-
-
     void declare(Routes routes) {
         routes.post("/sandboxes/{id}/snapshots", Access.AGENT, "Take a snapshot")
                 .body(Wire.NewSnapshot.class)

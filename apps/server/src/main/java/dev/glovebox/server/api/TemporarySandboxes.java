@@ -39,7 +39,7 @@ public final class TemporarySandboxes implements AutoCloseable {
     private static final Duration RETRY = Duration.ofSeconds(5);
     private static final int FORMAT = 1;
 
-    /** What a sandbox waits for: its command, or else its caller. */
+    /** A marker file's content: the command whose end removes the sandbox, or null if its caller holds it. */
     record Mark(int format, @Nullable Integer pid) {}
 
     private final Sandboxes sandboxes;
@@ -61,7 +61,7 @@ public final class TemporarySandboxes implements AutoCloseable {
                 .returnsNothing(this::keep);
     }
 
-    /** Takes over from the previous daemon. */
+    /** Removes, or goes on waiting for, the temporary sandboxes that the previous daemon left. */
     public void recover() throws IOException {
         Files.createDirectories(folder);
         try (var marks = Files.newDirectoryStream(folder, "[a-z0-9]*")) {
@@ -131,7 +131,7 @@ public final class TemporarySandboxes implements AutoCloseable {
         });
     }
 
-    /** Waits while the sandbox runs. False if it does not, since it may be resumed. */
+    /** Waits for the command to end. False if the sandbox is not running, since it may still be resumed. */
     private static boolean hasEnded(Supplier<Sandbox> handle, int pid) {
         try {
             Sandbox sandbox = handle.get();
@@ -164,7 +164,7 @@ public final class TemporarySandboxes implements AutoCloseable {
         }
     }
 
-    /** Removes those that callers hold, since no connection outlasts the daemon. */
+    /** Removes the sandboxes that callers hold, since no connection outlasts the daemon. */
     public void removeHeld() {
         List.copyOf(held.keySet()).forEach(this::release);
     }

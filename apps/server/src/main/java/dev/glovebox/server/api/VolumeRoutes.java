@@ -9,11 +9,9 @@ import dev.glovebox.server.http.RouteCall;
 import dev.glovebox.server.http.Routes;
 import java.util.List;
 
-/** Storage that outlives sandboxes. */
+/** Volumes: storage that outlives sandboxes. */
 record VolumeRoutes(Volumes volumes) {
     private static final String LEVELS = "A level for the sandbox that does the work. May be repeated, best first.";
-
-
 
     void declare(Routes routes) {
         routes.post("/volumes", Access.OPERATOR, "Make a volume")

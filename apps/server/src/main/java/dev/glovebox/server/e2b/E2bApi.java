@@ -10,8 +10,8 @@ import dev.glovebox.server.http.Routes;
 import java.time.Clock;
 
 /**
- * E2B's API, as a translation onto the runtime. Its control routes take a key like any other route. All that is
- * addressed to one sandbox takes that sandbox's own tokens, and is told apart by its headers and not by its path.
+ * E2B's API, as a translation onto the runtime. Its control routes take a key like any other route. A request that is
+ * addressed to one sandbox takes that sandbox's own tokens, and is recognised by its headers, not its path.
  */
 public final class E2bApi implements AutoCloseable {
     private final SandboxMetrics metrics;

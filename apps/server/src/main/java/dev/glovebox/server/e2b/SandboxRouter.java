@@ -49,10 +49,14 @@ final class SandboxRouter extends Handler.Wrapper {
     private static final Pattern PORT_HOST = Pattern.compile("(\\d{1,5})-([a-z][a-z0-9]{15})\\.(.+)");
     private static final Set<String> LOOPBACK = Set.of("localhost", "127.0.0.1", "[::1]");
 
-    /** With no id, it is a signed URL, which names no sandbox. */
+    /** The id is null for a signed URL, which names no sandbox. */
     private record Address(@Nullable String id, String port, String domain) {}
 
-private record Unreachable(int code, String message, String sandboxId, @Nullable Integer port) {}
+    private record Unreachable(
+            int code,
+            String message,
+            String sandboxId,
+            @Nullable Integer port) {}
 
     private final Sandboxes sandboxes;
     private final SandboxTokens tokens;
@@ -61,12 +65,7 @@ private record Unreachable(int code, String message, String sandboxId, @Nullable
     private final PortProxy ports = new PortProxy();
     private final Clock clock;
 
-    SandboxRouter(
-            Sandboxes sandboxes,
-            SandboxTokens tokens,
-            Timeouts timeouts,
-            EnvdRoutes envd,
-            Clock clock) {
+    SandboxRouter(Sandboxes sandboxes, SandboxTokens tokens, Timeouts timeouts, EnvdRoutes envd, Clock clock) {
         this.sandboxes = sandboxes;
         this.tokens = tokens;
         this.timeouts = timeouts;
@@ -203,7 +202,7 @@ private record Unreachable(int code, String message, String sandboxId, @Nullable
         return SandboxTokens.matches(tokens.access(sandbox.id()), exchange.header("X-Access-Token"));
     }
 
-    /** Only a caller that has been let in may wake a sandbox, or be as slow as it likes. */
+    /** Only an authenticated caller may resume a sandbox, or read and write as slowly as it likes. */
     private AdmittedSandbox admit(SandboxExchange exchange, Sandbox sandbox) {
         exchange.connection().setIdleTimeout(0);
         SandboxInfo info = sandbox.info();
@@ -223,7 +222,7 @@ private record Unreachable(int code, String message, String sandboxId, @Nullable
             exchange.reply(502, new Unreachable(502, AdmittedSandbox.GONE, id, null));
         } else if (error.code() == ErrorCode.PORT_CLOSED) {
             int port = Integer.parseInt(address.port);
-exchange.reply(502, new Unreachable(502, "The sandbox is running but port is not open", id, port));
+            exchange.reply(502, new Unreachable(502, "The sandbox is running but port is not open", id, port));
         } else if (address.port.equals(Integer.toString(INTERPRETER))) {
             exchange.reply(
                     error.code().httpStatus(),

@@ -17,7 +17,7 @@ import java.util.stream.Stream;
 final class SignedUrls {
     private SignedUrls() {}
 
-    /** The one of these sandboxes whose token signed the request. */
+    /** Finds the sandbox, among these, whose token signed the request. */
     static String signer(SandboxExchange exchange, Stream<String> sandboxes, SandboxTokens tokens, Instant now) {
         // An unescaped + of the base64 has been read as a space.
         String signature = Strings.nullToEmpty(exchange.query("signature")).replace(' ', '+');
@@ -51,7 +51,7 @@ final class SignedUrls {
                         .encodeToString(Hashing.sha256().hashString(text, UTF_8).asBytes());
     }
 
-    /** In E2B's own words, which programs compare. */
+    /** The messages are E2B's own, since programs compare them. */
     private static GloveboxException refusal(String message) {
         return new GloveboxException(ErrorCode.UNAUTHENTICATED, message);
     }

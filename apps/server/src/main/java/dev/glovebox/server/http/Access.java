@@ -4,7 +4,7 @@ import dev.glovebox.api.Role;
 
 /** Who may call a route. The operator always may. */
 public enum Access {
-    /** Anyone, with no key. If the route gives anything away, it checks a credential of its own. */
+    /** Anyone, with no key. A route that reveals anything must check a credential of its own. */
     OPEN,
     /** Any valid key. */
     ANY_KEY,

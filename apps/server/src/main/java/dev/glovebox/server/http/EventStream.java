@@ -26,10 +26,10 @@ public final class EventStream {
         this.stream = new HeartbeatStream(out, HEARTBEAT, NEWLINE, this::recheckKey, () -> {});
     }
 
-    /** Runs a writer. Its failure is an ordinary error if nothing was sent yet, and else an {@code error} event. */
+    /** Runs a writer. Its failure is an ordinary HTTP error before the first line, and an {@code error} event after. */
     static void run(RouteCall call, Route.Writer<EventStream> writer) throws IOException {
         var out = new ResponseStream(call.context(), Wire.EVENTS);
-var events = new EventStream(call, out);
+        var events = new EventStream(call, out);
         try {
             writer.write(call, events);
         } catch (IOException | RuntimeException e) {
@@ -42,7 +42,9 @@ var events = new EventStream(call, out);
         } finally {
             events.stream.close();
         }
-        if (!events.stream.isGone()) { out.finish(); }
+        if (!events.stream.isGone()) {
+            out.finish();
+        }
     }
 
     public void send(String name, Object value) throws IOException {
@@ -66,14 +68,14 @@ var events = new EventStream(call, out);
     }
 
     /** Runs an action, once, when the caller turns out to have gone. Use it to wake a writer that waits. */
-public void whenGone(Runnable action) { stream.whenGone(action); }
+    public void whenGone(Runnable action) {
+        stream.whenGone(action);
+    }
 
     /** Waits until the caller has gone, or for this long. True if it has gone. */
-public boolean awaitGone(Duration longest) { return stream.awaitEnd(longest); }
-
-
-
-
+    public boolean awaitGone(Duration longest) {
+        return stream.awaitEnd(longest);
+    }
 
     private void recheckKey() throws IOException {
         try {
@@ -83,5 +85,4 @@ public boolean awaitGone(Duration longest) { return stream.awaitEnd(longest); }
             stream.markGone();
         }
     }
-
 }

@@ -15,6 +15,7 @@ import org.eclipse.jetty.server.Request;
 import org.eclipse.jetty.server.Response;
 import org.eclipse.jetty.server.handler.ErrorHandler;
 import org.eclipse.jetty.util.Callback;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -26,7 +27,7 @@ public final class Failures {
 
     /** The error for an argument that the caller got wrong. */
     @FormatMethod
-    public static GloveboxException invalid(String format, Object... values) {
+    public static GloveboxException invalid(String format, @Nullable Object... values) {
         return new GloveboxException(ErrorCode.INVALID_ARGUMENT, String.format(format, values));
     }
 
@@ -74,12 +75,12 @@ public final class Failures {
             context.res().getOutputStream().write(json);
             context.res().flushBuffer();
             if (context.req().getContentLengthLong() > 0 || context.header("Transfer-Encoding") != null) {
- Connections.discardRest(Connections.of(context), context.req().getInputStream()); }
+                Connections.discardRest(Connections.of(context), context.req().getInputStream());
+            }
         } catch (IOException e) {
             Connections.of(context).close();
         }
     }
-
 
     /** Answers a request that the web server could not read, and so never handed to a route. */
     static boolean answerMalformed(Request request, Response response, Callback done) {
@@ -99,5 +100,4 @@ public final class Failures {
         response.write(true, ByteBuffer.wrap(Json.write(Wire.Failure.of(error))), done);
         return true;
     }
-
 }

@@ -37,11 +37,13 @@ public final class Guard {
                 .matcher(Objects.requireNonNullElse(context.queryString(), ""))
                 .find()) {
             // The query parser would silently drop such a value.
-throw Failures.invalid("The query holds a %% that starts no escape. Write it as %%25.");
+            throw Failures.invalid("The query holds a %% that starts no escape. Write it as %%25.");
         }
         for (String name : context.queryParamMap().keySet()) {
             if (!route.anyQuery && !route.queries.containsKey(name)) {
-                throw Failures.invalid("'%s' is not a query parameter of this route, which takes %s.", SafeText.line(name), route.queries.isEmpty() ? "none" : route.queries.keySet());
+                throw Failures.invalid(
+                        "'%s' is not a query parameter of this route, which takes %s.",
+                        SafeText.line(name), route.queries.isEmpty() ? "none" : route.queries.keySet());
             }
         }
         return new RouteCall(context, caller, () -> {
@@ -51,11 +53,11 @@ throw Failures.invalid("The query holds a %% that starts no escape. Write it as 
         });
     }
 
-    /** Keeps out web pages: those of other origins, and those whose name has been pointed at loopback. */
+    /** Refuses web pages of other origins, and pages whose host name has been pointed at loopback. */
     private static void checkSource(Context context) {
         String host = Objects.requireNonNullElse(context.header("Host"), "");
         boolean tls = context.req().isSecure();
-requireTlsOrLoopback(tls, LOOPBACK_HOST.matcher(host).matches());
+        requireTlsOrLoopback(tls, LOOPBACK_HOST.matcher(host).matches());
         String origin = context.header("Origin");
         if (origin != null && !origin.equalsIgnoreCase((tls ? "https://" : "http://") + host)) {
             throw new GloveboxException(ErrorCode.FORBIDDEN, "Pages of other origins may not call the daemon.");
@@ -75,7 +77,7 @@ requireTlsOrLoopback(tls, LOOPBACK_HOST.matcher(host).matches());
 
     public static String key(Context context) {
         String authorization = context.header("Authorization");
-        String key = context.header("X-API-Key"); // It counts first: older E2B clients send a bearer token beside it.
+        String key = context.header("X-API-Key"); // This header wins: older E2B clients send a bearer token beside it.
         if (key == null && authorization != null && authorization.regionMatches(true, 0, BEARER, 0, BEARER.length())) {
             return authorization.substring(BEARER.length()).strip();
         }

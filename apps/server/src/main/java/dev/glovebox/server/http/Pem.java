@@ -89,7 +89,7 @@ public final class Pem {
         throw new IOException("it holds no private key in PEM form without a passphrase");
     }
 
-    /** Otherwise the daemon would start, and every handshake fail. */
+    /** With a key that does not match, the daemon would start and then fail every handshake. */
     private static boolean belongTogether(PrivateKey key, Certificate certificate) throws GeneralSecurityException {
         if (!key.getAlgorithm().equals(certificate.getPublicKey().getAlgorithm())) {
             return false;

@@ -4,7 +4,7 @@ import io.javalin.http.Context;
 import java.io.IOException;
 import java.io.OutputStream;
 
-/** An answer's body. Only {@link #finish} ends it, so that code which closes it on failure cannot make it look whole. */
+/** An answer's body. Only {@link #finish} ends it, so closing it after a failure cannot make it look complete. */
 final class ResponseStream extends OutputStream {
     private final OutputStream out;
 

@@ -13,14 +13,17 @@ import java.util.Set;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** One route: who may call it, what it takes, and then, by the method that is called last, what it gives. */
+/**
+ * One route: who may call it, what it takes and what it gives. A declaration ends with one of the methods that take a
+ * handler.
+ */
 public final class Route {
     /** Makes a result. */
     public interface Answer<T> {
         T answer(RouteCall call) throws IOException;
     }
 
-    /** Makes a result slowly. */
+    /** Makes a result, and reports progress meanwhile. */
     public interface SlowAnswer<T> {
         T answer(RouteCall call, Progress progress) throws IOException;
     }
@@ -30,7 +33,7 @@ public final class Route {
         void act(RouteCall call) throws IOException;
     }
 
-    /** Writes an answer bit by bit. */
+    /** Writes a streamed answer. */
     public interface Writer<S> {
         void write(RouteCall call, S sink) throws IOException;
     }
@@ -66,7 +69,7 @@ public final class Route {
         this.summary = summary;
     }
 
-    /** Takes a query parameter. Those that are not declared are refused. */
+    /** Takes a query parameter. Parameters that are not declared are refused. */
     public Route query(String name, String meaning) {
         queries.put(name, meaning);
         return this;
@@ -78,7 +81,10 @@ public final class Route {
     }
 
     /** Writes this route's errors in another shape than Glovebox's own. */
-    public Route failsAs(Function<GloveboxException, Object> toJson) { failure = toJson; return this; }
+    public Route failsAs(Function<GloveboxException, Object> toJson) {
+        failure = toJson;
+        return this;
+    }
 
     /** Takes a JSON body. */
     public Route body(Class<? extends Record> type) {
@@ -109,7 +115,7 @@ public final class Route {
         };
     }
 
-    /** An error before the first byte is an ordinary one. After it, the connection is cut. */
+    /** Streams bytes. An error before the first byte is an ordinary HTTP error, and a later one cuts the connection. */
     public void returnsBytes(String mediaType, Writer<OutputStream> writer) {
         response = new Shape(mediaType, null, false, Map.of());
         handler = call -> {
@@ -131,7 +137,7 @@ public final class Route {
         };
     }
 
-    /** Gives a stream of these events, by name.  */
+    /** Gives a stream of these events, by name. */
     public void streams(Map<String, Class<?>> events, Writer<EventStream> writer) {
         response = new Shape(Wire.EVENTS, null, false, events);
         handler = call -> EventStream.run(call, writer);

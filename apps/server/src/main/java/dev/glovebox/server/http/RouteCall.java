@@ -17,10 +17,11 @@ import org.jspecify.annotations.Nullable;
 
 /** One request that has passed its route's checks. */
 public final class RouteCall {
-    /** Room for 1 MiB of arguments, each byte of which JSON may spell with six. */
+    /** Room for 1 MiB of arguments, each byte of which JSON may escape as six. */
     static final int LARGEST_JSON = 8 * 1024 * 1024;
 
-    private static final BodyLimit LIMIT = new BodyLimit(LARGEST_JSON, "The request is larger than %s. Send bulk data as a file or as a command's input.");
+    private static final BodyLimit LIMIT = new BodyLimit(
+            LARGEST_JSON, "The request is larger than %s. Send bulk data as a file or as a command's input.");
 
     private final Context context;
     private final @Nullable Principal caller;
@@ -97,16 +98,18 @@ public final class RouteCall {
         return Optional.of(choices.stream()
                 .filter(choice -> choice.name().equalsIgnoreCase(value))
                 .findFirst()
-                .orElseThrow(() -> Failures.invalid("The query parameter '%s' must be one of %s.", name, choices.stream().map(Json::name).collect(Collectors.joining(", ")))));
+                .orElseThrow(() -> Failures.invalid(
+                        "The query parameter '%s' must be one of %s.",
+                        name, choices.stream().map(Json::name).collect(Collectors.joining(", ")))));
     }
 
-    /** The JSON body. None at all reads as an empty object. */
+    /** The JSON body. An empty body reads as an empty object. */
     public <T extends Record> T body(Class<T> type) throws IOException {
         LIMIT.check(context.req().getContentLengthLong());
-return Json.readStrictly(LIMIT.readJson(upload()), type);
+        return Json.readStrictly(LIMIT.readJson(upload()), type);
     }
 
-    /** The body as it arrives. Reading one that was cut throws. */
+    /** The body as it arrives. Reading throws if the request is cut short. */
     public InputStream upload() throws IOException {
         return context.req().getInputStream();
     }
@@ -139,5 +142,4 @@ return Json.readStrictly(LIMIT.readJson(upload()), type);
             throw Failures.invalid("'%s' must be a whole number, not '%s'.", name, SafeText.line(text));
         }
     }
-
 }

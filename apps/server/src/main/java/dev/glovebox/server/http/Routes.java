@@ -28,14 +28,14 @@ public final class Routes {
         return anywhere("DELETE", Wire.ROOT + path, access, summary);
     }
 
-    /** Declares a route by its whole path. Those outside {@code /api/v1} stay out of the OpenAPI document. */
+    /** Declares a route by its whole path. Routes outside {@code /api/v1} stay out of the OpenAPI document. */
     public Route anywhere(String method, String path, Access access, String summary) {
         var route = new Route(method, path, access, summary);
         routes.add(route);
         return route;
     }
 
-    /** Shows every request to this first. Those that it takes, it must guard by itself. */
+    /** Offers every request to this handler before the routes. The handler must authenticate the requests it takes. */
     public void inFront(Handler.Wrapper handler) {
         fronts.add(handler);
     }

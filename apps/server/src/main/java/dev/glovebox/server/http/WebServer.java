@@ -51,7 +51,7 @@ public final class WebServer implements AutoCloseable {
         }
     }
 
-    /** Hears of each call once it is answered. One that matched no route has none. */
+    /** Is told of each call once it is answered. The route is null if none matched. */
     public interface Observer {
         void answered(@Nullable Route route, int status, Duration took);
     }

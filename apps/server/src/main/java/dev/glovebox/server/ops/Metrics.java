@@ -32,7 +32,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The daemon's figures, for Prometheus. No label holds anything that a caller or a guest chose. */
 public final class Metrics implements WebServer.Observer {
-    /** Adding up the use of disk walks the whole home. */
+    /** Disk use is cached, since measuring it walks the whole home. */
     private static final Duration DISK_USE_LASTS = Duration.ofMinutes(5);
 
     private final GloveboxRuntime runtime;

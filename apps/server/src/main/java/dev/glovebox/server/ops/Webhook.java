@@ -23,14 +23,14 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Announces new approvals at the operator's URL. It is best effort: the inbox has them whatever happens here. */
+/** Announces new approvals at the operator's URL. Delivery is best effort: the inbox holds them in any case. */
 public final class Webhook implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Webhook.class);
     private static final String SETTING = "webhook";
     private static final int TRIES = 3;
     private static final Duration PATIENCE = Duration.ofSeconds(10);
 
-    /** It holds nothing that a guest chose, which would otherwise leave before anyone had said yes. */
+    /** Holds nothing that a guest chose, since that text would leave the host before anyone had approved it. */
     record Notice(
             String event,
             String text,
@@ -74,7 +74,7 @@ public final class Webhook implements AutoCloseable {
                 return url;
             }
         } catch (IllegalArgumentException _) {
-            // It is refused below.
+            // The URL is refused below.
         }
         throw Failures.invalid("A webhook is an http or https URL, with no user name or password.");
     }

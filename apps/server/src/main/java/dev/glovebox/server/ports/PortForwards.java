@@ -18,7 +18,7 @@ import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 
-/** Guests' ports on the host's loopback. They need no key, so only the operator opens them. */
+/** Forwards guests' ports on the host's loopback. A forwarded port needs no key, so only the operator opens one. */
 public final class PortForwards implements AutoCloseable {
     private static final int MOST = 256;
     private static final int HIGHEST_PORT = 65535;
@@ -29,7 +29,7 @@ public final class PortForwards implements AutoCloseable {
     private final Function<InetSocketAddress, AutoCloseable> shield;
     private final Map<Key, PortListener> open = new ConcurrentHashMap<>();
 
-    /** The shield keeps guests from dialling an address, until its result is closed. */
+    /** {@code shield} keeps guests from dialling an address, until its result is closed. */
     public PortForwards(Sandboxes sandboxes, Function<InetSocketAddress, AutoCloseable> shield) {
         this.sandboxes = sandboxes;
         this.shield = shield;

@@ -19,7 +19,7 @@ import java.util.function.Function;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Carries each connection to one loopback port on to one port of a guest. */
+/** Relays each connection on one loopback port to one port of a guest. */
 final class PortListener implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(PortListener.class);
     private static final int MOST_CONNECTIONS = 128;
@@ -44,7 +44,7 @@ final class PortListener implements AutoCloseable {
         return new PortForward(port, socket.getInetAddress().getHostAddress(), socket.getLocalPort());
     }
 
-    /** Returns once it is closed or the sandbox is gone. */
+    /** Accepts connections until the listener is closed or the sandbox is gone. */
     void serve() {
         try (shield) {
             while (!socket.isClosed() && sandboxExists()) {
@@ -67,7 +67,7 @@ final class PortListener implements AutoCloseable {
             connections.add(connection);
             Thread.startVirtualThread(() -> carry(connection));
         } catch (SocketTimeoutException e) {
-            // Time to look at the sandbox again.
+            // The caller checks again whether the sandbox exists.
         }
     }
 

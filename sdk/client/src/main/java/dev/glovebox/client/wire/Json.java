@@ -32,7 +32,10 @@ public final class Json {
     private static final int DEEPEST = 100;
     private static final JsonFactory FACTORY = factory(StreamReadConstraints.DEFAULT_MAX_TOKEN_COUNT);
 
-    /** For what callers and guests wrote. An empty object takes some 30 times the room as a value that it does as text. */
+    /**
+     * For what callers and guests wrote. Tokens are limited, since {@code {}} takes some 30 times more memory once
+     * read.
+     */
     private static final JsonFactory BOUNDED = factory(1_000_000);
 
     private Json() {}

@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
 public final class Rights {
     private Rights() {}
 
-    /** A yes. By default it is for one time. */
+    /** An approver's decision to allow a request. The scope is one use unless set. */
     public record Yes(Approval.@Nullable Scope scope) {}
 
     /** Where new approvals are announced. Null is nowhere. */

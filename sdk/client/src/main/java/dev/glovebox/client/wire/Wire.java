@@ -47,7 +47,7 @@ public final class Wire {
     /** The process that is about to end. */
     public record Stopping(long pid) {}
 
-    /** False if things were as asked already. */
+    /** False if the state was already the requested one. */
     public record Changed(boolean changed) {}
 
     /** A new snapshot. */

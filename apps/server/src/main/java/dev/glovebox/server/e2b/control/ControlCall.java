@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
 record ControlCall(Context context, Principal caller) {
     private static final int PAGE = 100;
 
-    /** A field that we do not know is refused, since a client cannot tell when one is ignored. */
+    /** Refuses unknown fields, since a client could not tell that one was ignored. */
     <T extends Record> T body(Class<T> type) throws IOException {
         return Json.readStrictly(E2bBodies.LIMIT.readJson(context.req().getInputStream()), type);
     }
@@ -41,7 +41,7 @@ record ControlCall(Context context, Principal caller) {
         return E2bBodies.number(name, query(name));
     }
 
-    /** The sandbox that the path names. E2B has no state for one that is lost. */
+    /** The sandbox that the path names. A lost sandbox counts as not found, since E2B has no such state. */
     Sandbox sandbox(Sandboxes sandboxes) {
         Sandbox sandbox = sandboxes.get(caller, context.pathParam("id"));
         SandboxInfo info = sandbox.info();
@@ -64,7 +64,7 @@ record ControlCall(Context context, Principal caller) {
         return sandbox;
     }
 
-    /** Answers 201 with this. */
+    /** Sets the status 201, and returns the value. */
     <T> T created(T value) {
         context.status(201);
         return value;
@@ -77,7 +77,9 @@ record ControlCall(Context context, Principal caller) {
                 : "localhost:" + context.req().getServerPort();
     }
 
-    /** One page of these, in the order of their places. The token is the last place, so removals shift nothing. */
+    /**
+     * One page of items, ordered by {@code place}. The page token is the last item's place, so removals shift nothing.
+     */
     <T> List<T> page(Stream<T> items, Function<T, String> place, boolean ascending) {
         long limit = Objects.requireNonNullElse(number("limit"), (long) PAGE);
         if (limit < 1 || limit > PAGE) {
@@ -98,7 +100,7 @@ record ControlCall(Context context, Principal caller) {
         return rest.subList(0, (int) limit);
     }
 
-    /** A place that sorts by time. */
+    /** A sort key for {@link #page} that orders by time. */
     static String place(Instant time, String id) {
         return Strings.padStart(Long.toString(ChronoUnit.MICROS.between(Instant.EPOCH, time)), 19, '0') + id;
     }

@@ -28,13 +28,15 @@ public record ControlRoutes(Routes routes) {
     }
 
     void add(String method, String path, String summary, Answer answer) {
-        routes.anywhere(method, path, Access.AGENT, "E2B: " + summary).failsAs(E2bError::of).raw(call -> {
-            Object value = answer.answer(new ControlCall(call.context(), call.caller()));
-            if (value == null) {
-                call.context().status(204);
-            } else {
-                call.context().contentType(Wire.JSON).result(Json.writeRequest(value));
-            }
-        });
+        routes.anywhere(method, path, Access.AGENT, "E2B: " + summary)
+                .failsAs(E2bError::of)
+                .raw(call -> {
+                    Object value = answer.answer(new ControlCall(call.context(), call.caller()));
+                    if (value == null) {
+                        call.context().status(204);
+                    } else {
+                        call.context().contentType(Wire.JSON).result(Json.writeRequest(value));
+                    }
+                });
     }
 }

@@ -31,7 +31,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Makes sandboxes, afresh or as forks. */
 final class CreationRoutes {
-    /** For the first route that created sandboxes, and for forks. */
+    /** The default timeout of the unversioned create route, and of forks. */
     private static final Duration SHORT = Duration.ofSeconds(15);
 
     private static final int MOST_FORKS = 100;
@@ -63,7 +63,9 @@ final class CreationRoutes {
     private final Timeouts timeouts;
     private final SandboxViews views;
 
-    /** By key and {@code Idempotency-Key}. A repeat waits for the first, and tries anew only if that failed. */
+    /**
+     * By key and {@code Idempotency-Key}. A repeated create waits for the first, and starts anew only if that failed.
+     */
     private final Cache<List<String>, Attempt> attempts = CacheBuilder.newBuilder()
             .maximumSize(1024)
             .expireAfterWrite(Duration.ofHours(1))
@@ -77,10 +79,9 @@ final class CreationRoutes {
     }
 
     void declare(ControlRoutes routes) {
-
-                routes.add("POST", "/v2/sandboxes", "Create a sandbox", call -> create(call, Timeouts.DEFAULT));
-routes.add("POST", "/sandboxes", "Create a sandbox", call -> create(call, SHORT));
-routes.add("POST", "/sandboxes/{id}/fork", "Fork a sandbox", this::fork);
+        routes.add("POST", "/v2/sandboxes", "Create a sandbox", call -> create(call, Timeouts.DEFAULT));
+        routes.add("POST", "/sandboxes", "Create a sandbox", call -> create(call, SHORT));
+        routes.add("POST", "/sandboxes/{id}/fork", "Fork a sandbox", this::fork);
     }
 
     private Object create(ControlCall call, Duration usualTimeout) throws IOException {

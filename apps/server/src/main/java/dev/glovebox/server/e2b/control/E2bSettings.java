@@ -8,7 +8,7 @@ import dev.glovebox.client.wire.Json;
 import dev.glovebox.runtime.Sandbox;
 import org.jspecify.annotations.Nullable;
 
-/** What a sandbox was created with that only E2B's API knows of. It is kept in a label, so forks inherit it. */
+/** The options of a create that the runtime has no field for. They are kept in a label, so forks inherit them. */
 public record E2bSettings(
         int format,
         String template,
@@ -21,7 +21,7 @@ public record E2bSettings(
     static final String LABEL = "glovebox.e2b";
     static final int FORMAT = 1;
 
-    /** A sandbox that was made in another way has the defaults. */
+    /** A sandbox that was not made through E2B's API has the defaults. */
     public static E2bSettings of(SandboxInfo info) {
         try {
             E2bSettings stored =
@@ -30,7 +30,7 @@ public record E2bSettings(
                 return stored;
             }
         } catch (GloveboxException _) {
-            // It has no such label, or its maker gave it one with other content.
+            // The sandbox's creator put other content in the label.
         }
         return new E2bSettings(FORMAT, info.image(), Timeouts.DEFAULT.toSeconds(), false, false, null, null, null);
     }
@@ -39,7 +39,10 @@ public record E2bSettings(
         return new String(Json.writeRequest(this), UTF_8);
     }
 
-    /** Whether its ports take traffic with no token. The caller can close what the policy opens, and no more. */
+    /**
+     * Whether the ports take traffic with no token. A caller can close ports that the policy opens, but not the
+     * reverse.
+     */
     public boolean isPublic(Sandbox sandbox) {
         return !Boolean.FALSE.equals(allowPublicTraffic) && sandbox.previewsOpen();
     }

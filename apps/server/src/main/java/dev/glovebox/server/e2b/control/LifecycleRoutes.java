@@ -9,7 +9,7 @@ import java.io.IOException;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
-/** The control routes of one sandbox. */
+/** Describes, pauses, resumes, changes and removes one sandbox. */
 record LifecycleRoutes(Sandboxes sandboxes, Timeouts timeouts, SandboxViews views, SandboxMetrics metrics) {
     private record Connect(@Nullable Long timeout, @Nullable Boolean memory, boolean autoPause) {}
 
@@ -18,29 +18,23 @@ record LifecycleRoutes(Sandboxes sandboxes, Timeouts timeouts, SandboxViews view
     private record Pause(@Nullable Boolean memory) {}
 
     void declare(ControlRoutes routes) {
-
-                routes.add(
-                        "GET",
-                        "/sandboxes/{id}",
-                        "Describe a sandbox",
-                        call -> views.detail(call, call.sandbox(sandboxes)));
-routes.add("DELETE", "/sandboxes/{id}", "Remove a sandbox", this::kill);
-routes.add(
-                        "POST", "/v2/sandboxes/{id}/connect", "Connect to a sandbox, and resume it", this::connect);
-routes.add("POST", "/sandboxes/{id}/connect", "Connect to a sandbox, and resume it", this::connect);
-routes.add(
-                        "POST",
-                        "/sandboxes/{id}/resume",
-                        "Connect to a sandbox, and resume it",
-                        call -> call.created(connect(call)));
-routes.add("POST", "/sandboxes/{id}/timeout", "Set a sandbox's lifetime", this::setTimeout);
-routes.add("POST", "/sandboxes/{id}/pause", "Pause a sandbox", this::pause);
-routes.add("PUT", "/sandboxes/{id}/network", "Replace a sandbox's own policy", this::setNetwork);
-routes.add(
-                        "GET",
-                        "/sandboxes/{id}/metrics",
-                        "List what a sandbox has used",
-                        call -> metrics.of(call.sandbox(sandboxes), call.number("start"), call.number("end")));
+        routes.add("GET", "/sandboxes/{id}", "Describe a sandbox", call -> views.detail(call, call.sandbox(sandboxes)));
+        routes.add("DELETE", "/sandboxes/{id}", "Remove a sandbox", this::kill);
+        routes.add("POST", "/v2/sandboxes/{id}/connect", "Connect to a sandbox, and resume it", this::connect);
+        routes.add("POST", "/sandboxes/{id}/connect", "Connect to a sandbox, and resume it", this::connect);
+        routes.add(
+                "POST",
+                "/sandboxes/{id}/resume",
+                "Connect to a sandbox, and resume it",
+                call -> call.created(connect(call)));
+        routes.add("POST", "/sandboxes/{id}/timeout", "Set a sandbox's lifetime", this::setTimeout);
+        routes.add("POST", "/sandboxes/{id}/pause", "Pause a sandbox", this::pause);
+        routes.add("PUT", "/sandboxes/{id}/network", "Replace a sandbox's own policy", this::setNetwork);
+        routes.add(
+                "GET",
+                "/sandboxes/{id}/metrics",
+                "List what a sandbox has used",
+                call -> metrics.of(call.sandbox(sandboxes), call.number("start"), call.number("end")));
     }
 
     private @Nullable Object kill(ControlCall call) {

@@ -24,15 +24,12 @@ record ListingRoutes(Sandboxes sandboxes, SandboxViews views) {
     private static final Set<String> STATES = Set.of("running", "paused");
 
     void declare(ControlRoutes routes) {
-
-                routes.add("GET", "/v2/sandboxes", "List sandboxes", this::page);
-routes.add(
-                        "GET",
-                        "/sandboxes",
-                        "List running sandboxes",
-                        call -> matching(call, Set.of("running"))
-                                .map(views::listed)
-                                .toList());
+        routes.add("GET", "/v2/sandboxes", "List sandboxes", this::page);
+        routes.add(
+                "GET",
+                "/sandboxes",
+                "List running sandboxes",
+                call -> matching(call, Set.of("running")).map(views::listed).toList());
     }
 
     private Object page(ControlCall call) {

@@ -27,7 +27,7 @@ record NetworkOptions(
     private static final String EVERYTHING = "0.0.0.0/0";
     private static final Pattern HOST = Pattern.compile("(\\*\\.)?[\\p{L}\\p{N}_.-]+|\\*");
 
-    /** The options of a create. Those of an update are a part of them, with the flag for the internet added. */
+    /** The options in a request. An update sends some of them, and adds {@code allow_internet_access}. */
     record Requested(
             List<String> allowOut,
             List<String> denyOut,
@@ -62,7 +62,7 @@ record NetworkOptions(
         return new NetworkOptions(options.allowOut, options.denyOut, internet);
     }
 
-    /** What a policy was made from, if it was made here. */
+    /** The options that a policy was made from, if {@link #policy} wrote it. */
     static Optional<NetworkOptions> in(String policy) {
         try {
             return policy.lines()
@@ -75,7 +75,7 @@ record NetworkOptions(
         }
     }
 
-    /** Null if nothing is narrowed. */
+    /** The text of the sandbox's policy, or null if the options narrow nothing. */
     @Nullable
     String policy() {
         for (String entry : denyOut) {
@@ -98,7 +98,7 @@ record NetworkOptions(
         }
         String head = COMMENT + new String(Json.writeRequest(this), UTF_8) + "\n";
         if (closed && hosts.size() == allowOut.size()) {
-            // The rules hold nothing themselves, and so leave that to the key's policy.
+            // These rules never ask for approval, and leave that decision to the key's policy.
             return head + "egress: " + list(hosts, "{host: \"%s\", approve: never}") + "\n";
         }
         return head

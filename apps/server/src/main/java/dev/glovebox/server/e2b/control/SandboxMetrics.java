@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** What the sandboxes that were made through this API have lately cost the host. */
+/** Recent samples of the CPU, memory and disk use of sandboxes that were made through E2B's API. */
 public final class SandboxMetrics implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(SandboxMetrics.class);
     private static final Duration EVERY = Duration.ofSeconds(5);
@@ -53,7 +53,7 @@ public final class SandboxMetrics implements AutoCloseable {
         var _ = timer.scheduleWithFixedDelay(this::sampleAll, EVERY.toSeconds(), EVERY.toSeconds(), TimeUnit.SECONDS);
     }
 
-    /** Those between two times in Unix seconds. Asking takes a sample, so a running sandbox always has one. */
+    /** The samples between two times in Unix seconds. Asking takes a sample, so a running sandbox always has one. */
     List<?> of(Sandbox sandbox, @Nullable Long start, @Nullable Long end) {
         return sample(sandbox).all().stream()
                 .filter(it -> (start == null || it.timestampUnix >= start) && (end == null || it.timestampUnix <= end))
@@ -90,11 +90,13 @@ public final class SandboxMetrics implements AutoCloseable {
 
     private static final class History {
         @GuardedBy("this")
-private final Queue<Metric> metrics = EvictingQueue.create(KEPT);
+        private final Queue<Metric> metrics = EvictingQueue.create(KEPT);
+
         @GuardedBy("this")
-private Instant last;
+        private Instant last;
+
         @GuardedBy("this")
-private Duration cpuTime = Duration.ZERO;
+        private Duration cpuTime = Duration.ZERO;
 
         History(Instant start) {
             last = start;

@@ -8,17 +8,17 @@ import org.jspecify.annotations.Nullable;
 
 /** A sandbox's credentials. They are derived from its id, so they outlast a restart and a fork has its own. */
 public record SandboxTokens(Ledger ledger) {
-    /** For its commands, files and cells. */
+    /** The token for the sandbox's commands, files and cells. */
     public String access(String sandbox) {
         return ledger.tokenFor("e2b access " + sandbox);
     }
 
-    /** For its own ports, and nothing else. */
+    /** The token for the sandbox's ports, and nothing else. */
     public String ports(String sandbox) {
         return ledger.tokenFor("e2b traffic " + sandbox);
     }
 
-    /** That of the ports, a dot, and a part for the interpreter's contexts, since the SDKs send no other token there. */
+    /** The ports' token, a dot, and a part for the interpreter's contexts, where the SDKs send no other token. */
     public String traffic(String sandbox) {
         return ports(sandbox) + "." + ledger.tokenFor("e2b contexts " + sandbox);
     }

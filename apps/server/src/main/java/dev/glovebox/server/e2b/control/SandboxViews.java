@@ -19,7 +19,7 @@ record SandboxViews(SandboxTokens tokens) {
     /** The version of E2B's guest daemon whose features Glovebox has. Clients switch features on by it. */
     static final String ENVD_VERSION = "0.6.4";
 
-    /** E2B's clients need an end, also for a sandbox that has none. */
+    /** E2B's clients need an end time, also for a sandbox that never expires. */
     private static final Instant NEVER = Instant.parse("9999-12-31T00:00:00Z");
 
     record Mount(String name, String path) {}
@@ -36,7 +36,9 @@ record SandboxViews(SandboxTokens tokens) {
         return info.state() == SandboxState.RUNNING || info.state() == SandboxState.PAUSED;
     }
 
-    /** What a client needs to use it. The traffic token is always there, since nothing else guards the contexts. */
+    /**
+     * What a client needs to use a sandbox. The traffic token is always given, since nothing else guards the contexts.
+     */
     Map<String, Object> handle(ControlCall call, SandboxInfo info) {
         Map<String, Object> view = identity(info);
         view.put("domain", call.domain());

@@ -25,10 +25,11 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * E2B's templates, which are our images and snapshots.
+ * E2B's templates, which are Glovebox's images and snapshots.
  *
- * <p>E2B lets a snapshot's name be used again, and we do not. So each is stored as {@code e2b/NAME:TAG@BUILD}, with
- * {@code .files} at the end if only its files count, and the earlier build is removed once the new one is whole.
+ * <p>E2B lets a snapshot's name be used again, and Glovebox does not. So each is stored as
+ * {@code e2b/NAME:TAG@BUILD}, with {@code .files} at the end if only its files count. The earlier build is removed once
+ * the new one is complete.
  */
 record TemplateRoutes(GloveboxRuntime runtime) {
     private static final String INTERPRETER = "code-interpreter-v1";
@@ -43,18 +44,15 @@ record TemplateRoutes(GloveboxRuntime runtime) {
     private record Snapshot(String snapshotID, List<String> names) {}
 
     void declare(ControlRoutes routes) {
-
-                routes.add("POST", "/sandboxes/{id}/snapshots", "Take a snapshot", this::take);
-routes.add("GET", "/snapshots", "List snapshots", this::snapshots);
-routes.add("DELETE", "/templates/{name}", "Remove a snapshot", this::remove);
-routes.add(
-                        "GET",
-                        "/templates",
-                        "List images",
-                        call -> images(call.caller())
-                                .map(TemplateRoutes::describe)
-                                .toList());
-routes.add("GET", "/templates/aliases/{name}", "Check for an image or a snapshot", this::exists);
+        routes.add("POST", "/sandboxes/{id}/snapshots", "Take a snapshot", this::take);
+        routes.add("GET", "/snapshots", "List snapshots", this::snapshots);
+        routes.add("DELETE", "/templates/{name}", "Remove a snapshot", this::remove);
+        routes.add(
+                "GET",
+                "/templates",
+                "List images",
+                call -> images(call.caller()).map(TemplateRoutes::describe).toList());
+        routes.add("GET", "/templates/aliases/{name}", "Check for an image or a snapshot", this::exists);
     }
 
     /** The start of a spec for a sandbox of this template. An image comes before a snapshot of the same name. */
@@ -86,7 +84,7 @@ routes.add("GET", "/templates/aliases/{name}", "Check for an image or a snapshot
                 .filter(image -> keyPolicy.isEmpty() || keyPolicy.get().allowsImage(image.name()));
     }
 
-    /** Those that go by this id or name, newest first. */
+    /** The snapshots with this id or name, newest first. */
     private Stream<SnapshotInfo> snapshots(Principal caller, String idOrName) {
         String wanted = tagged(idOrName);
         return runtime.snapshots().list(caller).reversed().stream()
@@ -118,7 +116,17 @@ routes.add("GET", "/templates/aliases/{name}", "Check for an image or a snapshot
     private static Map<String, Object> describe(ImageInfo image) {
         List<String> names =
                 image.name().equals("interpreter") ? List.of(INTERPRETER, image.name()) : List.of(image.name());
-        return Map.ofEntries(Map.entry("templateID", image.name()), Map.entry("buildID", image.hash()), Map.entry("aliases", names), Map.entry("names", names), Map.entry("public", false), Map.entry("createdAt", image.createdAt()), Map.entry("updatedAt", image.createdAt()), Map.entry("diskSizeMB", image.size() / Sizes.MIB), Map.entry("envdVersion", SandboxViews.ENVD_VERSION), Map.entry("buildStatus", "ready"));
+        return Map.ofEntries(
+                Map.entry("templateID", image.name()),
+                Map.entry("buildID", image.hash()),
+                Map.entry("aliases", names),
+                Map.entry("names", names),
+                Map.entry("public", false),
+                Map.entry("createdAt", image.createdAt()),
+                Map.entry("updatedAt", image.createdAt()),
+                Map.entry("diskSizeMB", image.size() / Sizes.MIB),
+                Map.entry("envdVersion", SandboxViews.ENVD_VERSION),
+                Map.entry("buildStatus", "ready"));
     }
 
     private Object take(ControlCall call) throws IOException {

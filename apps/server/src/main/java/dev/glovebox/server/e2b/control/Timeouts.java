@@ -14,11 +14,11 @@ import java.time.Duration;
 import java.time.Instant;
 import org.jspecify.annotations.Nullable;
 
-/** E2B's timeouts, as lifetimes. */
+/** Translates E2B's timeouts into sandboxes' lifetimes. */
 public record Timeouts(Keys keys, Clock clock) {
     static final Duration DEFAULT = Duration.ofMinutes(5);
 
-    /** What was asked for. Otherwise the default, lowered to the key's limit. */
+    /** The requested timeout. With none, the default, lowered to the lifetime that the key's policy allows. */
     Duration timeout(Principal caller, @Nullable Long seconds, Duration otherwise) {
         if (seconds == null) {
             return keys.ceiling(caller.id())
@@ -33,14 +33,14 @@ public record Timeouts(Keys keys, Clock clock) {
     }
 
     /**
-     * Resumes the sandbox if it is paused, and lets it live this long. One that runs is never cut short.
+     * Resumes the sandbox if it is paused, and sets its lifetime. A running sandbox's lifetime is never shortened.
      *
-     * @return whether it was resumed
+     * @return whether the sandbox was resumed
      */
     boolean connect(Sandbox sandbox, Duration timeout, boolean keepMemory) {
         SandboxInfo info = sandbox.info();
         Instant end = info.expiresAt();
-        // First, or the little that was left could end as it resumes. This also waits for a pause at expiry.
+        // Extend first, or a short remainder could run out during the resume. This also waits for a pause at expiry.
         if (end != null
                 && (info.state() == SandboxState.PAUSED
                         || Duration.between(clock.instant(), end).compareTo(timeout) < 0)) {
@@ -50,13 +50,13 @@ public record Timeouts(Keys keys, Clock clock) {
         return reboot ? sandbox.resumeFiles() : sandbox.resume();
     }
 
-    /** Resumes a sandbox for traffic that has come for it. */
+    /** Resumes a paused sandbox because a request for it has arrived. */
     public void wake(Sandbox sandbox) {
         Duration original = Duration.ofSeconds(E2bSettings.of(sandbox.info()).timeout());
         connect(sandbox, Comparators.max(original, DEFAULT), true);
     }
 
-    /** Older clients send the default unasked, so that one gives way to the policy's limit. */
+    /** Older clients send the default timeout unasked, so a policy's refusal of that value is ignored. */
     private static void expireAfter(Sandbox sandbox, Duration timeout) {
         try {
             sandbox.expireAfter(timeout);

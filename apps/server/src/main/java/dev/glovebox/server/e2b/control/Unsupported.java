@@ -3,7 +3,7 @@ package dev.glovebox.server.e2b.control;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.server.http.Failures;
 
-/** Refuses what we do not do, and says what to do instead. */
+/** Refuses the parts of E2B's API that Glovebox lacks, and says what to do instead. */
 final class Unsupported {
     private static final String BUILDS =
             "The operator makes an image with 'glovebox image build' or 'image pull', and its name is the template. A snapshot serves as one too.";
@@ -15,15 +15,14 @@ final class Unsupported {
     private Unsupported() {}
 
     static void declare(ControlRoutes routes) {
-
-                declare(routes, "POST", "/v2/templates", "template builds", BUILDS);
-declare(routes, "POST", "/v3/templates", "template builds", BUILDS);
-declare(routes, "POST", "/templates/tags", "template tags", BUILDS);
-declare(routes, "GET", "/volumes", "managing volumes", VOLUMES);
-declare(routes, "POST", "/volumes", "managing volumes", VOLUMES);
-declare(routes, "GET", "/secrets", "managing secrets", SECRETS);
-declare(routes, "POST", "/secrets", "managing secrets", SECRETS);
-declare(routes, "GET", "/sandboxes/{id}/logs", "sandbox logs", "Read: glovebox audit --sandbox ID");
+        declare(routes, "POST", "/v2/templates", "template builds", BUILDS);
+        declare(routes, "POST", "/v3/templates", "template builds", BUILDS);
+        declare(routes, "POST", "/templates/tags", "template tags", BUILDS);
+        declare(routes, "GET", "/volumes", "managing volumes", VOLUMES);
+        declare(routes, "POST", "/volumes", "managing volumes", VOLUMES);
+        declare(routes, "GET", "/secrets", "managing secrets", SECRETS);
+        declare(routes, "POST", "/secrets", "managing secrets", SECRETS);
+        declare(routes, "GET", "/sandboxes/{id}/logs", "sandbox logs", "Read: glovebox audit --sandbox ID");
     }
 
     static void refuse(boolean asked, String what, String instead) {

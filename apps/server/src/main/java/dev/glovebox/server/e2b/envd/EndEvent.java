@@ -4,7 +4,11 @@ import dev.glovebox.api.Exit;
 import org.jspecify.annotations.Nullable;
 
 /** How a command ended, in the words of Go's os package, which clients compare. */
-record EndEvent(int exitCode, boolean exited, String status, @Nullable String error) {
+record EndEvent(
+        int exitCode,
+        boolean exited,
+        String status,
+        @Nullable String error) {
     static EndEvent of(Exit exit) {
         if (exit.reason() == Exit.Reason.EXITED) {
             String status = "exit status " + exit.code();

@@ -22,7 +22,7 @@ public final class EnvdRoutes implements AutoCloseable {
     private static final String FILESYSTEM = "POST /filesystem.Filesystem/";
 
     private final Map<String, Method> methods = new HashMap<>();
-private final Watches watches = new Watches();
+    private final Watches watches = new Watches();
 
     public EnvdRoutes() {
         var processes = new Processes();
@@ -35,10 +35,10 @@ private final Watches watches = new Watches();
         unary(PROCESS + "SendSignal", Processes.Order.class, processes::signal);
         unary(PROCESS + "Update", Processes.Order.class, processes::resize);
         files("Stat", Filesystem.Place.class, Filesystem::stat);
-files("ListDir", Filesystem.Place.class, Filesystem::list);
-files("MakeDir", Filesystem.Place.class, Filesystem::makeDirectory);
-files("Remove", Filesystem.Place.class, Filesystem::remove);
-files("Move", Filesystem.Move.class, Filesystem::move);
+        files("ListDir", Filesystem.Place.class, Filesystem::list);
+        files("MakeDir", Filesystem.Place.class, Filesystem::makeDirectory);
+        files("Remove", Filesystem.Place.class, Filesystem::remove);
+        files("Move", Filesystem.Move.class, Filesystem::move);
         stream(FILESYSTEM + "WatchDir", Watches::stream);
         unary(FILESYSTEM + "CreateWatcher", Watches.Watch.class, watches::create);
         unary(FILESYSTEM + "GetWatcherEvents", Watches.Poll.class, watches::poll);
@@ -46,9 +46,10 @@ files("Move", Filesystem.Move.class, Filesystem::move);
     }
 
     private <T extends Record> void files(String name, Class<T> type, BiFunction<Filesystem, T, Object> method) {
- unary(FILESYSTEM + name, type, (rpc, request) -> method.apply(Filesystem.of(rpc), request)); }
+        unary(FILESYSTEM + name, type, (rpc, request) -> method.apply(Filesystem.of(rpc), request));
+    }
 
-private <T extends Record> void unary(String route, Class<T> type, Unary<T> method) {
+    private <T extends Record> void unary(String route, Class<T> type, Unary<T> method) {
         methods.put(
                 route,
                 rpc -> rpc.exchange()
@@ -81,6 +82,8 @@ private <T extends Record> void unary(String route, Class<T> type, Unary<T> meth
         }
     }
 
-@Override
-public void close() { watches.close(); }
+    @Override
+    public void close() {
+        watches.close();
+    }
 }

@@ -19,7 +19,7 @@ import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** A guest's files as E2B shows them: no permission is checked, and the user says whose they become. */
+/** A guest's files as E2B shows them. No permission is checked: the user only decides who owns new files. */
 record Filesystem(GuestFiles files, String workdir) {
     private static final int MOST_LISTED = 100_000;
     private static final int MOST_LINKS = 40;
@@ -130,7 +130,7 @@ record Filesystem(GuestFiles files, String workdir) {
         return Rpc.EMPTY;
     }
 
-    /** An empty path would stand for the whole working directory, which is never meant where it is lost. */
+    /** An empty path would mean the whole working directory, which no caller wants to move or remove. */
     private static String required(String name, @Nullable String path) {
         if (path == null || path.isEmpty()) {
             throw Failures.invalid("'%s' is empty. Name a file or a directory.", name);
@@ -194,7 +194,7 @@ record Filesystem(GuestFiles files, String workdir) {
             return find(target);
         } catch (GloveboxException e) {
             if (e.code() == ErrorCode.INVALID_ARGUMENT || e.code() == ErrorCode.FILE_PERMISSION_DENIED) {
-                return Optional.empty(); // A loop, say. It is no reason to fail a listing.
+                return Optional.empty(); // A loop of links, say, should not fail a listing.
             }
             throw e;
         }

@@ -15,7 +15,7 @@ import org.eclipse.jetty.io.Content;
 import org.eclipse.jetty.util.BufferUtil;
 import org.jspecify.annotations.Nullable;
 
-/** A multipart form, read as it arrives. As a stream, it is the content of the present file. */
+/** A multipart form, parsed as it arrives. Reading this stream gives the content of the current file. */
 final class MultipartForm extends BlockInput {
     private static final int MOST_PARTS = 10_000;
     private static final Pattern IS_FILE = Pattern.compile("(?i);\\s*name=(?:\"file\"|file\\s*(?:;|$))");
@@ -87,7 +87,7 @@ final class MultipartForm extends BlockInput {
             byte[] chunk = body.readNBytes(64 * 1024);
             parser.parse(Content.Chunk.from(ByteBuffer.wrap(chunk), chunk.length == 0));
             if (chunk.length == 0) {
-                pieces.add(End.BROKEN); // It is never reached if the form has ended before it.
+                pieces.add(End.BROKEN); // A complete form ends before this piece is reached.
             }
         }
         if (pieces.element() == End.BROKEN) {

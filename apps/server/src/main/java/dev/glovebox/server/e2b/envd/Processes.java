@@ -29,7 +29,7 @@ import java.util.concurrent.locks.Lock;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Commands and terminals. */
+/** E2B's process service: commands and terminals. */
 final class Processes {
     private static final Map<String, Integer> SIGNALS =
             Map.of("SIGNAL_SIGKILL", 9, "9", 9, "SIGNAL_SIGTERM", 15, "15", 15);
@@ -78,10 +78,9 @@ final class Processes {
     private record Listed(
             int pid, @Nullable String tag, @Nullable Config config) {}
 
-
     private record Key(String sandbox, int pid) {}
 
-    /** What the guest does not keep about a command. After a restart of the daemon, and in a fork, it is guessed. */
+    /** Each command's start request, which the guest does not keep. After a restart, and in a fork, it is guessed. */
     private final Cache<Key, Start> started = CacheBuilder.newBuilder()
             .maximumWeight(16 * Sizes.MIB)
             .weigher((Key _, Start start) -> 1024 + start.toString().length())
@@ -117,7 +116,7 @@ final class Processes {
         return start.pty != null || !Boolean.FALSE.equals(start.stdin);
     }
 
-    /** Another user starts at its own home, and so does a relative path. */
+    /** A command of another user starts in that user's home, and a relative path is resolved from there. */
     private static @Nullable String workdir(Rpc rpc, String cwd) {
         String user = rpc.user();
         if (cwd.startsWith("/")) {
@@ -183,7 +182,6 @@ final class Processes {
     private static Object event(String name, Object value) {
         return Map.of("event", Map.of(name, value));
     }
-
 
     Object list(Sandbox sandbox) {
         return Map.of(
@@ -275,7 +273,9 @@ final class Processes {
         if (bytes == null) {
             throw Failures.invalid("The request needs 'input.stdin' or 'input.pty'.");
         }
-        synchronized (command) { CommandStreams.write(command, bytes, bytes.length); }
+        synchronized (command) {
+            CommandStreams.write(command, bytes, bytes.length);
+        }
     }
 
     private Command input(Sandbox sandbox, Order order) {
@@ -294,12 +294,12 @@ final class Processes {
             Command command = sandbox.attach(process.pid(), Replay.NEW);
             inputs.put(key, command);
             CommandStreams.discardOutput(command, () -> {
- inputs.remove(key, command); // After a pause, the next input attaches anew.
- command.close(); });
+                inputs.remove(key, command); // After a pause, the next input attaches anew.
+                command.close();
+            });
             return command;
         } finally {
             lock.unlock();
         }
     }
-
 }

@@ -35,7 +35,7 @@ public record Rpc(SandboxExchange exchange, AdmittedSandbox target) {
         return target.sandbox();
     }
 
-    /** The guest's user that it is for, or null for the sandbox's own. The header is no credential. */
+    /** The guest user that the call acts as, or null for the sandbox's own. The header is not a credential. */
     @Nullable
     String user() {
         String header = exchange.header("Authorization");
@@ -75,7 +75,7 @@ public record Rpc(SandboxExchange exchange, AdmittedSandbox target) {
         E2bBodies.LIMIT.check(Integer.toUnsignedLong(length));
         byte[] json = new byte[length];
         body.readNBytes(json, 0, length);
-        return Json.readUntrusted(json, type); // One that was cut short is not valid.
+        return Json.readUntrusted(json, type); // A message that was cut short is not valid JSON.
     }
 
     /** The request of a call that answers with a stream. */

@@ -35,11 +35,23 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** The routes of E2B's code interpreter, on ours. */
+/** The routes of E2B's code interpreter, translated onto Glovebox's interpreter. */
 public final class InterpreterRoutes {
     private static final Pattern CONTEXT = Pattern.compile("DELETE /contexts/([^/]+)|POST /contexts/([^/]+)/restart");
-    private static final Map<String, Language> LANGUAGES = Map.ofEntries(Map.entry("python", Language.PYTHON), Map.entry("javascript", Language.JAVASCRIPT), Map.entry("js", Language.JAVASCRIPT), Map.entry("bash", Language.BASH));
-    private static final Map<String, String> FORMATS = Map.ofEntries(Map.entry("text/html", "html"), Map.entry("text/markdown", "markdown"), Map.entry("image/svg+xml", "svg"), Map.entry("text/latex", "latex"), Map.entry("application/javascript", "javascript"), Map.entry("image/png", "png"), Map.entry("image/jpeg", "jpeg"), Map.entry("application/pdf", "pdf"));
+    private static final Map<String, Language> LANGUAGES = Map.ofEntries(
+            Map.entry("python", Language.PYTHON),
+            Map.entry("javascript", Language.JAVASCRIPT),
+            Map.entry("js", Language.JAVASCRIPT),
+            Map.entry("bash", Language.BASH));
+    private static final Map<String, String> FORMATS = Map.ofEntries(
+            Map.entry("text/html", "html"),
+            Map.entry("text/markdown", "markdown"),
+            Map.entry("image/svg+xml", "svg"),
+            Map.entry("text/latex", "latex"),
+            Map.entry("application/javascript", "javascript"),
+            Map.entry("image/png", "png"),
+            Map.entry("image/jpeg", "jpeg"),
+            Map.entry("application/pdf", "pdf"));
     private static final Map<String, String> JSON_FORMATS =
             Map.of("application/json", "json", "application/vnd.e2b.chart+json", "chart");
 
@@ -63,7 +75,7 @@ public final class InterpreterRoutes {
 
     private InterpreterRoutes() {}
 
-public static void serve(SandboxExchange exchange, AdmittedSandbox target) throws IOException {
+    public static void serve(SandboxExchange exchange, AdmittedSandbox target) throws IOException {
         Interpreter interpreter = target.sandbox().interpreter();
         Matcher one = CONTEXT.matcher(exchange.route());
         switch (exchange.route()) {
@@ -101,7 +113,8 @@ public static void serve(SandboxExchange exchange, AdmittedSandbox target) throw
         return language;
     }
 
-    private static void execute(SandboxExchange exchange, AdmittedSandbox target, Interpreter interpreter) throws IOException {
+    private static void execute(SandboxExchange exchange, AdmittedSandbox target, Interpreter interpreter)
+            throws IOException {
         Execute request = exchange.json(Execute.class);
         if (request.code == null) {
             throw Failures.invalid("The request needs 'code'.");
@@ -114,7 +127,8 @@ public static void serve(SandboxExchange exchange, AdmittedSandbox target) throw
                 null);
         byte[] keepalive = line(Map.of("type", "keepalive"));
         try (CodeRun run = interpreter.start(spec);
-                var stream = new HeartbeatStream(exchange.out, HEARTBEAT, keepalive, target.recheck()::run, run::close)) {
+                var stream =
+                        new HeartbeatStream(exchange.out, HEARTBEAT, keepalive, target.recheck()::run, run::close)) {
             exchange.begin(200, "application/x-ndjson");
             stream.send(keepalive);
             try {
@@ -219,7 +233,7 @@ public static void serve(SandboxExchange exchange, AdmittedSandbox target) throw
         return columns;
     }
 
-    /** In ASCII, since older clients spoil a character that is split between two reads. */
+    /** One line of JSON, in ASCII, since older clients corrupt a character that is split between two reads. */
     private static byte[] line(Object message) {
         var line = new StringBuilder();
         new String(Json.writeRequest(message), UTF_8).chars().forEach(c -> {

@@ -5,9 +5,9 @@ import java.util.HashMap;
 import java.util.Map;
 
 /**
- * The sandbox that a caller has been let into.
+ * The sandbox that a caller's token has been accepted for.
  *
- * @param recheck throws once the key that owns it has ended, for streams that outlast that
+ * @param recheck throws once the sandbox's key is revoked or has expired; long streams call it
  */
 public record AdmittedSandbox(Sandbox sandbox, Runnable recheck) {
     /** Clients look for these words. */

@@ -8,14 +8,13 @@ import java.io.InputStream;
 import java.io.OutputStream;
 import org.jspecify.annotations.Nullable;
 
-/** Reads what callers send. */
+/** Reads and copies what E2B's clients send and receive. */
 public final class E2bBodies {
-    /** The most that one JSON message may have. Files travel apart from it, at any size. */
-    public static final BodyLimit LIMIT = new BodyLimit(16 * 1024 * 1024, "The message is larger than %s. Send it in parts, or as a file.");
+    /** The limit for one JSON message. Files are streamed separately, at any size. */
+    public static final BodyLimit LIMIT =
+            new BodyLimit(16 * 1024 * 1024, "The message is larger than %s. Send it in parts, or as a file.");
 
     private E2bBodies() {}
-
-
 
     public static @Nullable Long number(String name, @Nullable String text) {
         try {
@@ -25,7 +24,7 @@ public final class E2bBodies {
         }
     }
 
-    /** In larger pieces than {@code transferTo} takes, since each becomes a write to a socket. */
+    /** Copies in larger chunks than {@code transferTo} does, since each chunk becomes a write to a socket. */
     public static void copy(InputStream in, OutputStream out) throws IOException {
         byte[] chunk = new byte[64 * 1024];
         for (int count; (count = in.read(chunk)) >= 0; ) {

@@ -26,7 +26,7 @@ public final class SandboxExchange {
     public final Response response;
     public final InputStream body;
 
-    /** Each write is sent at once. Closing it says that the answer is whole. */
+    /** Each write is sent at once. Closing the stream marks the answer as complete. */
     public final OutputStream out;
 
     private @Nullable Fields query;
@@ -84,7 +84,6 @@ public final class SandboxExchange {
         response.getHeaders().put("Content-Length", bytes.length);
         Content.Sink.write(response, true, ByteBuffer.wrap(bytes));
     }
-
 
     public GloveboxException noRoute() {
         return new GloveboxException(

@@ -45,7 +45,7 @@ public final class PortProxy {
             .setMaxEmptyLineCount(8)
             .build();
 
-    /** Those that speak of one connection, and the credentials that are the daemon's. */
+    /** Hop-by-hop headers, and the headers by which the daemon routes and authenticates a request. */
     private static final Set<String> NOT_PASSED = Set.of(
             "connection",
             "keep-alive",
@@ -117,7 +117,7 @@ public final class PortProxy {
                 && exchange.request.getLength() <= 0;
     }
 
-    /** The body goes in on a thread of its own, since a server may answer before it has read it all. */
+    /** Sends the body on a thread of its own, since a server may answer before it has read the whole body. */
     private static void pass(SandboxExchange exchange, Duplex guest) throws IOException {
         boolean hasBody = isChunked(exchange) || exchange.request.getLength() > 0;
         Thread sending = hasBody ? Thread.startVirtualThread(() -> sendBody(exchange, guest)) : null;
@@ -138,7 +138,7 @@ public final class PortProxy {
                 try {
                     return super.read(into, offset, length);
                 } catch (IOException e) {
-                    guest.close(); // Or the server would wait for the rest.
+                    guest.close(); // Otherwise the server would wait for the rest.
                     throw e;
                 }
             }

@@ -18,7 +18,7 @@ import org.eclipse.jetty.util.BufferUtil;
 final class WebSocketTunnel {
     private WebSocketTunnel() {}
 
-    /** Ends by throwing, as the connection is of no more use for HTTP. */
+    /** Always ends by throwing, since the connection cannot be used for HTTP again. */
     static void run(EndPoint caller, HttpResponse head, InputStream fromGuest, Duplex guest) throws IOException {
         var text = new StringBuilder("HTTP/1.1 101 Switching Protocols\r\n");
         for (Header header : head.getHeaders()) {
