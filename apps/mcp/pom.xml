@@ -32,4 +32,25 @@
       <artifactId>commons-compress</artifactId>
     </dependency>
   </dependencies>
+
+  <profiles>
+    <!-- The runtime's fake backend. A build that skips the tests does not make its jar. -->
+    <profile>
+      <id>fakes</id>
+      <activation>
+        <property>
+          <name>!maven.test.skip</name>
+        </property>
+      </activation>
+      <dependencies>
+        <dependency>
+          <groupId>dev.glovebox</groupId>
+          <artifactId>glovebox-runtime</artifactId>
+          <version>${project.version}</version>
+          <type>test-jar</type>
+          <scope>test</scope>
+        </dependency>
+      </dependencies>
+    </profile>
+  </profiles>
 </project>

@@ -1,0 +1,131 @@
+package dev.glovebox.runtime.fake;
+
+import dev.glovebox.api.Duplex;
+import dev.glovebox.isolation.MachineSpec;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.json.JsonMapper;
+
+/** The inside of a {@link FakeMachine}: its files, its processes and its link to the host. */
+public final class FakeGuest {
+    private final FakeHost host;
+    private final FakeFiles files;
+    private final NavigableMap<Integer, FakeProcess> processes = new ConcurrentSkipListMap<>();
+    private final AtomicInteger lastPid = new AtomicInteger(1);
+    private final AtomicReference<@Nullable AgentLink> link = new AtomicReference<>();
+
+    // The runtime sets these, through the machine and the guest agent.
+    volatile String hostName = "";
+    volatile boolean frozen;
+    volatile boolean suspended;
+
+    private volatile boolean obeysSignals = true;
+
+    /** What a capture holds. */
+    record Saved(NavigableMap<String, FakeFiles.Node> files, List<FakeProcess.Saved> processes) {
+        static final Saved FRESH =
+                new Saved(FakeFiles.tree("/etc", "/home", "/home/user", "/opt", "/root", "/tmp"), List.of());
+
+        static Saved readFrom(Path capture) {
+            return JsonMapper.shared().readValue(capture.resolve("guest.json"), Saved.class);
+        }
+
+        void writeTo(Path capture) {
+            JsonMapper.shared().writeValue(capture.resolve("guest.json"), this);
+        }
+    }
+
+    FakeGuest(FakeHost host, List<MachineSpec.Mount> mounts, Saved state) {
+        this.host = host;
+        files = new FakeFiles(state.files());
+        mounts.forEach(mount -> files.mount(mount.guestPath(), host.volume(mount.storage()), mount.readOnly()));
+        for (FakeProcess.Saved process : state.processes()) {
+            lastPid.set(process.pid());
+            processes.put(process.pid(), new FakeProcess(this, process, true));
+        }
+    }
+
+    /** The id of the sandbox that last had a session here. */
+    public String hostName() {
+        return hostName;
+    }
+
+    /** Whether its processes were frozen for a capture and not thawed. They run on regardless. */
+    public boolean isFrozen() {
+        return frozen;
+    }
+
+    public FakeFiles files() {
+        return files;
+    }
+
+    /** Oldest first, those that have ended too. */
+    public List<FakeProcess> processes() {
+        return List.copyOf(processes.values());
+    }
+
+    /** From now on the guest agent acknowledges signals and delivers none, as a hostile one could. */
+    public void ignoreSignals() {
+        obeysSignals = false;
+    }
+
+    /** Sends the host a frame that the protocol does not have. */
+    public void breakProtocol() {
+        link().send(0x7f, 0, new byte[0]);
+    }
+
+    FakeHost host() {
+        return host;
+    }
+
+    AgentLink link() {
+        return Objects.requireNonNull(link.get());
+    }
+
+    Duplex connect() {
+        var next = new AgentLink(new GuestAgent(this)::serve);
+        Optional.ofNullable(link.getAndSet(next)).ifPresent(AgentLink::close);
+        Thread.startVirtualThread(next::listen);
+        return next;
+    }
+
+    FakeProcess start(FakeProcess.Launch launch, boolean listed) {
+        if (host.program(launch.argv().getFirst()).isEmpty()) {
+            throw AgentError.noProgram(launch.argv().getFirst());
+        }
+        var state = new FakeProcess.Saved(lastPid.incrementAndGet(), launch, Map.of(), List.of(), null);
+        var process = new FakeProcess(this, state, false);
+        if (listed) {
+            processes.put(state.pid(), process);
+        }
+        process.begin();
+        return process;
+    }
+
+    FakeProcess process(int pid) {
+        return Optional.ofNullable(processes.get(pid)).orElseThrow(() -> AgentError.noProcess(pid));
+    }
+
+    void signal(int pid, int number) {
+        if (obeysSignals) {
+            process(pid).kill(number);
+        }
+    }
+
+    Saved save() {
+        return new Saved(files.copyWithoutVolumes(), processes().stream().map(FakeProcess::save).toList());
+    }
+
+    void halt() {
+        Optional.ofNullable(link.get()).ifPresent(AgentLink::close);
+        processes().forEach(process -> process.kill(9));
+    }
+}
