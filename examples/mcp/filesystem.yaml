@@ -2,7 +2,7 @@
 name: filesystem
 server: {npm: "@modelcontextprotocol/server-filesystem", version: 2026.8.31}
 args: [/data]
-cachesVolumes: false  # It opens its files anew for each call.
+cachesVolumes: false  # It opens its files again for each call.
 grants:
   read: {volumes: [{name: files, path: /data, mode: ro}]}
   write: {volumes: [{name: files, path: /data, mode: rw}]}

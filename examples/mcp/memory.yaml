@@ -2,7 +2,7 @@
 name: memory
 server: {npm: "@modelcontextprotocol/server-memory", version: 2026.8.31}
 env: {MEMORY_FILE_PATH: /data/memory.jsonl}
-cachesVolumes: false  # It reads the file anew for each call.
+cachesVolumes: false  # It reads the file again for each call.
 grants:
   recall: {volumes: [{name: memory, path: /data, mode: ro}]}
   remember: {volumes: [{name: memory, path: /data, mode: rw}]}

@@ -1,5 +1,5 @@
 # An agent that reads documentation, with a person nearby. Reads of the listed sites pass. Writes, and requests to
-# any other host, wait for a yes.
+# any other host, wait for approval.
 #
 #   glovebox run --policy research.yaml -- curl https://docs.example.com/
 unlisted: ask
