@@ -15,7 +15,9 @@ public final class FakeCache {
         for (Recipe recipe : Recipe.values()) {
             Path entry = Files.createDirectories(cache.resolve("assets").resolve(recipe.key()));
             Files.writeString(entry.resolve("content"), recipe.key());
-            Files.writeString(entry.resolve("hash"), Hashing.sha256().hashString(recipe.key(), UTF_8).toString());
+            Files.writeString(
+                    entry.resolve("hash"),
+                    Hashing.sha256().hashString(recipe.key(), UTF_8).toString());
         }
         return cache;
     }

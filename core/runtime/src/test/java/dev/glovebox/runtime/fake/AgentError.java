@@ -50,6 +50,10 @@ final class AgentError extends RuntimeException {
     }
 
     AgentRecord toRecord() {
-        return new AgentRecord(Wire.ERROR).u8(about).u32(errno).text(getMessage()).text("");
+        return new AgentRecord(Wire.ERROR)
+                .u8(about)
+                .u32(errno)
+                .text(getMessage())
+                .text("");
     }
 }

@@ -45,7 +45,10 @@ final class AgentLink implements Duplex {
                 }
                 received += Wire.FRAME_OVERHEAD + payload.length;
                 if (type != Wire.ACK) {
-                    send(Wire.ACK, 0, ByteBuffer.allocate(Long.BYTES).putLong(received).array());
+                    send(
+                            Wire.ACK,
+                            0,
+                            ByteBuffer.allocate(Long.BYTES).putLong(received).array());
                     deliver(type, id, payload);
                 }
             }
@@ -80,7 +83,13 @@ final class AgentLink implements Duplex {
         var stream = new AgentStream(this, id, Wire.OUTBOUND_WINDOW);
         streams.put(id, stream);
         byte[] name = host.getBytes(UTF_8);
-        send(Wire.OPEN, id, ByteBuffer.allocate(Short.BYTES + name.length).putShort((short) port).put(name).array());
+        send(
+                Wire.OPEN,
+                id,
+                ByteBuffer.allocate(Short.BYTES + name.length)
+                        .putShort((short) port)
+                        .put(name)
+                        .array());
         return stream;
     }
 

@@ -45,11 +45,13 @@ final class AgentRecord {
     }
 
     AgentRecord exit(Exit exit) {
-        return u8(exit.code()).u8(switch (exit.reason()) {
-            case EXITED -> 0;
-            case SIGNALLED, TIMED_OUT -> 1;
-            case OUT_OF_MEMORY -> 2;
-        });
+        return u8(exit.code())
+                .u8(
+                        switch (exit.reason()) {
+                            case EXITED -> 0;
+                            case SIGNALLED, TIMED_OUT -> 1;
+                            case OUT_OF_MEMORY -> 2;
+                        });
     }
 
     AgentRecord bytes(byte[] bytes) {

@@ -42,7 +42,12 @@ final class AgentStream implements Duplex {
         switch (type) {
             case Wire.OPEN, Wire.DATA -> {
                 input.add(payload);
-                link.send(Wire.CREDIT, id, ByteBuffer.allocate(Integer.BYTES).putInt(payload.length).array());
+                link.send(
+                        Wire.CREDIT,
+                        id,
+                        ByteBuffer.allocate(Integer.BYTES)
+                                .putInt(payload.length)
+                                .array());
             }
             case Wire.CREDIT -> credit += ByteBuffer.wrap(payload).getInt();
             case Wire.END -> input.end();

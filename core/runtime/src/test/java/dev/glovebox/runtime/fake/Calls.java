@@ -22,8 +22,13 @@ public final class Calls {
     /** Runs a command, asserts that it succeeds, and gives its stdout without the white space around it. */
     @CanIgnoreReturnValue
     public static String run(Sandbox sandbox, String... argv) {
+        return run(sandbox, CommandSpec.of(argv));
+    }
+
+    @CanIgnoreReturnValue
+    public static String run(Sandbox sandbox, CommandSpec spec) {
         var stdout = new ByteArrayOutputStream();
-        assertThat(drain(sandbox.exec(CommandSpec.of(argv)), stdout)).isEqualTo(new Exit(0, Exit.Reason.EXITED));
+        assertThat(drain(sandbox.exec(spec), stdout)).isEqualTo(new Exit(0, Exit.Reason.EXITED));
         return stdout.toString(UTF_8).strip();
     }
 

@@ -34,7 +34,8 @@ final class CommandRequests {
         Map<String, String> env = request.texts().stream()
                 .map(variable -> variable.split("=", 2))
                 .collect(Collectors.toMap(pair -> pair[0], pair -> pair[1]));
-        var launch = new FakeProcess.Launch(argv, env, user, workdir, stdin, guest.host().clock().instant());
+        var launch = new FakeProcess.Launch(
+                argv, env, user, workdir, stdin, guest.host().clock().instant());
         return follow(guest.start(launch, !request.flag()), 0);
     }
 

@@ -72,7 +72,10 @@ final class FakeBackend implements Backend {
         host.hooks().reach(Operation.EXPORT);
         var tar = new TarArchiveOutputStream(layer, "UTF-8");
         try {
-            for (var file : FakeGuest.Saved.readFrom(capture).files().tailMap("/", false).entrySet()) {
+            for (var file : FakeGuest.Saved.readFrom(capture)
+                    .files()
+                    .tailMap("/", false)
+                    .entrySet()) {
                 FakeFiles.Node node = file.getValue();
                 var entry = new TarArchiveEntry(file.getKey().substring(1) + (node.isDirectory() ? "/" : ""));
                 entry.setMode(node.mode());

@@ -121,7 +121,9 @@ public final class FakeGuest {
     }
 
     Saved save() {
-        return new Saved(files.copyWithoutVolumes(), processes().stream().map(FakeProcess::save).toList());
+        return new Saved(
+                files.copyWithoutVolumes(),
+                processes().stream().map(FakeProcess::save).toList());
     }
 
     void halt() {

@@ -42,7 +42,9 @@ class FakeGuestTest {
         Command sleeper = sandbox.exec(CommandSpec.of("sleep"));
         sandbox.signal(sleeper.pid(), 15);
         assertThat(exitOf(sleeper)).isEqualTo(new Exit(143, Exit.Reason.SIGNALLED));
-        assertThat(sandbox.processes()).extracting(process -> process.exit().code()).containsExactly(0, 1, 143);
+        assertThat(sandbox.processes())
+                .extracting(process -> process.exit().code())
+                .containsExactly(0, 1, 143);
     }
 
     @Test
@@ -53,7 +55,9 @@ class FakeGuestTest {
         sandbox.files(null).extract("/tmp", sandbox.files(null).archive("b"));
         sandbox.files(null).remove("b");
 
-        assertThat(sandbox.files(null).list("/tmp/b")).extracting(FileInfo::path).containsExactly("/tmp/b/large");
+        assertThat(sandbox.files(null).list("/tmp/b"))
+                .extracting(FileInfo::path)
+                .containsExactly("/tmp/b/large");
         assertThat(read(sandbox, "/tmp/b/large")).isEqualTo(content);
         failure(ErrorCode.FILE_NOT_FOUND, () -> read(sandbox, "b/large"));
     }

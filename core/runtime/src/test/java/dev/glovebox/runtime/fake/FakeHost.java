@@ -73,6 +73,8 @@ public final class FakeHost {
     }
 
     Optional<FakeMachine> machineIn(Path folder) {
-        return machines().stream().filter(machine -> machine.spec().folder().equals(folder)).findFirst();
+        return machines().stream()
+                .filter(machine -> machine.spec().folder().equals(folder))
+                .findFirst();
     }
 }

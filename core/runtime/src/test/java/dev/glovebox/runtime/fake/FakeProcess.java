@@ -41,7 +41,12 @@ public final class FakeProcess {
     record Chunk(int tag, String bytes) {}
 
     /** What a capture holds of a process. */
-    record Saved(int pid, Launch launch, Map<String, String> memory, List<Chunk> output, @Nullable Exit exit) {}
+    record Saved(
+            int pid,
+            Launch launch,
+            Map<String, String> memory,
+            List<Chunk> output,
+            @Nullable Exit exit) {}
 
     FakeProcess(FakeGuest guest, Saved state, boolean restored) {
         this.guest = guest;

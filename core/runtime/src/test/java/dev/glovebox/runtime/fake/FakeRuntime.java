@@ -1,7 +1,10 @@
 package dev.glovebox.runtime.fake;
 
 import static dev.glovebox.api.Principal.OPERATOR;
+import static dev.glovebox.api.SandboxState.LOST;
+import static dev.glovebox.runtime.fake.Checks.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.hash.Hashing;
 import com.google.common.io.MoreFiles;
@@ -144,10 +147,22 @@ public final class FakeRuntime implements AutoCloseable {
         return runtime.snapshots().list(OPERATOR);
     }
 
+    /** The ids of the snapshots that are on disk, whether or not they are listed. */
+    public List<String> snapshotFolders() {
+        return List.of(runtime.home().resolve("snapshots").toFile().list());
+    }
+
+    /** Ends a sandbox's engine as a crash would, and waits until the runtime has noticed. */
+    public void killEngine(Sandbox sandbox, String cause) {
+        host.machineOf(sandbox.id()).die(cause);
+        eventually(() -> assertThat(sandbox.info().state()).isEqualTo(LOST));
+    }
+
     /** Makes an agent's key with this policy, and gives its holder. */
     public Principal agent(String name, String policy) {
         var keys = runtime.ledger().keys();
-        return keys.authenticate(keys.create(OPERATOR, new KeySpec(name, Role.AGENT, policy, null)).key());
+        return keys.authenticate(keys.create(OPERATOR, new KeySpec(name, Role.AGENT, policy, null))
+                .key());
     }
 
     /** Oldest first. */

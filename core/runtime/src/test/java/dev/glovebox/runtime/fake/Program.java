@@ -17,17 +17,25 @@ public interface Program {
     /** Those that every guest has. {@code sleep} lasts until it gets a signal, and {@code cat} copies stdin. */
     static Map<String, Program> standard() {
         return Map.of(
-                Guest.PROGRAM, _ -> 0,
-                "true", _ -> 0,
-                "sync", _ -> 0,
-                "false", _ -> 1,
-                "echo", Program::echo,
-                "cat", Program::cat,
-                "sleep", _ -> sleep());
+                Guest.PROGRAM,
+                _ -> 0,
+                "true",
+                _ -> 0,
+                "sync",
+                _ -> 0,
+                "false",
+                _ -> 1,
+                "echo",
+                Program::echo,
+                "cat",
+                Program::cat,
+                "sleep",
+                _ -> sleep());
     }
 
     private static int echo(FakeProcess process) {
-        process.println(String.join(" ", process.argv().subList(1, process.argv().size())));
+        process.println(
+                String.join(" ", process.argv().subList(1, process.argv().size())));
         return 0;
     }
 
