@@ -331,6 +331,32 @@
       </build>
     </profile>
 
+    <!-- The tiers of scripts/test. With neither, every test runs on every level. -->
+    <profile>
+      <id>quick</id>
+      <properties>
+        <excludedGroups>guest</excludedGroups>
+      </properties>
+    </profile>
+    <profile>
+      <id>gvisor</id>
+      <properties>
+        <excludedGroups>vm</excludedGroups>
+      </properties>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-surefire-plugin</artifactId>
+            <configuration>
+              <systemPropertyVariables>
+                <glovebox.test.levels>gvisor</glovebox.test.levels>
+              </systemPropertyVariables>
+            </configuration>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+
     <!-- Jars of the sources and the Javadoc, for the libraries that other projects depend on. -->
     <profile>
       <id>release</id>

@@ -88,4 +88,14 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <!-- Nearly every test here needs a guest, so those that need none carry the tag. -->
+    <profile>
+      <id>quick</id>
+      <properties>
+        <groups>quick</groups>
+      </properties>
+    </profile>
+  </profiles>
 </project>

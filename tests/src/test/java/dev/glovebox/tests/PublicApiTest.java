@@ -16,10 +16,12 @@ import java.util.regex.Pattern;
 import java.util.spi.ToolProvider;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** Holds what other projects compile against to the text in {@code tests/api}, so that a change shows in review. */
+@Tag("quick")
 class PublicApiTest {
     private static final Pattern PUBLIC_TYPE =
             Pattern.compile("(?m)^(public [a-z -]*(?:class|interface) ([\\w.$]+).*) \\{\\n((?:  .*\\n)*)}");

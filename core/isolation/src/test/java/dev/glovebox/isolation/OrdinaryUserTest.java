@@ -20,11 +20,13 @@ import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 
 /** The engines under a daemon that is not root, and so has one user id and most often no cgroup. */
+@Tag("guest")
 class OrdinaryUserTest {
     private static final String USER = "61234";
 

@@ -6,6 +6,7 @@ import dev.glovebox.isolation.assets.Assets;
 import dev.glovebox.isolation.backends.Backends;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.stream.Stream;
 
 /** The levels that tests run on. {@code -Dglovebox.test.levels=gvisor} narrows them while you work. */
 public final class Levels {
@@ -17,10 +18,16 @@ public final class Levels {
     public static synchronized List<Isolation> all() {
         if (all == null) {
             String chosen = System.getProperty("glovebox.test.levels");
-            all = Isolation.parseList(
-                    chosen != null ? chosen : kvmWorks() ? "gvisor,emulated,microvm" : "gvisor,emulated");
+            all = chosen != null
+                    ? Isolation.parseList(chosen)
+                    : Stream.concat(Stream.of(Isolation.GVISOR), virtualMachines().stream()).toList();
         }
         return all;
+    }
+
+    /** The levels that run on QEMU here, whichever levels were chosen. */
+    public static List<Isolation> virtualMachines() {
+        return kvmWorks() ? List.of(Isolation.EMULATED, Isolation.MICROVM) : List.of(Isolation.EMULATED);
     }
 
     /** Asks what {@code doctor} asks. */

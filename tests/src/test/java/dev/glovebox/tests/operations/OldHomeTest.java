@@ -37,11 +37,13 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.Map;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Opens a home that release 0.1 wrote. A failure here means that an upgrade would lose someone's state. */
+@Tag("quick")
 class OldHomeTest {
     private static final Path FIXTURE = Path.of("src/test/resources/homes/0.1");
     private static final Instant WRITTEN = Instant.parse("2026-12-26T07:20:00Z");
