@@ -331,30 +331,12 @@
       </build>
     </profile>
 
-    <!-- The tiers of scripts/test. With neither, every test runs on every level. -->
+    <!-- Leaves out the tests that need an engine or an image. -->
     <profile>
       <id>quick</id>
       <properties>
         <excludedGroups>guest</excludedGroups>
       </properties>
-    </profile>
-    <profile>
-      <id>gvisor</id>
-      <properties>
-        <excludedGroups>vm</excludedGroups>
-      </properties>
-      <build>
-        <plugins>
-          <plugin>
-            <artifactId>maven-surefire-plugin</artifactId>
-            <configuration>
-              <systemPropertyVariables>
-                <glovebox.test.levels>gvisor</glovebox.test.levels>
-              </systemPropertyVariables>
-            </configuration>
-          </plugin>
-        </plugins>
-      </build>
     </profile>
 
     <!-- Jars of the sources and the Javadoc, for the libraries that other projects depend on. -->

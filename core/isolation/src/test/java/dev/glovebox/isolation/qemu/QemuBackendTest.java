@@ -39,7 +39,6 @@ import org.junit.jupiter.params.provider.MethodSource;
 @MethodSource("levels")
 @Timeout(300)
 @Tag("guest")
-@Tag("vm")
 class QemuBackendTest {
     @Parameter
     Isolation level;
@@ -49,8 +48,9 @@ class QemuBackendTest {
 
     private TestMachines machines;
 
+    /** The threat model rests on these tests, so they run also where the others are narrowed to gVisor. */
     static Stream<Isolation> levels() {
-        return TestMachines.levels().filter(level -> level != Isolation.GVISOR);
+        return Stream.concat(Stream.of(Isolation.EMULATED), TestMachines.levels().filter(Isolation.MICROVM::equals));
     }
 
     @BeforeEach
