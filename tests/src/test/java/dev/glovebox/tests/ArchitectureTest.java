@@ -25,7 +25,7 @@ class ArchitectureTest {
         ((Logger) LoggerFactory.getLogger("com.tngtech")).setLevel(Level.WARN);
     }
 
-    private static final JavaClasses PRODUCT = new ClassFileImporter()
+    static final JavaClasses PRODUCT = new ClassFileImporter()
             .withImportOption(new ImportOption.DoNotIncludeTests())
             .importPackages("dev.glovebox");
 
