@@ -20,7 +20,8 @@ public final class Levels {
             String chosen = System.getProperty("glovebox.test.levels");
             all = chosen != null
                     ? Isolation.parseList(chosen)
-                    : Stream.concat(Stream.of(Isolation.GVISOR), virtualMachines().stream()).toList();
+                    : Stream.concat(Stream.of(Isolation.GVISOR), virtualMachines().stream())
+                            .toList();
         }
         return all;
     }

@@ -24,9 +24,9 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
 import org.apache.commons.compress.archivers.tar.TarArchiveInputStream;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
@@ -50,7 +50,8 @@ class QemuBackendTest {
 
     /** The threat model rests on these tests, so they run also where the others are narrowed to gVisor. */
     static Stream<Isolation> levels() {
-        return Stream.concat(Stream.of(Isolation.EMULATED), TestMachines.levels().filter(Isolation.MICROVM::equals));
+        return Stream.concat(
+                Stream.of(Isolation.EMULATED), TestMachines.levels().filter(Isolation.MICROVM::equals));
     }
 
     @BeforeEach
