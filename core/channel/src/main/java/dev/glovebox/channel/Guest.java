@@ -22,6 +22,7 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -34,6 +35,9 @@ public final class Guest {
 
     /** Where every guest has the agent's program. */
     public static final String PROGRAM = "/run/glovebox/agent";
+
+    /** Refuses every connection that a guest asks for. */
+    public static final Outbound NO_EGRESS = (host, port, connection) -> connection.close();
 
     private static final int MOST_PROCESSES = 2048;
     private static final int MOST_ARGUMENTS_LISTED = 256;
@@ -90,11 +94,33 @@ public final class Guest {
 
     /** Waits until the agent answers, tells it nothing, and closes the link: for a machine that will be a template. */
     public static void handshake(Duplex link) {
-        var guest = new Guest((host, port, connection) -> connection.close(), Clock.systemUTC(), PATIENCE);
+        new Guest(NO_EGRESS, Clock.systemUTC(), PATIENCE).useOnce(guest -> guest.streams.link.connect(link, PATIENCE));
+    }
+
+    /**
+     * Goes through the first steps of a new sandbox in a throwaway session. It starts the guest agent's own program,
+     * which ends at once and is not listed. The first real command then finds the code that starts it paged in, and
+     * under emulation translated.
+     */
+    public static void rehearse(Duplex link, GuestSetup setup) {
+        attach(link, setup, NO_EGRESS).useOnce(guest -> {
+            AgentRequest request = guest.ask(starting(CommandSpec.of(PROGRAM)).flag(true));
+            try (Command command = new GuestCommand(guest, request)) {
+                request.renewed();
+                CommandEvent event;
+                do {
+                    event = command.next();
+                } while (!(event instanceof CommandEvent.Ended));
+            }
+            guest.ping();
+        });
+    }
+
+    private void useOnce(Consumer<Guest> work) {
         try {
-            guest.streams.link.connect(link, PATIENCE);
+            work.accept(this);
         } finally {
-            guest.close(new GloveboxException(ErrorCode.CONFLICT, "The session is over."));
+            close(new GloveboxException(ErrorCode.CONFLICT, "The session is over."));
         }
     }
 
@@ -110,21 +136,6 @@ public final class Guest {
      */
     public Command start(CommandSpec spec) {
         return new GuestCommand(this, ask(starting(spec).flag(false)));
-    }
-
-    /**
-     * Starts the agent's own program, which ends at once and is not listed. The first real command then finds the code
-     * that starts it paged in, and under emulation translated.
-     */
-    public void rehearse() {
-        AgentRequest exchange = ask(starting(CommandSpec.of(PROGRAM)).flag(true));
-        try (Command command = new GuestCommand(this, exchange)) {
-            exchange.renewed();
-            CommandEvent event;
-            do {
-                event = command.next();
-            } while (!(event instanceof CommandEvent.Ended));
-        }
     }
 
     /** All of the request but its last flag, which says whether the command is left out of lists. */

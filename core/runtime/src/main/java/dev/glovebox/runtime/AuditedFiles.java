@@ -2,55 +2,45 @@ package dev.glovebox.runtime;
 
 import dev.glovebox.api.FileInfo;
 import dev.glovebox.api.GuestFiles;
-import dev.glovebox.api.Principal;
 import dev.glovebox.channel.Guest;
+import dev.glovebox.runtime.internal.access.Validation;
+import dev.glovebox.runtime.internal.lifecycle.GuestLease;
 import java.io.FilterInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.List;
-import java.util.Map;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Supplier;
 
 /** A guest's files, with each transfer and change on the audit trail. */
 final class AuditedFiles implements GuestFiles {
-    private final Parts parts;
-    private final Box box;
-    private final Principal caller;
-    private final String user;
+    private final Supplier<GuestLease> leases;
+    private final BiConsumer<String, String> audit;
     private final String start;
     private final Function<Guest, GuestFiles> view;
 
-    /** Relative paths begin at {@code start}. */
-    private AuditedFiles(
-            Parts parts, Box box, Principal caller, String user, String start, Function<Guest, GuestFiles> view) {
-        this.parts = parts;
-        this.box = box;
-        this.caller = caller;
-        this.user = user;
+    /** Relative paths begin at {@code start}. {@code audit} takes an action and its subject. */
+    AuditedFiles(
+            Supplier<GuestLease> leases,
+            BiConsumer<String, String> audit,
+            String start,
+            Function<Guest, GuestFiles> view) {
+        this.leases = leases;
+        this.audit = audit;
         this.start = start;
         this.view = view;
     }
 
-    /** Those of {@link Sandbox#files}. */
-    static GuestFiles checked(Parts parts, Box box, Principal caller, String user) {
-        String workdir = box.record.defaults().workdir();
-        return new AuditedFiles(parts, box, caller, user, workdir, guest -> guest.files(user, workdir));
-    }
-
-    /** Those of {@link Sandbox#uncheckedFiles}. */
-    static GuestFiles unchecked(Parts parts, Box box, Principal caller, String user, Map<String, String> attributes) {
-        return new AuditedFiles(parts, box, caller, user, "~", guest -> guest.uncheckedFiles(user, attributes));
-    }
-
     @Override
     public FileInfo stat(String path) {
-        return look(files -> files.stat(path));
+        return withFiles(files -> files.stat(path));
     }
 
     @Override
     public List<FileInfo> list(String path) {
-        return look(files -> files.list(path));
+        return withFiles(files -> files.list(path));
     }
 
     @Override
@@ -65,8 +55,8 @@ final class AuditedFiles implements GuestFiles {
 
     @Override
     public boolean makeDirectory(String path) {
-        return look(files -> {
-            audit("file.mkdir", absolute(path));
+        return withFiles(files -> {
+            audit.accept("file.mkdir", absolute(path));
             return files.makeDirectory(path);
         });
     }
@@ -94,26 +84,26 @@ final class AuditedFiles implements GuestFiles {
         change("file.write", absolute(directory), files -> files.extract(directory, tar));
     }
 
-    private <T> T look(Function<GuestFiles, T> work) {
-        try (Call call = Call.open(parts, box, caller)) {
-            return work.apply(files(call));
+    private <T> T withFiles(Function<GuestFiles, T> work) {
+        try (GuestLease lease = leases.get()) {
+            return work.apply(view.apply(lease.guest()));
         }
     }
 
     private void change(String action, String subject, Consumer<GuestFiles> work) {
-        try (Call call = Call.open(parts, box, caller)) {
-            audit(action, subject);
-            work.accept(files(call));
+        try (GuestLease lease = leases.get()) {
+            audit.accept(action, subject);
+            work.accept(view.apply(lease.guest()));
         }
     }
 
     private InputStream stream(String path, Function<GuestFiles, InputStream> open) {
-        return Call.open(parts, box, caller).handOver(call -> {
-            audit("file.read", absolute(path));
-            return new FilterInputStream(open.apply(files(call))) {
+        return leases.get().handOver(lease -> {
+            audit.accept("file.read", absolute(path));
+            return new FilterInputStream(open.apply(view.apply(lease.guest()))) {
                 @Override
                 public void close() throws IOException {
-                    try (call) {
+                    try (lease) {
                         super.close();
                     }
                 }
@@ -121,16 +111,7 @@ final class AuditedFiles implements GuestFiles {
         });
     }
 
-    private GuestFiles files(Call call) {
-        return view.apply(call.live.guest);
-    }
-
     private String absolute(String path) {
-        return path.equals("~") || path.startsWith("~/") ? path : Names.resolve(start, path);
-    }
-
-    private void audit(String action, String subject) {
-        parts.trail()
-                .record(Trail.event(caller, action, subject).sandbox(box.id()).detail("user", user));
+        return path.equals("~") || path.startsWith("~/") ? path : Validation.resolve(start, path);
     }
 }

@@ -16,6 +16,38 @@ import dev.glovebox.isolation.jail.Folders;
 import dev.glovebox.ledger.Ledger;
 import dev.glovebox.ledger.Retention;
 import dev.glovebox.ledger.storage.Database;
+import dev.glovebox.runtime.internal.access.Ownership;
+import dev.glovebox.runtime.internal.access.RuntimeAudit;
+import dev.glovebox.runtime.internal.image.ImageStore;
+import dev.glovebox.runtime.internal.lifecycle.Deadlines;
+import dev.glovebox.runtime.internal.lifecycle.Lifecycle;
+import dev.glovebox.runtime.internal.lifecycle.SandboxEntry;
+import dev.glovebox.runtime.internal.lifecycle.SandboxRecord;
+import dev.glovebox.runtime.internal.lifecycle.SandboxRegistry;
+import dev.glovebox.runtime.internal.lifecycle.Status;
+import dev.glovebox.runtime.internal.machine.HostCapacity;
+import dev.glovebox.runtime.internal.machine.IsolationSelector;
+import dev.glovebox.runtime.internal.machine.MachineFactory;
+import dev.glovebox.runtime.internal.machine.MachineShape;
+import dev.glovebox.runtime.internal.machine.WarmPool;
+import dev.glovebox.runtime.internal.sandbox.CaptureService;
+import dev.glovebox.runtime.internal.sandbox.CommandService;
+import dev.glovebox.runtime.internal.sandbox.DiffService;
+import dev.glovebox.runtime.internal.sandbox.ForkService;
+import dev.glovebox.runtime.internal.sandbox.Parallel;
+import dev.glovebox.runtime.internal.sandbox.SandboxCreator;
+import dev.glovebox.runtime.internal.snapshot.SnapshotRecord;
+import dev.glovebox.runtime.internal.snapshot.SnapshotStore;
+import dev.glovebox.runtime.internal.store.HostFiles;
+import dev.glovebox.runtime.internal.store.JsonTable;
+import dev.glovebox.runtime.internal.timer.DeadlineTask;
+import dev.glovebox.runtime.internal.timer.ExpiryTask;
+import dev.glovebox.runtime.internal.timer.IdleTask;
+import dev.glovebox.runtime.internal.timer.SandboxTask;
+import dev.glovebox.runtime.internal.timer.Scheduler;
+import dev.glovebox.runtime.internal.timer.TimedSnapshotTask;
+import dev.glovebox.runtime.internal.volume.VolumeStore;
+import dev.glovebox.runtime.internal.volume.VolumeTransfers;
 import java.net.InetSocketAddress;
 import java.nio.channels.FileChannel;
 import java.nio.channels.OverlappingFileLockException;
@@ -29,10 +61,12 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -47,57 +81,76 @@ public final class GloveboxRuntime implements AutoCloseable {
     private final FileChannel lock;
     private final Ledger ledger;
     private final Database database;
-    private final Parts parts;
+    private final Egress egress;
+    private final IsolationSelector levels;
+    private final WarmPool pool;
+    private final SandboxRegistry registry;
+    private final Lifecycle lifecycle;
+    private final Sandboxes sandboxes;
+    private final Snapshots snapshots;
+    private final Volumes volumes;
+    private final Images images;
+    private final ImageMaker imageMaker;
     private final Retention snapshotRetention;
-    private final Housekeeper housekeeper;
+    private final Scheduler scheduler;
     private final AtomicBoolean closed = new AtomicBoolean();
 
+    /** Wires every service of the runtime, and then takes over what the last process left. */
     private GloveboxRuntime(Path home, FileChannel lock, RuntimeOptions options, Assets assets, Backends backends) {
         this.home = home;
         this.lock = lock;
         Clock clock = options.clock();
         ledger = Ledger.open(home, clock);
         database = Database.open(home.resolve("state.db"), "dev/glovebox/runtime/migrations");
-        Egress egress = Egress.open(home.resolve("egress"), ledger, options.egress());
-        Trail trail = new Trail(ledger);
-        Levels levels = new Levels(assets, backends);
-        Registry registry = new Registry(new Table<>(database, "sandboxes", SandboxRecord.class), clock);
-        Deadlines deadlines = new Deadlines(new Table<>(database, "deadlines", Deadlines.Deadline.class), clock);
-        VolumeStore volumes = new VolumeStore(home, new Table<>(database, "volumes", VolumeStore.Volume.class));
-        Machines machines = new Machines(home, assets, backends, volumes);
-        SnapshotStore snapshots = new SnapshotStore(
-                home, new Table<>(database, "snapshots", SnapshotRecord.class), registry, machines, trail);
-        Images images = new Images(
-                assets,
-                new Table<>(database, "images", ImageInfo.class),
-                trail,
-                clock,
-                () -> Stream.concat(
-                        registry.records().map(SandboxRecord::shape),
-                        snapshots.all().stream().map(SnapshotRecord::shape)));
-        Lifecycle lifecycle = new Lifecycle(registry, machines, snapshots, volumes, deadlines, egress, ledger, clock);
-        Scratch scratch = new Scratch(machines);
-        parts = new Parts(
-                registry,
-                lifecycle,
-                new Captures(registry, lifecycle, snapshots, trail, clock),
-                machines,
-                new Pool(machines, clock, options.poolSize()),
-                levels,
-                images,
-                snapshots,
-                new Layers(machines),
-                new VolumeService(volumes, levels, images, machines, trail, clock),
-                deadlines,
-                ledger,
-                egress,
-                scratch,
-                trail,
-                clock);
-        recover(parts, volumes);
-        ledger.keys().onRevoke(this::cutOff);
-        snapshotRetention = new Retention(ledger.settings(), "snapshot", snapshots::removeBefore, clock);
-        housekeeper = new Housekeeper(parts, snapshotRetention);
+        egress = Egress.open(home.resolve("egress"), ledger, options.egress());
+        var audit = new RuntimeAudit(ledger);
+
+        registry = new SandboxRegistry(table("sandboxes", SandboxRecord.class), clock);
+        var deadlines = new Deadlines(table("deadlines", Deadlines.Deadline.class), clock);
+        var volumeStore = new VolumeStore(home, table("volumes", VolumeStore.Volume.class));
+        var machines = new MachineFactory(home, assets, backends, volumeStore::storage);
+        levels = new IsolationSelector(assets, backends);
+        pool = new WarmPool(machines, clock, options.poolSize());
+        var snapshotStore = new SnapshotStore(
+                home, table("snapshots", SnapshotRecord.class), registry::snapshotsInUse, machines, audit);
+        Supplier<Stream<MachineShape>> shapesInUse = () -> Stream.concat(
+                registry.records().map(SandboxRecord::shape),
+                snapshotStore.all().stream().map(SnapshotRecord::shape));
+        var imageStore = new ImageStore(assets, table("images", ImageInfo.class), audit, clock, shapesInUse);
+        var transfers = new VolumeTransfers(volumeStore, levels, imageStore, machines, audit);
+
+        lifecycle = new Lifecycle(
+                registry, machines, pool, snapshotStore, transfers, deadlines, egress, ledger, audit, clock);
+        var creator = new SandboxCreator(lifecycle, levels, imageStore, snapshotStore, machines, pool, clock);
+        var commands = new CommandService(lifecycle, deadlines, audit);
+        var captures = new CaptureService(lifecycle, snapshotStore, audit, clock);
+        var forks = new ForkService(registry, lifecycle, captures, machines, clock);
+        var diffs = new DiffService(captures, snapshotStore, machines, audit, clock);
+
+        sandboxes = new SandboxService(
+                registry, lifecycle, creator, commands, captures, forks, diffs, ledger.keys(), audit);
+        snapshots = new SnapshotService(snapshotStore);
+        volumes = new VolumeService(volumeStore, transfers, machines, audit, clock);
+        images = new Images(imageStore);
+        imageMaker = new ImageMaker(imageStore, registry, sandboxes, captures, egress, audit, home);
+
+        adoptSandboxes(volumeStore, machines, deadlines);
+        snapshotStore.deleteLeftovers();
+        volumeStore.deleteLeftovers();
+        imageStore.collect();
+        ledger.keys().onRevoke(lifecycle::cutOff);
+
+        snapshotRetention = new Retention(ledger.settings(), "snapshot", snapshotStore::removeBefore, clock);
+        List<SandboxTask> tasks = List.of(
+                new DeadlineTask(lifecycle, deadlines, clock),
+                new ExpiryTask(lifecycle, clock),
+                new TimedSnapshotTask(captures, snapshotStore),
+                new IdleTask(lifecycle, clock));
+        scheduler = new Scheduler(registry, tasks, pool, snapshotRetention, clock);
+    }
+
+    private <T> JsonTable<T> table(String name, Class<T> type) {
+        return new JsonTable<>(database, name, type);
     }
 
     /** Opens a home, which is made if it is missing. */
@@ -111,7 +164,7 @@ public final class GloveboxRuntime implements AutoCloseable {
                 options,
                 folder -> Assets.open(folder.resolve("store")),
                 folder -> Backends.open(folder.resolve("cache")));
-        runtime.housekeeper.start();
+        runtime.scheduler.start();
         return runtime;
     }
 
@@ -119,7 +172,7 @@ public final class GloveboxRuntime implements AutoCloseable {
     static GloveboxRuntime openWithoutTimers(
             Path home, RuntimeOptions options, Function<Path, Assets> assets, Function<Path, Backends> backends) {
         Path folder = home.toAbsolutePath().normalize();
-        return Disk.attempt("open " + folder, () -> {
+        return HostFiles.attempt("open " + folder, () -> {
             Files.createDirectories(folder);
             Files.setPosixFilePermissions(folder, PosixFilePermissions.fromString("rwx------"));
             FileChannel lock =
@@ -144,69 +197,53 @@ public final class GloveboxRuntime implements AutoCloseable {
         });
     }
 
-    /** Takes over what runs, and deletes whatever the last process was in the middle of. */
-    private static void recover(Parts parts, VolumeStore volumes) {
-        Registry registry = parts.registry();
+    /** Takes over the sandboxes that run, and clears away the machines and deadlines that belong to no sandbox. */
+    private void adoptSandboxes(VolumeStore volumeStore, MachineFactory machines, Deadlines deadlines) {
         registry.records()
-                .forEach(record -> volumes.claim(record.id(), record.shape().volumes()));
-        Parallel.each(
-                registry.boxes().stream()
-                        .filter(box -> box.record.state() == SandboxState.RUNNING)
-                        .toList(),
-                AT_ONCE,
-                parts.lifecycle()::adopt);
-        parts.machines()
-                .reapAllBut(registry.records()
-                        .flatMap(record -> Stream.ofNullable(record.status().machine()))
-                        .collect(Collectors.toSet()));
-        parts.deadlines().retain(registry.records().map(SandboxRecord::id).collect(Collectors.toSet()));
-        parts.snapshots().deleteLeftovers();
-        volumes.deleteLeftovers();
-        parts.images().collect();
+                .forEach(record -> volumeStore.claim(record.id(), record.shape().volumes()));
+        forEachSandbox(entry -> entry.record().state() == SandboxState.RUNNING, lifecycle::adopt);
+        machines.reapAllBut(registry.records()
+                .flatMap(record -> Stream.ofNullable(record.status().machine()))
+                .collect(Collectors.toSet()));
+        deadlines.retain(registry.records().map(SandboxRecord::id).collect(Collectors.toSet()));
     }
 
-    /** Closes the way out of a revoked key's sandboxes. */
-    private void cutOff(String key) {
-        for (Box box : parts.registry().boxes()) {
-            Live live = box.live;
-            if (live != null && box.record.owner().id().equals(key)) {
-                live.gate.setPolicies(Rules.of(ledger, box.record).judge());
-            }
-        }
+    private void forEachSandbox(Predicate<SandboxEntry> which, Consumer<SandboxEntry> work) {
+        Parallel.each(registry.entries().stream().filter(which).toList(), AT_ONCE, work);
     }
 
-    /** Runs one due task of each sandbox, and waits for them. */
+    /** Runs one due task of each sandbox and the pool's upkeep, and waits for them. */
     void tick() {
-        housekeeper.tick();
+        scheduler.tick();
     }
 
     public Sandboxes sandboxes() {
-        return new SandboxService(parts);
+        return sandboxes;
     }
 
     public Snapshots snapshots() {
-        return parts.snapshots();
+        return snapshots;
     }
 
-    /** How long snapshots are kept. Those with a name are kept regardless. */
+    /** How long snapshots are kept. Named snapshots are kept regardless. */
     public Retention snapshotRetention() {
         return snapshotRetention;
     }
 
     public Volumes volumes() {
-        return parts.volumes();
+        return volumes;
     }
 
     public Images images() {
-        return parts.images();
+        return images;
     }
 
     public ImageMaker imageMaker() {
-        return new ImageMaker(parts, home);
+        return imageMaker;
     }
 
     public PolicyAdvice advice() {
-        return new PolicyAdvice(parts);
+        return new PolicyAdvice(registry, ledger, egress);
     }
 
     public Ledger ledger() {
@@ -229,7 +266,7 @@ public final class GloveboxRuntime implements AutoCloseable {
     public List<LevelReport> doctor(Progress progress) {
         return Arrays.stream(Isolation.values())
                 .map(level -> {
-                    Availability found = parts.levels().probe(level, progress);
+                    Availability found = levels.probe(level, progress);
                     return new LevelReport(level, found.usable(), found.detail(), found.controls());
                 })
                 .toList();
@@ -250,45 +287,30 @@ public final class GloveboxRuntime implements AutoCloseable {
 
     /** Keeps guests from reaching a port that this process listens on, until the result is closed. */
     public AutoCloseable addListener(InetSocketAddress address) {
-        return parts.egress().protect(address.getPort());
+        return egress.protect(address.getPort());
     }
 
     /** Pauses every running sandbox. One that cannot be paused runs on, and the next process takes it over. */
     public void pauseAll() {
-        Parallel.each(
-                parts.registry().boxes().stream()
-                        .filter(box -> box.live != null && !Ownership.isInternal(box.record.owner()))
-                        .toList(),
-                AT_ONCE,
-                box -> parts.lifecycle().pause(box, Trail.DAEMON, Status.PauseCause.SHUTDOWN));
+        forEachSandbox(
+                entry -> entry.session() != null
+                        && !Ownership.isInternal(entry.record().owner()),
+                entry -> lifecycle.pause(entry, RuntimeAudit.DAEMON, Status.PauseCause.SHUTDOWN));
     }
 
-    /** Lets go of the home. Sandboxes that were not paused or removed run on, with no way out. */
+    /** Releases the home. Sandboxes that were not paused or removed run on, with no egress. */
     @Override
     public void close() {
         if (closed.getAndSet(true)) {
             return;
         }
-        housekeeper.close();
-        parts.pool().clear();
+        scheduler.close();
+        pool.clear();
         var stopped = new GloveboxException(ErrorCode.DAEMON_UNREACHABLE, "Glovebox was stopped. Make the call again.");
-        Parallel.each(
-                List.copyOf(parts.registry().boxes()),
-                AT_ONCE,
-                box -> box.change(() -> {
-                    if (Ownership.isInternal(box.record.owner())) {
-                        parts.lifecycle().discard(box);
-                    } else {
-                        parts.deadlines().store(box.id());
-                        Optional.ofNullable(box.live).ifPresent(live -> live.close(stopped));
-                    }
-                }));
-        parts.egress().close();
+        forEachSandbox(_ -> true, entry -> lifecycle.release(entry, stopped));
+        egress.close();
         database.close();
         ledger.close();
-        Disk.attempt("unlock " + home, () -> {
-            lock.close();
-            return home;
-        });
+        HostFiles.run("unlock " + home, lock::close);
     }
 }

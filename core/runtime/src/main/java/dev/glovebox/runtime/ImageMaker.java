@@ -9,13 +9,23 @@ import dev.glovebox.api.Progress;
 import dev.glovebox.api.RegistryLogin;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.egress.oci.ImageOrigins;
+import dev.glovebox.egress.proxy.Egress;
 import dev.glovebox.isolation.Asset;
 import dev.glovebox.isolation.assets.Assets;
 import dev.glovebox.policy.ImageReference;
-import dev.glovebox.runtime.oci.ImageArchive;
-import dev.glovebox.runtime.oci.ImageConfig;
-import dev.glovebox.runtime.oci.OciImage;
-import dev.glovebox.runtime.oci.RemoteImage;
+import dev.glovebox.runtime.internal.access.RuntimeAudit;
+import dev.glovebox.runtime.internal.image.ImageArchive;
+import dev.glovebox.runtime.internal.image.ImageConfig;
+import dev.glovebox.runtime.internal.image.ImageStore;
+import dev.glovebox.runtime.internal.image.OciImage;
+import dev.glovebox.runtime.internal.image.RemoteImage;
+import dev.glovebox.runtime.internal.lifecycle.SandboxEntry;
+import dev.glovebox.runtime.internal.lifecycle.SandboxRegistry;
+import dev.glovebox.runtime.internal.machine.MachineShape;
+import dev.glovebox.runtime.internal.machine.ProcessDefaults;
+import dev.glovebox.runtime.internal.sandbox.CaptureService;
+import dev.glovebox.runtime.internal.snapshot.SnapshotStore;
+import dev.glovebox.runtime.internal.store.HostFiles;
 import java.io.BufferedInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -28,18 +38,35 @@ import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Adds images for the operator: from a registry, an archive or a sandbox. Each replaces an earlier one of its name. One
- * that fails leaves the images as they were.
+ * Adds images for the operator: from a registry, an archive or a sandbox. A new image replaces an earlier one of
+ * its name. A failure leaves the images as they were.
  */
 public final class ImageMaker {
     /** Unpacking holds all of an image's paths in memory. */
     private static final ReentrantLock UNPACKING = new ReentrantLock(true);
 
-    private final Parts parts;
+    private final ImageStore images;
+    private final SandboxRegistry registry;
+    private final Sandboxes sandboxes;
+    private final CaptureService captures;
+    private final Egress egress;
+    private final RuntimeAudit audit;
     private final Path home;
 
-    ImageMaker(Parts parts, Path home) {
-        this.parts = parts;
+    ImageMaker(
+            ImageStore images,
+            SandboxRegistry registry,
+            Sandboxes sandboxes,
+            CaptureService captures,
+            Egress egress,
+            RuntimeAudit audit,
+            Path home) {
+        this.images = images;
+        this.registry = registry;
+        this.sandboxes = sandboxes;
+        this.captures = captures;
+        this.egress = egress;
+        this.audit = audit;
         this.home = home;
     }
 
@@ -58,17 +85,17 @@ public final class ImageMaker {
             Progress progress) {
         ImageOrigin origin = origin(caller, reference);
         String as = Objects.requireNonNullElse(name, reference);
-        Images.requireAddable(caller, as);
-        parts.trail().record(caller, "image.pull", origin.toString());
+        ImageStore.requireAddable(caller, as);
+        audit.record(caller, "image.pull", origin.toString());
         progress.step("Fetching " + origin);
         try {
-            var remote = new RemoteImage(parts.egress().repository(origin, login), origin.version());
+            var remote = new RemoteImage(egress.repository(origin, login), origin.version());
             OciImage image = remote.resolve();
-            Optional<ImageInfo> same = parts.images().list(caller).stream()
+            Optional<ImageInfo> same = images.all().stream()
                     .filter(present -> remote.digest().equals(present.digest()))
                     .findAny();
             return same.isPresent()
-                    ? parts.images().copy(caller, as, same.get())
+                    ? images.copy(caller, as, same.get())
                     : add(caller, as, image, remote.digest(), progress);
         } catch (IOException e) {
             throw new GloveboxException(
@@ -83,9 +110,9 @@ public final class ImageMaker {
     public ImageInfo importArchive(Principal caller, InputStream tar, @Nullable String name, Progress progress) {
         caller.requireOperator("import images");
         if (name != null) {
-            Images.requireAddable(caller, name);
+            ImageStore.requireAddable(caller, name);
         }
-        return Disk.attempt("import the image", () -> {
+        return HostFiles.attempt("import the image", () -> {
             try (var archive = new ImageArchive(home)) {
                 ImageArchive.Named found = archive.read(tar, name);
                 return add(caller, found.name(), found.image(), null, progress);
@@ -93,19 +120,18 @@ public final class ImageMaker {
         });
     }
 
-    /** Makes an image of a sandbox's files and defaults. The files are read from a snapshot, so the guest has no say. */
+    /** Makes an image of a sandbox's files and defaults. The files are read from a snapshot, so the guest cannot alter them. */
     public ImageInfo commit(Principal caller, String name, String sandbox, @Nullable String user, Progress progress) {
-        Images.requireAddable(caller, name);
-        Box box = parts.registry().find(caller, sandbox);
+        ImageStore.requireAddable(caller, name);
+        SandboxEntry entry = registry.find(caller, sandbox);
         if (user != null) {
-            new SandboxHandle(parts, box, caller).files(user).stat("/");
+            sandboxes.get(caller, entry.id()).files(user).stat("/");
         }
         progress.step("Packing the image");
-        try (SnapshotStore.Held snapshot = parts.captures().now(box, caller, "image.commit")) {
-            Shape shape = snapshot.record.shape();
-            CommandDefaults defaults = snapshot.record.defaults();
-            Optional<ImageInfo> parent = parts.images()
-                    .find(caller, shape.imageName())
+        try (SnapshotStore.Held snapshot = captures.now(entry, caller, "image.commit")) {
+            MachineShape shape = snapshot.record().shape();
+            ProcessDefaults defaults = snapshot.record().defaults();
+            Optional<ImageInfo> parent = images.findAdded(shape.imageName())
                     .filter(image -> image.hash().equals(shape.image()));
             var config = new ImageConfig(
                     Objects.requireNonNullElse(user, defaults.user()),
@@ -113,24 +139,21 @@ public final class ImageMaker {
                     defaults.env(),
                     parent.map(ImageInfo::entrypoint).orElse(List.of()),
                     parent.map(ImageInfo::cmd).orElse(List.of()));
-            Path layer = parts.layers().of(snapshot);
-            return parts.images()
-                    .add(
-                            caller,
-                            name,
-                            config,
-                            null,
-                            assets -> Disk.attempt("pack the image", () -> {
-                                try (InputStream tar = new BufferedInputStream(Files.newInputStream(layer))) {
-                                    return assets.imageWithAdditions(
-                                            parts.images().asset(shape.image()), tar);
-                                }
-                            }));
+            Path layer = snapshot.layer();
+            return images.add(caller, name, config, null, assets -> pack(assets, shape.image(), layer));
         }
     }
 
+    private Asset pack(Assets assets, String base, Path layer) {
+        return HostFiles.attempt("pack the image", () -> {
+            try (InputStream tar = new BufferedInputStream(Files.newInputStream(layer))) {
+                return assets.imageWithAdditions(images.asset(base), tar);
+            }
+        });
+    }
+
     private ImageInfo add(Principal caller, String name, OciImage image, @Nullable String digest, Progress progress) {
-        return parts.images().add(caller, name, image.config(), digest, assets -> unpack(image, assets, progress));
+        return images.add(caller, name, image.config(), digest, assets -> unpack(image, assets, progress));
     }
 
     private Asset unpack(OciImage image, Assets assets, Progress progress) {
@@ -139,7 +162,7 @@ public final class ImageMaker {
             UNPACKING.lock();
         }
         try {
-            return Disk.attempt(
+            return HostFiles.attempt(
                     "unpack the image", () -> image.unpack(home, progress, files -> assets.imageOf(files, progress)));
         } finally {
             UNPACKING.unlock();

@@ -7,8 +7,10 @@ import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.SafeText;
+import dev.glovebox.egress.proxy.Egress;
 import dev.glovebox.ledger.AuditEvent;
 import dev.glovebox.ledger.AuditTrail;
+import dev.glovebox.ledger.Ledger;
 import dev.glovebox.policy.Policy;
 import dev.glovebox.policy.RegistryAddress;
 import dev.glovebox.policy.Rule;
@@ -17,6 +19,9 @@ import dev.glovebox.policy.decision.Judge;
 import dev.glovebox.policy.decision.Suggestions;
 import dev.glovebox.policy.decision.Verdict;
 import dev.glovebox.policy.request.Request;
+import dev.glovebox.runtime.internal.lifecycle.EffectivePolicy;
+import dev.glovebox.runtime.internal.lifecycle.SandboxRecord;
+import dev.glovebox.runtime.internal.lifecycle.SandboxRegistry;
 import java.util.List;
 import java.util.Optional;
 
@@ -24,24 +29,27 @@ import java.util.Optional;
 public final class PolicyAdvice {
     private static final int MOST_REFUSALS = 10_000;
 
-    private final Parts parts;
+    private final SandboxRegistry registry;
+    private final Ledger ledger;
+    private final Egress egress;
 
-    PolicyAdvice(Parts parts) {
-        this.parts = parts;
+    PolicyAdvice(SandboxRegistry registry, Ledger ledger, Egress egress) {
+        this.registry = registry;
+        this.ledger = ledger;
+        this.egress = egress;
     }
 
     /** The addresses that {@code registry} rules stand for on this host, as guests see them. */
     public List<RegistryAddress> registries(Principal caller) {
         caller.requireOperator("list the registries");
-        return parts.egress().registryAddresses();
+        return egress.registryAddresses();
     }
 
-    /** The smallest rules for a sandbox's latest refusals, but for those that a rule forbids or now allows. */
+    /** The smallest rules for a sandbox's latest refusals, except requests that a rule forbids or that are allowed by now. */
     public List<Rule> suggest(Principal caller, String idOrName) {
         caller.requireOperator("ask for suggestions");
-        AuditTrail audit = parts.ledger().audit();
-        Optional<SandboxRecord> present = parts.registry()
-                .records()
+        AuditTrail audit = ledger.audit();
+        Optional<SandboxRecord> present = registry.records()
                 .filter(record -> record.id().equals(idOrName)
                         || idOrName.equals(record.identity().name()))
                 .findAny();
@@ -54,7 +62,8 @@ public final class PolicyAdvice {
                             .formatted(SafeText.line(idOrName)));
         }
         List<RegistryAddress> registries = registries(caller);
-        Judge judge = present.map(record -> Rules.of(parts.ledger(), record).judge())
+        Judge judge = present.map(record -> EffectivePolicy.of(ledger, record.owner(), record.policy())
+                        .judge())
                 .orElse(Judge.of(Policy.NONE))
                 .withRegistries(registries);
         Suggestions suggestions = new Suggestions(registries);
@@ -88,7 +97,7 @@ public final class PolicyAdvice {
                 }
             }
         } catch (GloveboxException _) {
-            // It was refused as malformed, which no rule would change.
+            // The request was refused as malformed, which no rule would change.
         }
     }
 }

@@ -85,7 +85,7 @@ public interface Sandbox {
     /** Makes the present files count as those of creation in a diff. An agent may do so only before its first command. */
     void markBaseline();
 
-    /** What differs between two snapshots. With no {@code since} it is creation, and with no {@code until} now. */
+    /** What differs between two snapshots. {@code since} defaults to creation, and {@code until} to the present. */
     List<Change> diff(@Nullable String since, @Nullable String until);
 
     /** The same as a patch for {@code git apply}. */
@@ -100,7 +100,7 @@ public interface Sandbox {
     /** The text of the sandbox's own policy. */
     String policy();
 
-    /** Replaces the sandbox's own policy, and closes the connections that it no longer allows. With none, its key's alone decides. */
+    /** Replaces the sandbox's own policy, and closes the connections that it no longer allows. With null, only the key's policy applies. */
     void setPolicy(@Nullable String policy);
 
     /** Whether the policy lets anyone who can reach the daemon reach the guest's ports. */

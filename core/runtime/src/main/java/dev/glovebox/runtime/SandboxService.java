@@ -1,53 +1,323 @@
 package dev.glovebox.runtime;
 
+import dev.glovebox.api.Change;
+import dev.glovebox.api.Command;
+import dev.glovebox.api.CommandSpec;
+import dev.glovebox.api.Duplex;
 import dev.glovebox.api.ErrorCode;
+import dev.glovebox.api.FileWatch;
 import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.GuestFiles;
+import dev.glovebox.api.Interpreter;
 import dev.glovebox.api.Principal;
+import dev.glovebox.api.ProcessInfo;
 import dev.glovebox.api.Progress;
+import dev.glovebox.api.Replay;
 import dev.glovebox.api.SandboxInfo;
 import dev.glovebox.api.SandboxSpec;
+import dev.glovebox.api.SnapshotInfo;
+import dev.glovebox.api.Usage;
+import dev.glovebox.channel.Guest;
+import dev.glovebox.ledger.Keys;
+import dev.glovebox.runtime.internal.access.Ownership;
+import dev.glovebox.runtime.internal.access.RuntimeAudit;
+import dev.glovebox.runtime.internal.interpreter.GuestInterpreter;
+import dev.glovebox.runtime.internal.lifecycle.GuestLease;
+import dev.glovebox.runtime.internal.lifecycle.GuestSession;
+import dev.glovebox.runtime.internal.lifecycle.Lifecycle;
+import dev.glovebox.runtime.internal.lifecycle.SandboxEntry;
+import dev.glovebox.runtime.internal.lifecycle.SandboxRecord;
+import dev.glovebox.runtime.internal.lifecycle.SandboxRegistry;
+import dev.glovebox.runtime.internal.lifecycle.Schedule;
+import dev.glovebox.runtime.internal.lifecycle.Status;
+import dev.glovebox.runtime.internal.sandbox.CaptureService;
+import dev.glovebox.runtime.internal.sandbox.CommandService;
+import dev.glovebox.runtime.internal.sandbox.DiffService;
+import dev.glovebox.runtime.internal.sandbox.ForkService;
+import dev.glovebox.runtime.internal.sandbox.SandboxCreator;
+import dev.glovebox.runtime.internal.snapshot.SnapshotRecord;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.time.Duration;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.function.BiConsumer;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
-/** Finds and makes sandboxes for callers. */
+/** Finds and makes sandboxes for callers, and gives each caller a handle that acts in its name. */
 final class SandboxService implements Sandboxes {
-    private final Parts parts;
+    private final SandboxRegistry registry;
+    private final Lifecycle lifecycle;
+    private final SandboxCreator creator;
+    private final CommandService commands;
+    private final CaptureService captures;
+    private final ForkService forks;
+    private final DiffService diffs;
+    private final Keys keys;
+    private final RuntimeAudit audit;
 
-    SandboxService(Parts parts) {
-        this.parts = parts;
+    SandboxService(
+            SandboxRegistry registry,
+            Lifecycle lifecycle,
+            SandboxCreator creator,
+            CommandService commands,
+            CaptureService captures,
+            ForkService forks,
+            DiffService diffs,
+            Keys keys,
+            RuntimeAudit audit) {
+        this.registry = registry;
+        this.lifecycle = lifecycle;
+        this.creator = creator;
+        this.commands = commands;
+        this.captures = captures;
+        this.forks = forks;
+        this.diffs = diffs;
+        this.keys = keys;
+        this.audit = audit;
     }
 
     @Override
     public Sandbox create(Principal caller, SandboxSpec spec, Progress progress) {
-        return new SandboxHandle(parts, new Launcher(parts).create(caller, spec, progress), caller);
+        Ownership.requireUser(caller);
+        return new Handle(creator.create(caller, spec, progress), caller);
     }
 
     @Override
     public Sandbox get(Principal caller, String idOrName) {
-        return new SandboxHandle(parts, parts.registry().find(caller, idOrName), caller);
+        return new Handle(registry.find(caller, idOrName), caller);
     }
 
     @Override
     public Sandbox asOwner(String id) {
-        Box box = parts.registry().find(Principal.OPERATOR, id);
-        Principal owner = box.record.owner();
-        if (!box.id().equals(id) || !parts.ledger().keys().isLive(owner.id())) {
+        SandboxEntry entry = registry.find(Principal.OPERATOR, id);
+        Principal owner = entry.record().owner();
+        if (!entry.id().equals(id) || !keys.isLive(owner.id())) {
             throw new GloveboxException(
                     ErrorCode.SANDBOX_NOT_FOUND, "No key that still works owns a sandbox with this id.");
         }
-        return new SandboxHandle(parts, box, owner);
+        return new Handle(entry, owner);
     }
 
     @Override
     public List<SandboxInfo> list(Principal caller, Map<String, String> labels) {
         Ownership.requireUser(caller);
-        return parts.registry()
-                .records()
+        return registry.records()
                 .filter(record -> Ownership.lists(caller, record.owner()))
                 .filter(record -> record.identity().labels().entrySet().containsAll(labels.entrySet()))
                 .map(SandboxRecord::info)
                 .sorted(Comparator.comparing(SandboxInfo::createdAt))
                 .toList();
+    }
+
+    private final class Handle implements Sandbox {
+        private final SandboxEntry entry;
+        private final Principal caller;
+
+        Handle(SandboxEntry entry, Principal caller) {
+            this.entry = entry;
+            this.caller = caller;
+        }
+
+        @Override
+        public String id() {
+            return entry.id();
+        }
+
+        @Override
+        public SandboxInfo info() {
+            return entry.record().info();
+        }
+
+        @Override
+        public Usage usage() {
+            GuestSession session = entry.session();
+            return session == null ? new Usage(Duration.ZERO, 0, 0) : session.usage();
+        }
+
+        @Override
+        public Command exec(CommandSpec spec) {
+            return commands.exec(entry, caller, spec);
+        }
+
+        @Override
+        public Command attach(int pid, Replay replay) {
+            return commands.attach(entry, caller, pid, replay);
+        }
+
+        @Override
+        public List<ProcessInfo> processes() {
+            return commands.processes(entry, caller);
+        }
+
+        @Override
+        public void signal(int pid, int number) {
+            try (GuestLease lease = lease()) {
+                audit.record(caller, "command.signal", id(), "signal %d to process %d".formatted(number, pid));
+                lease.guest().signal(pid, number);
+            }
+        }
+
+        @Override
+        public GuestFiles files(@Nullable String user) {
+            String workdir = entry.record().defaults().workdir();
+            return audited(orOwn(user), workdir, guest -> guest.files(orOwn(user), workdir));
+        }
+
+        @Override
+        public GuestFiles uncheckedFiles(@Nullable String user, Map<String, String> attributes) {
+            Map<String, String> copy = Map.copyOf(attributes);
+            return audited(orOwn(user), "~", guest -> guest.uncheckedFiles(orOwn(user), copy));
+        }
+
+        private GuestFiles audited(String user, String start, Function<Guest, GuestFiles> view) {
+            BiConsumer<String, String> record = (action, path) ->
+                    audit.record(RuntimeAudit.event(caller, action, id(), path).detail("user", user));
+            return new AuditedFiles(this::lease, record, start, view);
+        }
+
+        private String orOwn(@Nullable String user) {
+            return Objects.requireNonNullElse(user, entry.record().defaults().user());
+        }
+
+        @Override
+        public FileWatch watch(@Nullable String user, String path, boolean recursive) {
+            try (GuestLease lease = lease()) {
+                return lease.guest()
+                        .watch(orOwn(user), entry.record().defaults().workdir(), path, recursive);
+            }
+        }
+
+        @Override
+        public Interpreter interpreter() {
+            return new GuestInterpreter(lifecycle, audit, entry, caller);
+        }
+
+        @Override
+        public Duplex connect(int port) {
+            return lease().handOver(lease -> new LeasedConnection(lease.guest().connect(port), lease));
+        }
+
+        private GuestLease lease() {
+            return lifecycle.lease(entry, caller);
+        }
+
+        @Override
+        public boolean pause() {
+            return lifecycle.pause(entry, caller, Status.PauseCause.REQUEST);
+        }
+
+        @Override
+        public boolean resume() {
+            return lifecycle.resume(entry, caller, false);
+        }
+
+        @Override
+        public boolean pauseFiles() {
+            return lifecycle.pause(entry, caller, Status.PauseCause.FILES_ONLY);
+        }
+
+        @Override
+        public boolean pausedAtExpiry() {
+            return entry.record().status().pausedBy() == Status.PauseCause.EXPIRY;
+        }
+
+        @Override
+        public boolean resumeFiles() {
+            return lifecycle.resume(entry, caller, true);
+        }
+
+        @Override
+        public boolean previewsOpen() {
+            return lifecycle.policyOf(entry.record()).judge().previewsOpen();
+        }
+
+        @Override
+        public SnapshotInfo snapshot(@Nullable String name) {
+            return captures.take(entry, caller, SnapshotRecord.Kind.MANUAL, name);
+        }
+
+        @Override
+        public List<Sandbox> fork(int count) {
+            return handles(forks.fork(entry, caller, count, null));
+        }
+
+        @Override
+        public List<Sandbox> fork(int count, Consumer<GloveboxException> onFailure) {
+            return handles(forks.fork(entry, caller, count, onFailure));
+        }
+
+        private List<Sandbox> handles(List<SandboxEntry> all) {
+            return all.stream().<Sandbox>map(each -> new Handle(each, caller)).toList();
+        }
+
+        @Override
+        public void rollback(String snapshot) {
+            lifecycle.rollback(entry, caller, snapshot);
+        }
+
+        @Override
+        public void markBaseline() {
+            captures.markBaseline(entry, caller);
+        }
+
+        @Override
+        public List<Change> diff(@Nullable String since, @Nullable String until) {
+            return diffs.changes(entry, caller, since, until);
+        }
+
+        @Override
+        public void patch(@Nullable String since, @Nullable String until, OutputStream patch) {
+            diffs.patch(entry, caller, since, until, patch);
+        }
+
+        @Override
+        public void extend(Duration more) {
+            Schedule.checked("The extension", more);
+            lifecycle.extend(entry, caller, more);
+        }
+
+        @Override
+        public void expireAfter(Duration lifetime) {
+            Schedule.checked("A lifetime", lifetime);
+            lifecycle.expireAfter(entry, caller, lifetime);
+        }
+
+        @Override
+        public String policy() {
+            return Objects.requireNonNullElse(entry.record().policy().text(), "");
+        }
+
+        @Override
+        public void setPolicy(@Nullable String policy) {
+            lifecycle.setPolicy(entry, caller, SandboxRecord.OwnPolicy.writtenBy(caller, policy));
+        }
+
+        @Override
+        public void remove() {
+            lifecycle.remove(entry, caller, "on request");
+        }
+    }
+
+    private record LeasedConnection(Duplex connection, GuestLease lease) implements Duplex {
+        @Override
+        public InputStream input() {
+            return connection.input();
+        }
+
+        @Override
+        public OutputStream output() {
+            return connection.output();
+        }
+
+        @Override
+        public void close() {
+            connection.close();
+            lease.close();
+        }
     }
 }

@@ -7,7 +7,7 @@ import dev.glovebox.api.SandboxSpec;
 import java.util.List;
 import java.util.Map;
 
-/** The sandboxes of one home. An agent sees only its own: to it, the others do not exist. */
+/** The sandboxes of one home. An agent sees only its own: for that agent, the others do not exist. */
 public interface Sandboxes {
     /** Starts a sandbox. For the operator, a built-in image that is missing is built first. */
     Sandbox create(Principal caller, SandboxSpec spec, Progress progress);
@@ -20,6 +20,6 @@ public interface Sandboxes {
      */
     Sandbox asOwner(String id);
 
-    /** Those that have all of these labels, oldest first. */
+    /** The sandboxes that have all of these labels, oldest first. */
     List<SandboxInfo> list(Principal caller, Map<String, String> labels);
 }

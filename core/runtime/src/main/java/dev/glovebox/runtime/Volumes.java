@@ -14,7 +14,7 @@ public interface Volumes {
 
     List<VolumeInfo> list(Principal caller);
 
-    /** A number that changes whenever a writer mounts the volume or lets go of it. */
+    /** A number that changes whenever a writer mounts the volume or releases it. */
     long generation(String name);
 
     /** Unpacks a tar stream into a volume, inside a sandbox at one of these levels. */

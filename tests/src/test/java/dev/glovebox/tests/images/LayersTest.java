@@ -10,7 +10,7 @@ import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.Progress;
 import dev.glovebox.isolation.assets.TarEntries;
 import dev.glovebox.isolation.assets.TarReader;
-import dev.glovebox.runtime.oci.ImageArchive;
+import dev.glovebox.runtime.internal.image.ImageArchive;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;

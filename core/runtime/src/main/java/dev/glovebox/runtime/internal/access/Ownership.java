@@ -1,0 +1,54 @@
+package dev.glovebox.runtime.internal.access;
+
+import dev.glovebox.api.ErrorCode;
+import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.Principal;
+import dev.glovebox.api.Role;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.stream.Stream;
+
+/** Who may see whose sandboxes and snapshots. */
+public final class Ownership {
+    private static final String INTERNAL = "internal:";
+
+    private Ownership() {}
+
+    public static Principal internal(String service, Principal caller) {
+        return new Principal(INTERNAL + service, caller.name(), Role.OPERATOR);
+    }
+
+    public static boolean isInternal(Principal principal) {
+        return principal.id().startsWith(INTERNAL);
+    }
+
+    public static void requireUser(Principal caller) {
+        if (caller.role() != Role.AGENT && caller.role() != Role.OPERATOR) {
+            throw new GloveboxException(
+                    ErrorCode.FORBIDDEN, "This key cannot use sandboxes. Use an agent's key or the operator's.");
+        }
+    }
+
+    public static boolean mayUse(Principal caller, Principal owner) {
+        return caller.role() == Role.OPERATOR || caller.id().equals(owner.id());
+    }
+
+    /** Sandboxes and snapshots made by one of Glovebox's own services are listed only to that service. */
+    public static boolean lists(Principal caller, Principal owner) {
+        return (isInternal(caller) || isInternal(owner)) ? caller.id().equals(owner.id()) : mayUse(caller, owner);
+    }
+
+    /** Picks among items of one name: the caller's own item, or else the only item that the caller can see. */
+    public static <T> Optional<T> byName(Principal caller, String name, Stream<T> named, Function<T, Principal> owner) {
+        List<T> visible = named.filter(each -> lists(caller, owner.apply(each))).toList();
+        Optional<T> own = visible.stream()
+                .filter(each -> owner.apply(each).id().equals(caller.id()))
+                .findFirst();
+        if (own.isEmpty() && visible.size() > 1) {
+            throw new GloveboxException(
+                    ErrorCode.CONFLICT, "Several keys use the name '%s'. Give the id instead.".formatted(name));
+        }
+        return own.or(() -> visible.stream().findFirst());
+    }
+}

@@ -1,0 +1,34 @@
+package dev.glovebox.runtime.internal.access;
+
+import dev.glovebox.api.Principal;
+import dev.glovebox.api.Role;
+import dev.glovebox.ledger.AuditEvent;
+import dev.glovebox.ledger.Ledger;
+
+/** Writes the runtime's audit records. Each is written before its action, and a failed write stops the action. */
+public final class RuntimeAudit {
+    /** The principal that audit records name for actions caused by a timer or a failure. */
+    public static final Principal DAEMON = new Principal("glovebox", "glovebox", Role.OPERATOR);
+
+    private final Ledger ledger;
+
+    public RuntimeAudit(Ledger ledger) {
+        this.ledger = ledger;
+    }
+
+    public void record(Principal caller, String action, String sandbox, String subject) {
+        record(event(caller, action, sandbox, subject));
+    }
+
+    public void record(Principal caller, String action, String subject) {
+        record(AuditEvent.of(action).key(caller.name()).subject(subject));
+    }
+
+    public void record(AuditEvent event) {
+        ledger.audit().append(event);
+    }
+
+    public static AuditEvent event(Principal caller, String action, String sandbox, String subject) {
+        return AuditEvent.of(action).key(caller.name()).subject(subject).sandbox(sandbox);
+    }
+}

@@ -1,0 +1,104 @@
+package dev.glovebox.runtime.internal.lifecycle;
+
+import dev.glovebox.api.Durations;
+import dev.glovebox.api.ErrorCode;
+import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.Isolation;
+import dev.glovebox.api.Principal;
+import dev.glovebox.api.Role;
+import dev.glovebox.api.SafeText;
+import dev.glovebox.api.Sizes;
+import dev.glovebox.api.VolumeMount;
+import dev.glovebox.ledger.Ledger;
+import dev.glovebox.policy.Limits;
+import dev.glovebox.policy.Policy;
+import dev.glovebox.policy.decision.Judge;
+import dev.glovebox.runtime.internal.machine.MachineShape;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a sandbox's own policy and its key's policy allow together. The judge decides on egress.
+ *
+ * @param ofKey the key's current policy; the operator has none
+ */
+public record EffectivePolicy(
+        @Nullable Policy ofKey, @Nullable Policy own, Judge judge) {
+
+    public static EffectivePolicy of(Ledger ledger, Principal owner, SandboxRecord.OwnPolicy policy) {
+        Policy ofKey = owner.role() == Role.OPERATOR
+                ? null
+                : ledger.keys().ceiling(owner.id()).orElse(Policy.NONE);
+        Policy own = policy.text() == null ? null : Policy.parse(policy.text());
+        return new EffectivePolicy(ofKey, own, new Judge(ofKey, own, policy.byOperator()));
+    }
+
+    public Limits limits() {
+        return judge.limits();
+    }
+
+    /** The levels to try: those that the caller named, else the policy's, else microvm; never one that a policy omits. */
+    public List<Isolation> levels(List<Isolation> named) {
+        List<List<Isolation>> lists = Stream.concat(Stream.ofNullable(own), Stream.ofNullable(ofKey))
+                .map(Policy::isolation)
+                .filter(levels -> !levels.isEmpty())
+                .toList();
+        List<Isolation> allowed =
+                !named.isEmpty() ? named : lists.isEmpty() ? List.of(Isolation.MICROVM) : lists.getFirst();
+        for (List<Isolation> list : lists) {
+            if (Collections.disjoint(allowed, list)) {
+                throw forbidden("the isolation levels " + list, allowed);
+            }
+            allowed = allowed.stream().filter(list::contains).toList();
+        }
+        return allowed;
+    }
+
+    public void requireImage(String image) {
+        if (ofKey != null && !ofKey.allowsImage(image)) {
+            throw forbidden("the images " + ofKey.images(), SafeText.line(image));
+        }
+    }
+
+    void require(MachineShape shape) {
+        levels(List.of(shape.isolation()));
+        requireImage(shape.imageName());
+        for (VolumeMount mount : shape.volumes()) {
+            if (ofKey != null && !ofKey.volumes().contains(mount.name())) {
+                throw forbidden("the volumes " + ofKey.volumes(), mount.name());
+            }
+        }
+        Limits limits = limits();
+        if (limits.cpus() != null && shape.cpus() > limits.cpus()) {
+            throw forbidden(limits.cpus() + " CPUs (limits.cpus)", shape.cpus());
+        }
+        requireSize("memory", shape.memory(), limits.memory());
+        requireSize("disk", shape.disk(), limits.disk());
+    }
+
+    void require(Schedule schedule) {
+        Duration limit = limits().lifetime();
+        Duration lifetime = schedule.lifetime();
+        if (limit != null && (lifetime == null || lifetime.compareTo(limit) > 0)) {
+            throw forbidden(
+                    "a lifetime of %s (limits.lifetime)".formatted(Durations.format(limit)),
+                    lifetime == null ? "an endless one" : Durations.format(lifetime));
+        }
+    }
+
+    private static void requireSize(String what, long size, @Nullable Long limit) {
+        if (limit != null && size > limit) {
+            throw forbidden("%s of %s (limits.%s)".formatted(Sizes.format(limit), what, what), Sizes.format(size));
+        }
+    }
+
+    private static GloveboxException forbidden(String allowed, Object asked) {
+        return new GloveboxException(
+                ErrorCode.FORBIDDEN,
+                "The policy allows only %s, not %s. Stay within it, or ask the operator to change it."
+                        .formatted(allowed, asked));
+    }
+}

@@ -1,0 +1,158 @@
+package dev.glovebox.runtime.internal.lifecycle;
+
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.SafeText;
+import dev.glovebox.api.Usage;
+import dev.glovebox.channel.Guest;
+import dev.glovebox.channel.GuestSetup;
+import dev.glovebox.egress.proxy.Gate;
+import dev.glovebox.isolation.Machine;
+import dev.glovebox.policy.decision.Judge;
+import dev.glovebox.runtime.internal.machine.MachineFactory;
+import java.io.ByteArrayInputStream;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
+
+/** A sandbox while it runs: its machine, the session with its guest agent, and its egress gate. */
+public final class GuestSession {
+
+    private static final int MAX_RECONNECTS = 100;
+
+    final MachineFactory.Started started;
+    final Machine machine;
+    final Guest guest;
+    final Gate gate;
+
+    private final AtomicBoolean closed = new AtomicBoolean();
+
+    @GuardedBy("this")
+    private boolean suspended;
+
+    private GuestSession(MachineFactory.Started started, Guest guest, Gate gate) {
+        this.started = started;
+        this.machine = started.machine();
+        this.guest = guest;
+        this.gate = gate;
+    }
+
+    /** Opens a session. After a failure the gate is closed, and the machine is the caller's to end. */
+    static GuestSession attach(MachineFactory.Started started, SandboxRecord record, Gate gate, boolean restored) {
+        try {
+            GuestSetup setup =
+                    MachineFactory.setup(record.id(), started.machine(), record.shape(), restored, files(gate));
+            return new GuestSession(started, Guest.attach(started.machine().connect(), setup, gate::accept), gate);
+        } catch (RuntimeException e) {
+            gate.close();
+            throw e;
+        }
+    }
+
+    private static List<GuestSetup.File> files(Gate gate) {
+        return gate.guestFiles().entrySet().stream()
+                .map(file -> new GuestSetup.File(file.getKey(), file.getValue(), 0b110_100_100))
+                .toList();
+    }
+
+    /** Reconnects a cut link while the engine lives. Reports any other end of the session, unless it was closed. */
+    void watch(Consumer<String> onLoss) {
+        var _ = machine.ended().thenAccept(cause -> Thread.startVirtualThread(() -> report(onLoss, cause)));
+        watchLink(onLoss, 0);
+    }
+
+    private void watchLink(Consumer<String> onLoss, int cuts) {
+        var _ = guest.failed()
+                .thenAccept(failure -> Thread.startVirtualThread(() -> {
+                    if (failure.kind() != Guest.Failure.Kind.CUT || cuts == MAX_RECONNECTS) {
+                        report(onLoss, "its agent failed: " + failure.message());
+                    } else if (!closed.get()) {
+                        reconnect(onLoss, failure, cuts + 1);
+                    }
+                }));
+    }
+
+    private void reconnect(Consumer<String> onLoss, Guest.Failure failure, int cuts) {
+        try {
+            guest.reconnect(machine.connect());
+            watchLink(onLoss, cuts);
+        } catch (RuntimeException e) {
+            // A dying engine cuts the link first, and its own cause says more.
+            String cause = machine.ended()
+                    .copy()
+                    .completeOnTimeout("the link to its agent was cut: " + failure.message(), 2, TimeUnit.SECONDS)
+                    .join();
+            report(onLoss, cause);
+        }
+    }
+
+    private void report(Consumer<String> onLoss, String cause) {
+        if (!closed.get()) {
+            onLoss.accept(SafeText.line(cause));
+        }
+    }
+
+    /** Ends the session and every egress connection. Calls in progress fail with the reason. The machine runs on. */
+    void close(GloveboxException reason) {
+        if (closed.compareAndSet(false, true)) {
+            gate.close();
+            guest.close(reason);
+        }
+    }
+
+    /** Judges by new policies from now on, and gives the guest the settings that go with them. */
+    void apply(Judge judge) {
+        Map<String, byte[]> before = gate.guestFiles();
+        gate.setPolicies(judge);
+        gate.guestFiles().forEach((path, content) -> {
+            if (!Arrays.equals(content, before.get(path))) {
+                guest.files("0", "/").write(path, new ByteArrayInputStream(content));
+            }
+        });
+    }
+
+    public Guest guest() {
+        return guest;
+    }
+
+    public Usage usage() {
+        return machine.usage();
+    }
+
+    public boolean hasEgressConnections() {
+        return gate.connections() > 0;
+    }
+
+    /** Whether only the guest agent runs. A session that is closed meanwhile, by a pause say, is not idle. */
+    public boolean isIdle() {
+        try {
+            return guest.idle();
+        } catch (GloveboxException e) {
+            if (closed.get()) {
+                return false;
+            }
+            throw e;
+        }
+    }
+
+    public synchronized void suspend() {
+        if (!suspended) {
+            machine.suspend();
+            suspended = true;
+        }
+    }
+
+    public synchronized void wake() {
+        if (suspended) {
+            machine.wake();
+            suspended = false;
+        }
+    }
+
+    public synchronized boolean isSuspended() {
+        return suspended;
+    }
+}

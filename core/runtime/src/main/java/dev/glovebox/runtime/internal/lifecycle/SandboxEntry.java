@@ -1,0 +1,100 @@
+package dev.glovebox.runtime.internal.lifecycle;
+
+import com.google.common.base.Preconditions;
+import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.SandboxState;
+import java.time.Clock;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** A sandbox in memory. Its state changes one step at a time, under its lock. Calls to its guest hold no lock. */
+public final class SandboxEntry {
+    public static final int MOST_CELLS = 32;
+
+    private final ReentrantLock lock = new ReentrantLock(true);
+    private final Activity activity;
+    private final Semaphore cellPermits = new Semaphore(MOST_CELLS);
+    private final Object interpreterLock = new Object();
+
+    // Only the life cycle writes these, and the setters check that it holds the lock. Readers need no lock.
+    private volatile SandboxRecord record;
+    private volatile @Nullable GuestSession session;
+
+    SandboxEntry(SandboxRecord record, Clock clock) {
+        this.record = record;
+        this.activity = new Activity(clock, record.state() != SandboxState.STARTING);
+    }
+
+    public String id() {
+        return record.id();
+    }
+
+    public SandboxRecord record() {
+        return record;
+    }
+
+    /** Null unless the sandbox runs. */
+    public @Nullable GuestSession session() {
+        return session;
+    }
+
+    public Activity activity() {
+        return activity;
+    }
+
+    /** One permit for each cell of code that runs or waits. */
+    public Semaphore cellPermits() {
+        return cellPermits;
+    }
+
+    /** The monitor that is held while the interpreter is installed and started. */
+    public Object interpreterLock() {
+        return interpreterLock;
+    }
+
+    void setRecord(SandboxRecord next) {
+        Preconditions.checkState(lock.isHeldByCurrentThread());
+        record = next;
+    }
+
+    void setSession(@Nullable GuestSession next) {
+        Preconditions.checkState(lock.isHeldByCurrentThread());
+        session = next;
+    }
+
+    /** Runs under the lock, unless the sandbox has been removed by then. */
+    public <T> T locked(Supplier<T> work) {
+        lock.lock();
+        try {
+            if (record.state() == SandboxState.REMOVING) {
+                throw notRunning();
+            }
+            return work.get();
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    public void change(Runnable work) {
+        locked(() -> {
+            work.run();
+            return true;
+        });
+    }
+
+    /** The session of the running sandbox, whose engine is woken if it was suspended. The caller holds the lock. */
+    GuestSession running() {
+        GuestSession now = session;
+        if (now == null) {
+            throw notRunning();
+        }
+        now.wake();
+        return now;
+    }
+
+    GloveboxException notRunning() {
+        return record.status().notRunning(id());
+    }
+}

@@ -1,0 +1,98 @@
+package dev.glovebox.runtime.internal.lifecycle;
+
+import dev.glovebox.api.ErrorCode;
+import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.SandboxState;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Where a sandbox is in its life. Every change goes through {@link #next}, which refuses impossible ones.
+ *
+ * @param machine the id of its machine, while it runs
+ * @param saved the snapshot that a paused or lost sandbox resumes from
+ * @param lostBecause what ended a lost sandbox
+ */
+public record Status(
+        SandboxState state,
+        @Nullable String machine,
+        @Nullable String saved,
+        @Nullable PauseCause pausedBy,
+        @Nullable String lostBecause) {
+
+    /** Why a sandbox was paused. */
+    public enum PauseCause {
+        REQUEST("paused on request"),
+        FILES_ONLY("paused on request, to resume in a fresh boot"),
+        IDLENESS("paused for being idle"),
+        EXPIRY("its lifetime ended"),
+        SHUTDOWN("the daemon was stopped");
+
+        private final String reason;
+
+        PauseCause(String reason) {
+            this.reason = reason;
+        }
+    }
+
+    public static Status starting(@Nullable String snapshot) {
+        return new Status(SandboxState.STARTING, null, snapshot, null, null);
+    }
+
+    Status running(String newMachine, @Nullable String snapshot) {
+        return next(new Status(SandboxState.RUNNING, newMachine, snapshot, null, null));
+    }
+
+    Status paused(String snapshot, PauseCause cause) {
+        return next(new Status(SandboxState.PAUSED, null, snapshot, cause, null));
+    }
+
+    Status lost(String cause) {
+        return next(new Status(SandboxState.LOST, null, saved, null, cause));
+    }
+
+    Status removing() {
+        return next(new Status(SandboxState.REMOVING, null, saved, null, null));
+    }
+
+    @Nullable
+    String reason() {
+        return pausedBy == null ? lostBecause : pausedBy.reason;
+    }
+
+    /** The error for a call that needs a running sandbox. */
+    GloveboxException notRunning(String id) {
+        return switch (state) {
+            case PAUSED ->
+                new GloveboxException(
+                        ErrorCode.SANDBOX_PAUSED,
+                        "Sandbox %s is paused (%s). Resume it with: glovebox resume %s".formatted(id, reason(), id));
+            case LOST -> {
+                String cause = String.valueOf(reason()).replaceFirst("\\.$", "");
+                String advice = saved == null
+                        ? "It has no snapshot. Remove it with: glovebox rm " + id
+                        : "Bring it back at its last snapshot with: glovebox resume " + id;
+                yield new GloveboxException(
+                        ErrorCode.SANDBOX_LOST, "Sandbox %s is lost: %s. %s".formatted(id, cause, advice));
+            }
+            case REMOVING ->
+                new GloveboxException(
+                        ErrorCode.SANDBOX_NOT_FOUND,
+                        "Sandbox %s was removed. See those that remain with: glovebox ls".formatted(id));
+            case STARTING, RUNNING ->
+                new GloveboxException(ErrorCode.CONFLICT, "Sandbox %s is still starting. Try again.".formatted(id));
+        };
+    }
+
+    private Status next(Status wanted) {
+        boolean allowed = switch (wanted.state) {
+            case STARTING -> false;
+            case RUNNING, REMOVING -> state != SandboxState.REMOVING;
+            case PAUSED -> state != SandboxState.STARTING && state != SandboxState.REMOVING;
+            case LOST -> state == SandboxState.RUNNING;
+        };
+        if (!allowed) {
+            throw new IllegalStateException("A sandbox cannot go from " + state + " to " + wanted.state);
+        }
+        return wanted;
+    }
+}

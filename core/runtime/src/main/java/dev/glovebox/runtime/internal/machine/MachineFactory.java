@@ -1,0 +1,174 @@
+package dev.glovebox.runtime.internal.machine;
+
+import dev.glovebox.api.ErrorCode;
+import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.Ids;
+import dev.glovebox.api.Isolation;
+import dev.glovebox.api.Progress;
+import dev.glovebox.channel.Guest;
+import dev.glovebox.channel.GuestSetup;
+import dev.glovebox.isolation.Asset;
+import dev.glovebox.isolation.Backend;
+import dev.glovebox.isolation.EngineAssets;
+import dev.glovebox.isolation.Machine;
+import dev.glovebox.isolation.MachineSpec;
+import dev.glovebox.isolation.assets.Assets;
+import dev.glovebox.isolation.backends.Backends;
+import dev.glovebox.runtime.internal.store.HostFiles;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.Semaphore;
+import java.util.function.Function;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Starts, restores and finds the machines of a home, each in a folder named for its level and id. */
+public final class MachineFactory {
+    private static final Logger LOG = LoggerFactory.getLogger(MachineFactory.class);
+
+    private static final int PROCESS_LIMIT = 1024;
+
+    private final Path home;
+    private final Assets assets;
+    private final Backends backends;
+    private final VolumeStorage volumes;
+    private final Semaphore standbys = new Semaphore(Runtime.getRuntime().availableProcessors());
+
+    public MachineFactory(Path home, Assets assets, Backends backends, VolumeStorage volumes) {
+        this.home = home;
+        this.assets = assets;
+        this.backends = backends;
+        this.volumes = volumes;
+    }
+
+    /** A machine, with the id under which a later daemon finds it. */
+    public record Started(String id, Machine machine) {}
+
+    /** Finds a volume's storage, of the kind that a backend mounts. */
+    public interface VolumeStorage {
+        Path find(String volume, Backend backend, EngineAssets engineAssets);
+    }
+
+    public static GuestSetup setup(
+            String hostName, Machine machine, MachineShape shape, boolean restored, List<GuestSetup.File> files) {
+        return new GuestSetup(hostName, machine.platformSettings(), shape.memory(), PROCESS_LIMIT, restored, files);
+    }
+
+    Started start(MachineShape shape, Progress progress) {
+        HostCapacity.require(home);
+        MachineSpec spec = spec(Ids.next(), shape);
+        return new Started(spec.id(), backends.of(shape.isolation()).start(spec, progress));
+    }
+
+    public Started restore(MachineShape shape, Path capture) {
+        HostCapacity.require(home);
+        MachineSpec spec = spec(Ids.next(), shape);
+        return new Started(spec.id(), backends.of(shape.isolation()).restore(spec, capture));
+    }
+
+    public Restorer restorer(MachineShape shape) {
+        HostCapacity.require(home);
+        MachineSpec spec = spec(Ids.next(), shape);
+        return new Restorer(
+                standbys,
+                () -> new Restorer.EarlyEngine(
+                        spec.id(), backends.of(shape.isolation()).standBy(spec)),
+                capture -> restore(shape, capture));
+    }
+
+    /** Does Glovebox's own file work in a throwaway machine, which runs only the guest agent and has no egress. */
+    public <T> T inHelper(MachineShape shape, Function<Guest, T> work) {
+        Machine machine = start(shape, Progress.NONE).machine();
+        try {
+            GuestSetup setup = setup("scratch", machine, shape, false, List.of());
+            Guest guest = Guest.attach(machine.connect(), setup, Guest.NO_EGRESS);
+            var _ = guest.failed()
+                    .thenAccept(failure -> guest.close(new GloveboxException(
+                            ErrorCode.ENGINE_FAILED,
+                            "The sandbox for this work failed: %s. Try again.".formatted(failure.message()))));
+            try {
+                return work.apply(guest);
+            } finally {
+                guest.close(new GloveboxException(ErrorCode.INTERNAL, "The sandbox for this work has ended."));
+            }
+        } finally {
+            machine.destroy();
+        }
+    }
+
+    public Optional<Started> adopt(String id, MachineShape shape) {
+        return backends.of(shape.isolation()).adopt(spec(id, shape)).map(machine -> new Started(id, machine));
+    }
+
+    public void exportChanges(MachineShape shape, Path capture, OutputStream layer) {
+        backends.of(shape.isolation()).exportChanges(spec(Ids.next(), shape), capture, layer);
+    }
+
+    /** Whether a machine of this shape has a volume in which only the guest's root can make files. */
+    public boolean onlyRootWrites(MachineShape shape) {
+        return shape.writableVolume().isPresent()
+                && !backends.of(shape.isolation()).volumesKeepOwners();
+    }
+
+    /** Lets a removal be recorded though the disk is full. */
+    public void makeRoom() {
+        HostCapacity.makeRoom(home);
+    }
+
+    public String memoryCompatibility(Isolation level) {
+        return backends.of(level).memoryCompatibility();
+    }
+
+    /** Ends every machine but these. No machine may be starting. */
+    public void reapAllBut(Set<String> ids) {
+        for (Isolation level : Isolation.values()) {
+            for (Path folder : HostFiles.children(folder(level))) {
+                if (!ids.contains(String.valueOf(folder.getFileName()))) {
+                    try {
+                        backends.of(level).reap(folder);
+                    } catch (RuntimeException e) {
+                        LOG.warn("Could not clear {}", folder, e);
+                    }
+                }
+            }
+        }
+    }
+
+    private MachineSpec spec(String id, MachineShape shape) {
+        EngineAssets engineAssets = new EngineAssets(
+                asset(shape.engine()), shape.kernel() == null ? null : asset(shape.kernel()), asset(shape.agent()));
+        Path parent =
+                HostFiles.attempt("make a machine's folder", () -> Files.createDirectories(folder(shape.isolation())));
+        List<MachineSpec.Mount> mounts = shape.volumes().stream()
+                .map(mount -> new MachineSpec.Mount(
+                        volumes.find(mount.name(), backends.of(shape.isolation()), engineAssets),
+                        mount.path(),
+                        mount.readOnly()))
+                .toList();
+        return new MachineSpec(
+                id,
+                parent.resolve(id),
+                engineAssets,
+                asset(shape.image()),
+                shape.cpus(),
+                shape.memory(),
+                shape.disk(),
+                mounts);
+    }
+
+    private Path folder(Isolation level) {
+        return home.resolve("machines").resolve(level.toString());
+    }
+
+    private Asset asset(String hash) {
+        return assets.find(hash)
+                .orElseThrow(() -> new GloveboxException(
+                        ErrorCode.SNAPSHOT_DAMAGED,
+                        "The engine, kernel, agent or image %s is missing from %s. Put it back from a backup."
+                                .formatted(hash, home.resolve("store"))));
+    }
+}

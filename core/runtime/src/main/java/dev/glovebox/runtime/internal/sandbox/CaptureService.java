@@ -1,0 +1,112 @@
+package dev.glovebox.runtime.internal.sandbox;
+
+import dev.glovebox.api.ErrorCode;
+import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.Ids;
+import dev.glovebox.api.Principal;
+import dev.glovebox.api.Role;
+import dev.glovebox.api.SandboxState;
+import dev.glovebox.api.SnapshotInfo;
+import dev.glovebox.runtime.internal.access.RuntimeAudit;
+import dev.glovebox.runtime.internal.access.Validation;
+import dev.glovebox.runtime.internal.lifecycle.Lifecycle;
+import dev.glovebox.runtime.internal.lifecycle.SandboxEntry;
+import dev.glovebox.runtime.internal.snapshot.SnapshotManifest;
+import dev.glovebox.runtime.internal.snapshot.SnapshotRecord;
+import dev.glovebox.runtime.internal.snapshot.SnapshotStore;
+import dev.glovebox.runtime.internal.store.HostFiles;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Clock;
+import java.util.Objects;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** Takes the snapshots that callers and timers ask for, of running and of paused sandboxes. */
+public final class CaptureService {
+    private static final int MAX_PER_KEY = 1000;
+
+    private final Lifecycle lifecycle;
+    private final SnapshotStore snapshots;
+    private final RuntimeAudit audit;
+    private final Clock clock;
+
+    public CaptureService(Lifecycle lifecycle, SnapshotStore snapshots, RuntimeAudit audit, Clock clock) {
+
+        this.lifecycle = lifecycle;
+        this.snapshots = snapshots;
+        this.audit = audit;
+        this.clock = clock;
+    }
+
+    /** The sandbox's present state, for a fork or a diff. A paused sandbox stays paused. */
+    public SnapshotStore.Held now(SandboxEntry entry, Principal caller, String action) {
+        return entry.locked(() -> {
+            boolean paused = entry.record().state() == SandboxState.PAUSED;
+            String id = paused ? saved(entry) : Ids.next();
+            audit.record(caller, action, entry.id(), id);
+            return paused
+                    ? snapshots.hold(id)
+                    : lifecycle.capture(entry, draft(entry, id, SnapshotRecord.Kind.UNLISTED, null));
+        });
+    }
+
+    public SnapshotInfo take(SandboxEntry entry, Principal caller, SnapshotRecord.Kind kind, @Nullable String name) {
+        Principal owner = entry.record().owner();
+        snapshots.requireFreeName(owner, name == null ? null : Validation.reference("a snapshot", name));
+        if (owner.role() == Role.AGENT && snapshots.listedTo(owner).size() >= MAX_PER_KEY) {
+            throw new GloveboxException(
+                    ErrorCode.QUOTA_EXCEEDED,
+                    "A key can keep %d snapshots. Remove one with: glovebox snapshot rm".formatted(MAX_PER_KEY));
+        }
+        return entry.locked(() -> {
+            String id = Ids.next();
+            audit.record(caller, "snapshot.create", entry.id(), id);
+            if (entry.record().state() == SandboxState.PAUSED) {
+                return copy(entry, draft(entry, id, kind, name));
+            }
+            try (SnapshotStore.Held snapshot = lifecycle.capture(entry, draft(entry, id, kind, name))) {
+                lifecycle.setResumePoint(entry, id);
+                return snapshot.record().info();
+            }
+        });
+    }
+
+    private SnapshotRecord draft(SandboxEntry entry, String id, SnapshotRecord.Kind kind, @Nullable String name) {
+        return entry.record().draftSnapshot(id, kind, name, clock.instant());
+    }
+
+    /** Makes a snapshot of a paused sandbox from hard links to its saved files. */
+    private SnapshotInfo copy(SandboxEntry entry, SnapshotRecord draft) {
+        try (SnapshotStore.Held saved = snapshots.hold(saved(entry))) {
+            SnapshotManifest manifest = saved.restorable();
+
+            Consumer<Path> link = folder -> manifest.files()
+                    .forEach(file -> HostFiles.attempt("take a snapshot", () -> {
+                        Path target = folder.resolve(file.path());
+                        Files.createDirectories(Objects.requireNonNull(target.getParent()));
+                        return Files.createLink(target, saved.capture().resolve(file.path()));
+                    }));
+            try (SnapshotStore.Held copy = snapshots.add(draft, manifest.deadlines(), link)) {
+                return copy.record().info();
+            }
+        }
+    }
+
+    private static String saved(SandboxEntry entry) {
+        return Objects.requireNonNull(entry.record().status().saved());
+    }
+
+    public void markBaseline(SandboxEntry entry, Principal caller) {
+        entry.change(() -> {
+            // Otherwise an agent could move the start of "since creation" past what it has done.
+            if (caller.role() != Role.OPERATOR && entry.activity().ranCommand()) {
+                throw new GloveboxException(
+                        ErrorCode.FORBIDDEN, "A diff's baseline can be moved only before the sandbox's first command.");
+            }
+            try (SnapshotStore.Held snapshot = now(entry, caller, "sandbox.baseline")) {
+                lifecycle.setBaseline(entry, snapshot.id());
+            }
+        });
+    }
+}

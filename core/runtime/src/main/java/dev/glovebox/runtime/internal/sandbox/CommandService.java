@@ -1,0 +1,142 @@
+package dev.glovebox.runtime.internal.sandbox;
+
+import dev.glovebox.api.Command;
+import dev.glovebox.api.CommandEvent;
+import dev.glovebox.api.CommandSpec;
+import dev.glovebox.api.ErrorCode;
+import dev.glovebox.api.Exit;
+import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.Principal;
+import dev.glovebox.api.ProcessInfo;
+import dev.glovebox.api.Replay;
+import dev.glovebox.api.TerminalSize;
+import dev.glovebox.runtime.internal.access.RuntimeAudit;
+import dev.glovebox.runtime.internal.lifecycle.Deadlines;
+import dev.glovebox.runtime.internal.lifecycle.GuestLease;
+import dev.glovebox.runtime.internal.lifecycle.Lifecycle;
+import dev.glovebox.runtime.internal.lifecycle.SandboxEntry;
+import dev.glovebox.runtime.internal.lifecycle.Schedule;
+import dev.glovebox.runtime.internal.machine.ProcessDefaults;
+import java.io.OutputStream;
+import java.time.Duration;
+import java.util.List;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+
+/** Runs commands in guests. The host's deadline decides whether a command timed out, whatever the guest reports. */
+public final class CommandService {
+    private static final Pattern PLAIN_WORD = Pattern.compile("[\\w@%+=:,./-]+");
+
+    private final Lifecycle lifecycle;
+    private final Deadlines deadlines;
+    private final RuntimeAudit audit;
+
+    public CommandService(Lifecycle lifecycle, Deadlines deadlines, RuntimeAudit audit) {
+        this.lifecycle = lifecycle;
+        this.deadlines = deadlines;
+        this.audit = audit;
+    }
+
+    public Command exec(SandboxEntry entry, Principal caller, CommandSpec spec) {
+        Duration timeout = spec.timeout();
+        Schedule.checkTimeout("command", timeout);
+        return lifecycle.lease(entry, caller).handOver(lease -> {
+            ProcessDefaults as = lease.defaults().overriddenBy(spec.user(), spec.workdir(), spec.env());
+            audit.record(RuntimeAudit.event(caller, "command.start", entry.id(), commandLine(spec.argv()))
+                    .detail("user", as.user())
+                    .detail("workdir", as.workdir()));
+            entry.activity().markCommandRun();
+            Command command = lease.guest().start(as.applyTo(spec));
+            deadlines.cancel(entry.id(), command.pid());
+            if (timeout != null) {
+                deadlines.set(entry.id(), command.pid(), timeout);
+                if (spec.detached()) {
+                    deadlines.store(entry.id());
+                }
+            }
+            return new TimedCommand(command, lease, entry.id());
+        });
+    }
+
+    /** The arguments as a shell would need them, so that the audit trail shows where each one ends. */
+    private static String commandLine(List<String> argv) {
+        return argv.stream()
+                .map(word -> PLAIN_WORD.matcher(word).matches() ? word : "'" + word.replace("'", "'\\''") + "'")
+                .collect(Collectors.joining(" "));
+    }
+
+    public Command attach(SandboxEntry entry, Principal caller, int pid, Replay replay) {
+        GuestLease lease = lifecycle.lease(entry, caller);
+        return lease.handOver(_ -> new TimedCommand(lease.guest().attach(pid, replay), lease, entry.id()));
+    }
+
+    public List<ProcessInfo> processes(SandboxEntry entry, Principal caller) {
+        try (GuestLease lease = lifecycle.lease(entry, caller)) {
+            return lease.guest().processes().stream()
+                    .map(each -> deadlines.hasPassed(entry.id(), each.pid())
+                            ? new ProcessInfo(each.pid(), each.argv(), each.user(), each.startedAt(), Exit.TIMED_OUT)
+                            : each)
+                    .toList();
+        }
+    }
+
+    private final class TimedCommand implements Command {
+        private final Command command;
+        private final GuestLease lease;
+        private final String sandbox;
+
+        TimedCommand(Command command, GuestLease lease, String sandbox) {
+            this.command = command;
+            this.lease = lease;
+            this.sandbox = sandbox;
+        }
+
+        @Override
+        public int pid() {
+            return command.pid();
+        }
+
+        @Override
+        public CommandEvent next() {
+            CommandEvent event;
+            try {
+                event = command.next();
+            } catch (GloveboxException e) {
+                lease.close();
+                if (e.code() == ErrorCode.SANDBOX_LOST && deadlines.hasPassed(sandbox, pid())) {
+                    return new CommandEvent.Ended(Exit.TIMED_OUT);
+                }
+                throw e;
+            }
+            if (event instanceof CommandEvent.Ended) {
+                lease.close();
+                if (deadlines.hasPassed(sandbox, pid())) {
+                    return new CommandEvent.Ended(Exit.TIMED_OUT);
+                }
+                deadlines.cancel(sandbox, pid());
+            }
+            return event;
+        }
+
+        @Override
+        public OutputStream stdin() {
+            return command.stdin();
+        }
+
+        @Override
+        public void signal(int number) {
+            command.signal(number);
+        }
+
+        @Override
+        public void resize(TerminalSize size) {
+            command.resize(size);
+        }
+
+        @Override
+        public void close() {
+            command.close();
+            lease.close();
+        }
+    }
+}

@@ -1,0 +1,125 @@
+package dev.glovebox.runtime.internal.sandbox;
+
+import com.google.common.util.concurrent.Uninterruptibles;
+import dev.glovebox.api.Change;
+import dev.glovebox.api.ErrorCode;
+import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.Principal;
+import dev.glovebox.runtime.internal.access.RuntimeAudit;
+import dev.glovebox.runtime.internal.access.Validation;
+import dev.glovebox.runtime.internal.diff.Diff;
+import dev.glovebox.runtime.internal.lifecycle.SandboxEntry;
+import dev.glovebox.runtime.internal.machine.MachineFactory;
+import dev.glovebox.runtime.internal.machine.MachineShape;
+import dev.glovebox.runtime.internal.snapshot.SnapshotStore;
+import dev.glovebox.runtime.internal.store.HostFiles;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.io.UncheckedIOException;
+import java.nio.channels.Channels;
+import java.nio.channels.FileChannel;
+import java.nio.file.Path;
+import java.time.Clock;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.Semaphore;
+import java.util.function.BiFunction;
+import org.jspecify.annotations.Nullable;
+
+/** Compares two states of a sandbox's files. Both are read from snapshots, so the guest cannot alter them. */
+public final class DiffService {
+    /** A comparison holds both layers' names in memory. */
+    private static final Semaphore AT_ONCE = new Semaphore(2, true);
+
+    private static final Duration QUEUE = Duration.ofMinutes(2);
+
+    private final CaptureService captures;
+    private final SnapshotStore snapshots;
+    private final MachineFactory machines;
+    private final RuntimeAudit audit;
+    private final Clock clock;
+
+    public DiffService(
+            CaptureService captures,
+            SnapshotStore snapshots,
+            MachineFactory machines,
+            RuntimeAudit audit,
+            Clock clock) {
+        this.captures = captures;
+        this.snapshots = snapshots;
+        this.machines = machines;
+        this.audit = audit;
+        this.clock = clock;
+    }
+
+    public List<Change> changes(SandboxEntry entry, Principal caller, @Nullable String since, @Nullable String until) {
+        return compare(entry, caller, since, until, (diff, _) -> diff.changes());
+    }
+
+    /** The patch goes to a file first, so that a failure never leaves half of one, and a slow reader holds up nobody. */
+    public void patch(
+            SandboxEntry entry, Principal caller, @Nullable String since, @Nullable String until, OutputStream patch) {
+        String workdir = entry.record().defaults().workdir();
+        try (FileChannel spool = compare(entry, caller, since, until, (diff, folder) -> spool(diff, workdir, folder))) {
+            Channels.newInputStream(spool.position(0)).transferTo(patch);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    private static FileChannel spool(Diff diff, String workdir, Path folder) {
+        return HostFiles.attempt("write the patch", () -> {
+            FileChannel spool = HostFiles.openTemporary(folder);
+            try {
+                diff.patch(workdir, Channels.newOutputStream(spool));
+                return spool;
+            } catch (IOException | RuntimeException e) {
+                spool.close();
+                throw e;
+            }
+        });
+    }
+
+    private <T> T compare(
+            SandboxEntry entry,
+            Principal caller,
+            @Nullable String since,
+            @Nullable String until,
+            BiFunction<Diff, Path, T> work) {
+        try (SnapshotStore.Held older = older(entry, caller, since);
+                SnapshotStore.Held newer = newer(entry, caller, until)) {
+            MachineShape shape = newer.record().shape().withVolumes(List.of());
+            if (older != null && !older.record().shape().image().equals(shape.image())) {
+                throw Validation.invalid("The two states have different images. Name snapshots of this sandbox.");
+            }
+            if (!Uninterruptibles.tryAcquireUninterruptibly(AT_ONCE, QUEUE)) {
+                throw new GloveboxException(ErrorCode.AT_CAPACITY, "Other diffs are still being made. Try again soon.");
+            }
+            try {
+                Path from = older == null ? null : older.layer();
+                Path to = newer.layer();
+                return machines.inHelper(
+                        shape, image -> work.apply(new Diff(from, to, image.files(null, null), clock), newer.folder()));
+            } finally {
+                AT_ONCE.release();
+            }
+        }
+    }
+
+    private SnapshotStore.@Nullable Held older(SandboxEntry entry, Principal caller, @Nullable String since) {
+        String baseline = entry.record().baseline();
+        return since != null ? snapshots.hold(caller, since) : baseline == null ? null : snapshots.hold(baseline);
+    }
+
+    private SnapshotStore.Held newer(SandboxEntry entry, Principal caller, @Nullable String until) {
+        if (until == null) {
+            return captures.now(entry, caller, "sandbox.diff");
+        }
+        audit.record(
+                caller,
+                "sandbox.diff",
+                entry.id(),
+                snapshots.find(caller, until).id());
+        return snapshots.hold(caller, until);
+    }
+}

@@ -1,0 +1,188 @@
+package dev.glovebox.runtime.internal.sandbox;
+
+import dev.glovebox.api.ErrorCode;
+import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.Ids;
+import dev.glovebox.api.ImageInfo;
+import dev.glovebox.api.Isolation;
+import dev.glovebox.api.Principal;
+import dev.glovebox.api.Progress;
+import dev.glovebox.api.SandboxSpec;
+import dev.glovebox.api.VolumeMount;
+import dev.glovebox.channel.Guest;
+import dev.glovebox.policy.Limits;
+import dev.glovebox.runtime.internal.access.Validation;
+import dev.glovebox.runtime.internal.diff.Layer;
+import dev.glovebox.runtime.internal.image.ImageStore;
+import dev.glovebox.runtime.internal.lifecycle.EffectivePolicy;
+import dev.glovebox.runtime.internal.lifecycle.Lifecycle;
+import dev.glovebox.runtime.internal.lifecycle.SandboxEntry;
+import dev.glovebox.runtime.internal.lifecycle.SandboxRecord;
+import dev.glovebox.runtime.internal.lifecycle.Schedule;
+import dev.glovebox.runtime.internal.lifecycle.Status;
+import dev.glovebox.runtime.internal.machine.IsolationSelector;
+import dev.glovebox.runtime.internal.machine.MachineFactory;
+import dev.glovebox.runtime.internal.machine.MachineShape;
+import dev.glovebox.runtime.internal.machine.ProcessDefaults;
+import dev.glovebox.runtime.internal.machine.Resources;
+import dev.glovebox.runtime.internal.machine.WarmPool;
+import dev.glovebox.runtime.internal.snapshot.SnapshotManifest;
+import dev.glovebox.runtime.internal.snapshot.SnapshotRecord;
+import dev.glovebox.runtime.internal.snapshot.SnapshotStore;
+import dev.glovebox.runtime.internal.volume.VolumeStore;
+import java.nio.file.Path;
+import java.time.Clock;
+import java.time.Instant;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** Turns a caller's request into a new sandbox's record and machine: a fresh boot, or a restored snapshot. */
+public final class SandboxCreator {
+    private final Lifecycle lifecycle;
+    private final IsolationSelector levels;
+    private final ImageStore images;
+    private final SnapshotStore snapshots;
+    private final MachineFactory machines;
+    private final WarmPool pool;
+    private final Clock clock;
+
+    public SandboxCreator(
+            Lifecycle lifecycle,
+            IsolationSelector levels,
+            ImageStore images,
+            SnapshotStore snapshots,
+            MachineFactory machines,
+            WarmPool pool,
+            Clock clock) {
+        this.lifecycle = lifecycle;
+        this.levels = levels;
+        this.images = images;
+        this.snapshots = snapshots;
+        this.machines = machines;
+        this.pool = pool;
+        this.clock = clock;
+    }
+
+    public SandboxEntry create(Principal caller, SandboxSpec spec, Progress progress) {
+
+        if (spec.name() != null) {
+            Validation.name("a sandbox", spec.name());
+        }
+        Validation.pairs("label", spec.labels());
+        Validation.variables(spec.env());
+        var own = SandboxRecord.OwnPolicy.writtenBy(caller, spec.policy());
+        Request request = new Request(caller, spec, own, lifecycle.checkedPolicy(caller, own), progress);
+        if (spec.from() == null) {
+            if (spec.filesOnly()) {
+                throw Validation.invalid("--files-only opens a snapshot's files. Name the snapshot with --from.");
+            }
+            return fresh(request);
+        }
+        try (SnapshotStore.Held snapshot = snapshots.hold(caller, spec.from())) {
+            return spec.filesOnly() ? withFilesOf(request, snapshot) : restored(request, snapshot);
+        }
+    }
+
+    private record Request(
+            Principal caller,
+            SandboxSpec spec,
+            SandboxRecord.OwnPolicy own,
+            EffectivePolicy policy,
+            Progress progress) {}
+
+    private SandboxEntry fresh(Request request) {
+        SandboxSpec spec = request.spec;
+        String imageName = Objects.requireNonNullElse(spec.image(), "base");
+        request.policy.requireImage(imageName);
+        images.requireKnown(imageName);
+        Resources resources = Resources.of(spec, Resources.DEFAULT, request.policy.limits());
+        List<VolumeMount> mounts = VolumeStore.checked(spec.volumes());
+        IsolationSelector.Choice choice = levels.choose(request.policy.levels(spec.isolation()), request.progress);
+        ImageInfo image = images.resolve(request.caller, imageName, request.progress);
+        MachineShape shape = choice.shape(imageName, image.hash(), resources, mounts);
+        var defaults = new ProcessDefaults(image.user(), image.workdir(), image.env());
+        return boot(request, record(request, shape, defaults, null), _ -> {});
+    }
+
+    private SandboxEntry withFilesOf(Request request, SnapshotStore.Held snapshot) {
+        SandboxSpec spec = request.spec;
+        MachineShape old = snapshot.record().shape();
+        List<Isolation> named = spec.isolation().isEmpty() ? List.of(old.isolation()) : spec.isolation();
+        IsolationSelector.Choice choice = levels.choose(request.policy.levels(named), request.progress);
+        Resources resources = Resources.of(spec, old.resources(), request.policy.limits());
+        MachineShape shape = choice.shape(old.imageName(), old.image(), resources, VolumeStore.checked(spec.volumes()));
+        Path layer = snapshot.layer();
+        SandboxRecord record = record(request, shape, snapshot.record().defaults(), snapshot.record());
+        return boot(request, record, guest -> Layer.apply(layer, guest.files(null, null)));
+    }
+
+    private SandboxEntry boot(Request request, SandboxRecord record, Consumer<Guest> fill) {
+        Supplier<MachineFactory.Started> machine = () -> pool.take(record.shape(), request.progress);
+        Consumer<Guest> prepare = fill.andThen(guest -> settle(guest, record, request.spec));
+        return lifecycle.create(request.caller, record, request.policy, null, machine, prepare);
+    }
+
+    private SandboxEntry restored(Request request, SnapshotStore.Held snapshot) {
+        SandboxSpec spec = request.spec;
+        SnapshotManifest manifest = snapshot.restorable();
+        MachineShape shape = manifest.shape();
+        if (!spec.isolation().isEmpty() && !spec.isolation().contains(shape.isolation())) {
+            throw new GloveboxException(ErrorCode.SNAPSHOT_INCOMPATIBLE, """
+                    Snapshot %s was taken on %s, and its memory runs on no other level. \
+                    Give --isolation %s, or add --files-only to open its files in a fresh boot.""".formatted(
+                            snapshot.id(), shape.isolation(), shape.isolation()));
+        }
+        if ((spec.image() != null && !spec.image().equals(shape.imageName()))
+                || (!spec.volumes().isEmpty()
+                        && !VolumeStore.checked(spec.volumes()).equals(shape.volumes()))
+                || !Resources.of(spec, shape.resources(), Limits.NONE).equals(shape.resources())) {
+            throw Validation.invalid(
+                    "A snapshot fixes the image, CPUs, memory, disk and volumes. Leave those out, or add --files-only.");
+        }
+        SandboxRecord record = record(request, shape, manifest.defaults(), snapshot.record());
+        Supplier<MachineFactory.Started> machine = () -> machines.restore(shape, snapshot.capture());
+        return lifecycle.create(
+                request.caller, record, request.policy, manifest, machine, guest -> settle(guest, record, spec));
+    }
+
+    private SandboxRecord record(
+            Request request, MachineShape shape, ProcessDefaults defaults, @Nullable SnapshotRecord from) {
+        SandboxSpec spec = request.spec;
+        Instant now = clock.instant();
+        String snapshot = from == null ? null : from.id();
+        String parent = from == null ? null : from.sandbox();
+        return new SandboxRecord(
+                new SandboxRecord.Identity(
+                        Ids.next(), spec.name(), request.caller, spec.labels(), now, snapshot, parent),
+                shape,
+                defaults.overriddenBy(user(request, shape), spec.workdir(), spec.env()),
+                request.own,
+                Schedule.of(spec, request.policy.limits().lifetime(), now),
+                snapshot,
+                Status.starting(spec.filesOnly() ? null : snapshot));
+    }
+
+    private @Nullable String user(Request request, MachineShape shape) {
+        String named = request.spec.user();
+        if (!machines.onlyRootWrites(shape) || "root".equals(named)) {
+            return named;
+        }
+        request.progress.step("Only root can make files in a gVisor volume, since the daemon is not root"
+                + (named == null ? ". Commands here run as root." : ". Use sudo, or -u root."));
+        return named == null ? "root" : named;
+    }
+
+    /** Checks the user and makes the working directory, where the caller named them. */
+    private static void settle(Guest guest, SandboxRecord record, SandboxSpec spec) {
+        ProcessDefaults defaults = record.defaults();
+        if (spec.user() != null) {
+            guest.files(defaults.user(), "/").stat("/");
+        }
+        if (spec.workdir() != null) {
+            guest.provideDirectory(defaults.user(), defaults.workdir());
+        }
+    }
+}

@@ -1,0 +1,60 @@
+package dev.glovebox.runtime.internal.snapshot;
+
+import dev.glovebox.api.Principal;
+import dev.glovebox.api.SnapshotInfo;
+import dev.glovebox.runtime.internal.machine.MachineShape;
+import dev.glovebox.runtime.internal.machine.ProcessDefaults;
+import java.time.Instant;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * All that the database holds about a snapshot. Its files and its {@link SnapshotManifest} are in its folder.
+ *
+ * @param size the bytes that it added to the host's disk
+ */
+public record SnapshotRecord(
+        String id,
+        String sandbox,
+        @Nullable String name,
+        Principal owner,
+        Kind kind,
+        MachineShape shape,
+        ProcessDefaults defaults,
+        Instant createdAt,
+        long size) {
+
+    /** Why it is kept. */
+    public enum Kind {
+        MANUAL,
+        TIMED,
+        /** Made for a pause, a fork or a diff, and kept only while a sandbox refers to it. */
+        UNLISTED,
+        /** Removed by its owner, and kept only while a sandbox refers to it. */
+        REMOVED
+    }
+
+    boolean listed() {
+        return kind == Kind.MANUAL || kind == Kind.TIMED;
+    }
+
+    SnapshotRecord removed() {
+        return new SnapshotRecord(id, sandbox, null, owner, Kind.REMOVED, shape, defaults, createdAt, size);
+    }
+
+    SnapshotRecord withSize(long bytes) {
+        return new SnapshotRecord(id, sandbox, name, owner, kind, shape, defaults, createdAt, bytes);
+    }
+
+    public SnapshotInfo info() {
+        return new SnapshotInfo(
+                id,
+                sandbox,
+                name,
+                owner.name(),
+                shape.isolation(),
+                shape.imageName(),
+                createdAt,
+                kind != Kind.MANUAL,
+                size);
+    }
+}

@@ -1,0 +1,282 @@
+package dev.glovebox.runtime.internal.snapshot;
+
+import com.google.common.collect.HashMultiset;
+import com.google.common.collect.Multiset;
+import com.google.common.util.concurrent.Striped;
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.glovebox.api.ErrorCode;
+import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.Principal;
+import dev.glovebox.api.SafeText;
+import dev.glovebox.isolation.jail.Folders;
+import dev.glovebox.runtime.internal.access.Ownership;
+import dev.glovebox.runtime.internal.access.RuntimeAudit;
+import dev.glovebox.runtime.internal.machine.MachineFactory;
+import dev.glovebox.runtime.internal.machine.MachineShape;
+import dev.glovebox.runtime.internal.store.HostFiles;
+import dev.glovebox.runtime.internal.store.JsonTable;
+import java.io.BufferedOutputStream;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.locks.Lock;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The snapshots of a home. One exists once its row is written; a folder without a row is a leftover. */
+public final class SnapshotStore {
+    private static final Logger LOG = LoggerFactory.getLogger(SnapshotStore.class);
+
+    private final Path root;
+    private final JsonTable<SnapshotRecord> table;
+    private final SnapshotSealer sealer;
+    private final Supplier<Stream<String>> inUse;
+    private final MachineFactory machines;
+    private final RuntimeAudit audit;
+    private final Striped<Lock> layerLocks = Striped.lock(64);
+
+    @GuardedBy("this")
+    private final Map<String, SnapshotRecord> records = new HashMap<>();
+
+    @GuardedBy("this")
+    private final Multiset<String> holds = HashMultiset.create();
+
+    public SnapshotStore(
+            Path home,
+            JsonTable<SnapshotRecord> table,
+            Supplier<Stream<String>> inUse,
+            MachineFactory machines,
+            RuntimeAudit audit) {
+        this.root = HostFiles.attempt(
+                "make the snapshots' folder", () -> Files.createDirectories(home.resolve("snapshots")));
+        this.table = table;
+        this.sealer = new SnapshotSealer(home.resolve("snapshots.key"));
+        this.inUse = inUse;
+        this.machines = machines;
+        this.audit = audit;
+        table.all().forEach(record -> records.put(record.id(), record));
+    }
+
+    /** Keeps a snapshot's files until it is closed. */
+    public final class Held implements AutoCloseable {
+        private final SnapshotRecord record;
+
+        private Held(SnapshotRecord record) {
+            this.record = record;
+        }
+
+        public SnapshotRecord record() {
+            return record;
+        }
+
+        public String id() {
+            return record.id();
+        }
+
+        public Path folder() {
+            return root.resolve(id());
+        }
+
+        public Path capture() {
+            return folder().resolve(SnapshotSealer.CAPTURE);
+        }
+
+        /** The snapshot's changed files as an OCI layer, which is exported once and kept in the snapshot's folder. */
+        public Path layer() {
+            Path layer = folder().resolve("changes.tar");
+            Path partial = folder().resolve("changes.tar.partial");
+            Lock lock = layerLocks.get(id());
+            lock.lock();
+            try {
+                if (Files.exists(layer)) {
+                    return layer;
+                }
+                MachineShape shape = sealer.verify(folder(), id()).shape();
+                return HostFiles.attempt("read the files of snapshot " + id(), () -> {
+                    try (OutputStream out = new BufferedOutputStream(Files.newOutputStream(partial))) {
+                        machines.exportChanges(shape, capture(), out);
+                    }
+                    HostFiles.sync(partial);
+                    return Files.move(partial, layer, StandardCopyOption.ATOMIC_MOVE);
+                });
+            } finally {
+                HostFiles.delete(partial);
+                lock.unlock();
+            }
+        }
+
+        /** The manifest, if the snapshot is whole and this host can restore its memory. */
+        public SnapshotManifest restorable() {
+            SnapshotManifest manifest = sealer.verify(folder(), id());
+            String here = machines.memoryCompatibility(manifest.shape().isolation());
+            if (!here.equals(manifest.memoryCompatibility())) {
+                throw new GloveboxException(ErrorCode.SNAPSHOT_INCOMPATIBLE, """
+                        The memory in snapshot %s needs '%s', and this host has '%s'. \
+                        Open its files in a fresh boot with: glovebox create --from %s --files-only""".formatted(
+                                id(), manifest.memoryCompatibility(), here, id()));
+            }
+            return manifest;
+        }
+
+        @Override
+        public void close() {
+            synchronized (SnapshotStore.this) {
+                holds.remove(id());
+            }
+            sweep();
+        }
+    }
+
+    /** Makes a snapshot of what the work captures into a folder. After a failure nothing of it is left. */
+    public Held add(SnapshotRecord draft, Map<Integer, Duration> deadlines, Consumer<Path> capture) {
+        Path folder = root.resolve(draft.id());
+        try {
+            capture.accept(HostFiles.attempt(
+                    "take a snapshot", () -> Files.createDirectories(folder.resolve(SnapshotSealer.CAPTURE))));
+            String compatibility = machines.memoryCompatibility(draft.shape().isolation());
+            SnapshotRecord record = HostFiles.attempt("take a snapshot", () -> {
+                long added = 0;
+                for (SnapshotManifest.Entry file :
+                        sealer.seal(folder, draft, compatibility, deadlines).files()) {
+                    Path path = folder.resolve(SnapshotSealer.CAPTURE).resolve(file.path());
+                    added += Files.getAttribute(path, "unix:nlink").equals(1) ? Folders.allocated(path) : 0;
+                }
+                return draft.withSize(added);
+            });
+            synchronized (this) {
+                requireFreeName(record.owner(), record.name());
+                table.put(record.id(), record);
+                records.put(record.id(), record);
+                return hold(record.id());
+            }
+        } catch (RuntimeException e) {
+            HostFiles.delete(folder);
+            throw e;
+        }
+    }
+
+    public synchronized void requireFreeName(Principal owner, @Nullable String name) {
+        if (name != null
+                && records.values().stream()
+                        .anyMatch(other ->
+                                name.equals(other.name()) && other.owner().id().equals(owner.id()))) {
+            throw new GloveboxException(
+                    ErrorCode.ALREADY_EXISTS,
+                    "A snapshot named '%s' exists. Remove it, or pick another name.".formatted(name));
+        }
+    }
+
+    /** Holds a snapshot that a sandbox refers to. */
+    public synchronized Held hold(String id) {
+        SnapshotRecord record = records.get(id);
+        if (record == null) {
+            throw notFound(id);
+        }
+        holds.add(id);
+        return new Held(record);
+    }
+
+    public synchronized Held hold(Principal caller, String idOrName) {
+        return hold(find(caller, idOrName).id());
+    }
+
+    public synchronized SnapshotRecord find(Principal caller, String idOrName) {
+        Ownership.requireUser(caller);
+        SnapshotRecord record = records.get(idOrName);
+        if (record != null
+                && record.kind() != SnapshotRecord.Kind.REMOVED
+                && Ownership.mayUse(caller, record.owner())) {
+            return record;
+        }
+        Stream<SnapshotRecord> named = records.values().stream().filter(each -> idOrName.equals(each.name()));
+        return Ownership.byName(caller, idOrName, named, SnapshotRecord::owner).orElseThrow(() -> notFound(idOrName));
+    }
+
+    private static GloveboxException notFound(String idOrName) {
+        return new GloveboxException(
+                ErrorCode.SNAPSHOT_NOT_FOUND,
+                "There is no snapshot '%s'. List them with: glovebox snapshot ls".formatted(SafeText.line(idOrName)));
+    }
+
+    /** Oldest first, the unlisted ones too. */
+    public synchronized List<SnapshotRecord> all() {
+        return records.values().stream()
+                .sorted(Comparator.comparing(SnapshotRecord::createdAt))
+                .toList();
+    }
+
+    public List<SnapshotRecord> listedTo(Principal caller) {
+        return all().stream()
+                .filter(record -> record.listed() && Ownership.lists(caller, record.owner()))
+                .toList();
+    }
+
+    public void remove(Principal caller, String idOrName) {
+        try (Held held = hold(caller, idOrName)) {
+            machines.makeRoom();
+            audit.record(caller, "snapshot.remove", held.record().sandbox(), held.id());
+            synchronized (this) {
+                table.put(held.id(), held.record().removed());
+                records.put(held.id(), held.record().removed());
+            }
+        }
+    }
+
+    /** Removes the snapshots taken before a time, except named ones and those of Glovebox's own services. */
+    public void removeBefore(Instant time) {
+        for (SnapshotRecord record : all()) {
+            boolean spared = record.name() != null || Ownership.isInternal(record.owner());
+            if (record.listed() && !spared && record.createdAt().isBefore(time)) {
+                try {
+                    remove(RuntimeAudit.DAEMON, record.id());
+                } catch (GloveboxException e) {
+                    if (e.code() != ErrorCode.SNAPSHOT_NOT_FOUND) {
+                        throw e;
+                    }
+                }
+            }
+        }
+    }
+
+    /** Deletes the snapshots that nobody can see and nothing refers to. */
+    public void sweep() {
+        List<String> unused;
+        synchronized (this) {
+            Set<String> used = inUse.get().collect(Collectors.toSet());
+            used.addAll(holds.elementSet());
+            unused = records.values().stream()
+                    .filter(record -> !record.listed() && !used.contains(record.id()))
+                    .map(SnapshotRecord::id)
+                    .toList();
+            unused.forEach(records::remove);
+        }
+        for (String id : unused) {
+            try {
+                // The files go first: on a full disk that makes room for the change of the row.
+                HostFiles.delete(root.resolve(id));
+                table.delete(id);
+            } catch (RuntimeException e) {
+                LOG.warn("Could not delete snapshot {}; the next start will try again", id, e);
+            }
+        }
+    }
+
+    /** Deletes the folders of snapshots that were interrupted. No snapshot may be in progress. */
+    public void deleteLeftovers() {
+        HostFiles.deleteAllBut(root, all().stream().map(SnapshotRecord::id));
+        sweep();
+    }
+}

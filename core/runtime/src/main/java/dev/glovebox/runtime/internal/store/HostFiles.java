@@ -1,0 +1,94 @@
+package dev.glovebox.runtime.internal.store;
+
+import com.google.common.io.MoreFiles;
+import dev.glovebox.api.ErrorCode;
+import dev.glovebox.api.FileErrors;
+import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.Ids;
+import dev.glovebox.isolation.jail.Folders;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.StandardOpenOption;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.apache.commons.io.function.IORunnable;
+import org.apache.commons.io.function.IOSupplier;
+
+/** The few things that the runtime does to the host's files. */
+public final class HostFiles {
+    private HostFiles() {}
+
+    /** Runs work on files. After a failure, {@code doing} completes the message "Could not ...". */
+    public static <T> T attempt(String doing, IOSupplier<T> work) {
+        try {
+            return work.get();
+        } catch (IOException | UncheckedIOException e) {
+            throw failure(doing, e);
+        }
+    }
+
+    public static void run(String doing, IORunnable work) {
+        attempt(doing, () -> {
+            work.run();
+            return true;
+        });
+    }
+
+    private static GloveboxException failure(String doing, Exception e) {
+        if (String.valueOf(e.getMessage()).contains("No space left")) {
+            return new GloveboxException(
+                    ErrorCode.DISK_FULL,
+                    "Could not %s: the host's disk is full. Free some space, or remove sandboxes and snapshots."
+                            .formatted(doing),
+                    e);
+        }
+        return new GloveboxException(
+                ErrorCode.INTERNAL, "Could not %s: %s.".formatted(doing, FileErrors.describe(e)), e);
+    }
+
+    public static List<Path> children(Path folder) {
+        return attempt("list " + folder, () -> Files.isDirectory(folder) ? MoreFiles.listFiles(folder) : List.of());
+    }
+
+    /** Deletes a file or tree if it is there. No link is followed. */
+    public static void delete(Path path) {
+        run("delete " + path, () -> Folders.delete(path));
+    }
+
+    /** Deletes everything in a folder except the entries with these names. */
+    public static void deleteAllBut(Path folder, Stream<String> names) {
+        Set<Path> kept = names.map(folder::resolve).collect(Collectors.toSet());
+        children(folder).stream().filter(path -> !kept.contains(path)).forEach(HostFiles::delete);
+    }
+
+    /** Opens a new file that has no name, and whose space is freed when it is closed. */
+    public static FileChannel openTemporary(Path folder) throws IOException {
+        return FileChannel.open(
+                folder.resolve(Ids.next()),
+                StandardOpenOption.CREATE_NEW,
+                StandardOpenOption.READ,
+                StandardOpenOption.WRITE,
+                StandardOpenOption.DELETE_ON_CLOSE);
+    }
+
+    public static void sync(Path fileOrFolder) throws IOException {
+        try (FileChannel channel = FileChannel.open(fileOrFolder)) {
+            channel.force(true);
+        }
+    }
+
+    /** Writes a whole file or none of it, durably. */
+    public static void replace(Path file, byte[] content) throws IOException {
+        Path partial = file.resolveSibling(file.getFileName() + ".partial");
+        sync(Files.write(partial, content));
+        Files.move(partial, file, StandardCopyOption.ATOMIC_MOVE);
+        sync(Objects.requireNonNull(file.getParent()));
+    }
+}

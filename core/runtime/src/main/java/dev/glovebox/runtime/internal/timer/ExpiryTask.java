@@ -1,0 +1,60 @@
+package dev.glovebox.runtime.internal.timer;
+
+import dev.glovebox.api.OnExpiry;
+import dev.glovebox.runtime.internal.access.RuntimeAudit;
+import dev.glovebox.runtime.internal.lifecycle.GuestSession;
+import dev.glovebox.runtime.internal.lifecycle.Lifecycle;
+import dev.glovebox.runtime.internal.lifecycle.SandboxEntry;
+import dev.glovebox.runtime.internal.lifecycle.SandboxRecord;
+import dev.glovebox.runtime.internal.lifecycle.Status;
+import java.time.Clock;
+import java.time.Instant;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** Pauses or removes a sandbox whose lifetime has ended. */
+public final class ExpiryTask implements SandboxTask {
+    private final Lifecycle lifecycle;
+    private final Clock clock;
+
+    public ExpiryTask(Lifecycle lifecycle, Clock clock) {
+        this.lifecycle = lifecycle;
+        this.clock = clock;
+    }
+
+    @Override
+    public @Nullable Runnable due(SandboxEntry entry, Instant now) {
+        return expires(entry.record(), now) ? () -> entry.change(() -> expire(entry)) : null;
+    }
+
+    /** A sandbox that a caller paused does not expire while it stays paused. */
+    private static boolean expires(SandboxRecord record, Instant now) {
+        Status.PauseCause cause = record.status().pausedBy();
+        boolean removes = record.schedule().onExpiry() == OnExpiry.RM;
+        return record.schedule().hasExpired(now)
+                && switch (record.state()) {
+                    case RUNNING -> true;
+                    case PAUSED ->
+                        cause == Status.PauseCause.IDLENESS || (cause == Status.PauseCause.SHUTDOWN && removes);
+                    case LOST -> removes;
+                    case STARTING, REMOVING -> false;
+                };
+    }
+
+    private void expire(SandboxEntry entry) {
+        if (!expires(entry.record(), clock.instant())) {
+            return;
+        }
+        if (entry.record().schedule().onExpiry() == OnExpiry.RM) {
+            lifecycle.remove(entry, RuntimeAudit.DAEMON, "its lifetime ended");
+            return;
+        }
+        try {
+            lifecycle.pause(entry, RuntimeAudit.DAEMON, Status.PauseCause.EXPIRY);
+        } catch (RuntimeException e) {
+            // A guest that makes the pause fail must gain no running time by it.
+            Optional.ofNullable(entry.session()).ifPresent(GuestSession::suspend);
+            throw e;
+        }
+    }
+}

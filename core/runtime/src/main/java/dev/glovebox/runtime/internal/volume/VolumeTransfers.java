@@ -1,0 +1,125 @@
+package dev.glovebox.runtime.internal.volume;
+
+import dev.glovebox.api.Ids;
+import dev.glovebox.api.ImageInfo;
+import dev.glovebox.api.Isolation;
+import dev.glovebox.api.Principal;
+import dev.glovebox.api.Progress;
+import dev.glovebox.api.VolumeMount;
+import dev.glovebox.runtime.internal.access.RuntimeAudit;
+import dev.glovebox.runtime.internal.image.ImageStore;
+import dev.glovebox.runtime.internal.machine.IsolationSelector;
+import dev.glovebox.runtime.internal.machine.MachineFactory;
+import dev.glovebox.runtime.internal.machine.MachineShape;
+import dev.glovebox.runtime.internal.machine.Resources;
+import dev.glovebox.runtime.internal.store.HostFiles;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Consumer;
+import org.apache.commons.io.function.IOConsumer;
+
+/** Moves content into, out of and between volumes' storage. A guest wrote that content, so only a guest opens it. */
+public final class VolumeTransfers {
+    private static final String MOUNT = "/volume";
+
+    private final VolumeStore store;
+    private final IsolationSelector levels;
+    private final ImageStore images;
+    private final MachineFactory machines;
+    private final RuntimeAudit audit;
+
+    /** Held while a volume moves between kinds of storage. */
+    private final ReentrantLock moving = new ReentrantLock();
+
+    public VolumeTransfers(
+            VolumeStore store,
+            IsolationSelector levels,
+            ImageStore images,
+            MachineFactory machines,
+            RuntimeAudit audit) {
+        this.store = store;
+        this.levels = levels;
+        this.images = images;
+        this.machines = machines;
+        this.audit = audit;
+    }
+
+    public void importTar(Principal caller, String name, List<Isolation> accepted, InputStream tar) {
+        use(caller, "volume.import", new VolumeMount(name, MOUNT, false), accepted, shape -> unpack(shape, tar));
+    }
+
+    public void exportTar(Principal caller, String name, List<Isolation> accepted, OutputStream tar) {
+        var mount = new VolumeMount(name, MOUNT, true);
+        use(caller, "volume.export", mount, accepted, shape -> pack(shape, content -> content.transferTo(tar)));
+    }
+
+    private void use(
+            Principal caller, String action, VolumeMount mount, List<Isolation> accepted, Consumer<MachineShape> work) {
+        Isolation last = Objects.requireNonNullElse(store.get(mount.name()).writtenOn(), Isolation.MICROVM);
+        MachineShape shape = shape(accepted.isEmpty() ? List.of(last) : accepted, mount);
+        String user = action + " " + Ids.next();
+        try {
+            claim(user, shape);
+            audit.record(caller, action, mount.name());
+            work.accept(shape);
+        } finally {
+            release(user);
+        }
+    }
+
+    /** Claims a machine's mounts, and moves each volume to the kind of storage that the machine's level needs. */
+    public void claim(String user, MachineShape shape) {
+        store.claim(user, shape.volumes());
+        for (VolumeMount mount : shape.volumes()) {
+            moving.lock();
+            try {
+                VolumeStore.Volume volume = store.get(mount.name());
+                if (!volume.suits(shape.isolation())) {
+                    store.requireUnused(volume.name(), user, "used on " + shape.isolation());
+                    move(volume.name(), Objects.requireNonNull(volume.writtenOn()), shape.isolation());
+                }
+            } finally {
+                moving.unlock();
+            }
+        }
+    }
+
+    public void release(String user) {
+        store.release(user);
+    }
+
+    private void move(String name, Isolation from, Isolation to) {
+        store.settleOn(name, from);
+        MachineShape target = shape(List.of(to), new VolumeMount(name, MOUNT, false));
+        pack(shape(List.of(from), new VolumeMount(name, MOUNT, true)), tar -> unpack(target, tar));
+        store.settleOn(name, to);
+    }
+
+    private MachineShape shape(List<Isolation> accepted, VolumeMount mount) {
+        IsolationSelector.Choice choice = levels.choose(accepted, Progress.NONE);
+        ImageInfo image = images.resolve(Principal.OPERATOR, "base", Progress.NONE);
+        return choice.shape(image.name(), image.hash(), Resources.DEFAULT, List.of(mount));
+    }
+
+    private void unpack(MachineShape shape, InputStream tar) {
+        machines.inHelper(shape, guest -> {
+            guest.files(machines.onlyRootWrites(shape) ? "0" : "user", "/").extract(MOUNT, tar);
+            guest.beforeCapture();
+            return true;
+        });
+    }
+
+    private void pack(MachineShape shape, IOConsumer<InputStream> reader) {
+        machines.inHelper(
+                shape,
+                guest -> HostFiles.attempt("read the volume", () -> {
+                    try (InputStream tar = guest.files("0", "/").archive(MOUNT + "/.")) {
+                        reader.accept(tar);
+                        return true;
+                    }
+                }));
+    }
+}

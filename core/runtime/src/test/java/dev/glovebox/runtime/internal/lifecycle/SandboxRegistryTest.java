@@ -1,0 +1,33 @@
+package dev.glovebox.runtime.internal.lifecycle;
+
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.glovebox.api.ErrorCode;
+import dev.glovebox.api.Principal;
+import dev.glovebox.ledger.storage.Database;
+import dev.glovebox.policy.Limits;
+import dev.glovebox.runtime.internal.store.JsonTable;
+import java.nio.file.Path;
+import java.time.Clock;
+import java.time.Instant;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class SandboxRegistryTest {
+    @Test
+    void aSandboxThatStillStartsLeavesLessRoomForForks(@TempDir Path home) {
+        Limits three = new Limits(null, null, null, null, 3, null);
+        var identity = new SandboxRecord.Identity("s1", null, Principal.OPERATOR, Map.of(), Instant.EPOCH, null, null);
+        try (Database database = Database.open(home.resolve("state.db"), "dev/glovebox/runtime/migrations")) {
+            var registry =
+                    new SandboxRegistry(new JsonTable<>(database, "sandboxes", SandboxRecord.class), Clock.systemUTC());
+            registry.admit(new SandboxRecord(identity, null, null, null, null, null, Status.starting(null)), three);
+
+            registry.requireRoomToStart(Principal.OPERATOR, 2, three);
+            assertThatThrownBy(() -> registry.requireRoomToStart(Principal.OPERATOR, 3, three))
+                    .hasFieldOrPropertyWithValue("code", ErrorCode.QUOTA_EXCEEDED)
+                    .hasMessageContaining("allows 3 running sandboxes (limits.running), and this would make 4");
+        }
+    }
+}
