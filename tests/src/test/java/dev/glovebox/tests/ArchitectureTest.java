@@ -60,14 +60,14 @@ class ArchitectureTest {
 
     @Test
     void theCommandLineUsesTheServerOnlyToServe() {
-        only("cli\\.ServeCommand|server\\..*")
+        only("cli\\.commands\\.daemon\\.ServeCommand|server\\..*")
                 .resideInAPackage("dev.glovebox.server..")
                 .check(PRODUCT);
     }
 
     @Test
     void onlyIsolationStartsHostProcessesInTheDaemon() {
-        only("isolation\\..*|cli\\.(DaemonStarter|BackupCommands|ConsoleCommand|DockerLogins|GitIgnores|verify\\.Canaries)")
+        only("isolation\\..*|cli\\.(commands\\.(DaemonStarter|daemon\\.(BackupCommands|ConsoleCommand)|image\\.DockerLogins)|archive\\.GitIgnores|verify\\.Canaries)")
                 .haveNameMatching("java\\.lang\\.Process(Builder)?")
                 .check(PRODUCT);
     }

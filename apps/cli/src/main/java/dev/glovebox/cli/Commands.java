@@ -1,18 +1,52 @@
 package dev.glovebox.cli;
 
+import dev.glovebox.api.CommandSpec;
 import dev.glovebox.api.Durations;
+import dev.glovebox.api.GloveboxException;
+import dev.glovebox.cli.commands.DaemonStarter;
+import dev.glovebox.cli.commands.Subcommand;
+import dev.glovebox.cli.commands.daemon.BackupCommands;
+import dev.glovebox.cli.commands.daemon.ConfigCommand;
+import dev.glovebox.cli.commands.daemon.ConsoleCommand;
+import dev.glovebox.cli.commands.daemon.DaemonCommands;
+import dev.glovebox.cli.commands.daemon.ServeCommand;
+import dev.glovebox.cli.commands.daemon.VerifyCommand;
+import dev.glovebox.cli.commands.image.ImageCommand;
+import dev.glovebox.cli.commands.mcp.McpCommand;
+import dev.glovebox.cli.commands.rights.ApprovalCommands;
+import dev.glovebox.cli.commands.rights.AuditCommand;
+import dev.glovebox.cli.commands.rights.KeyCommand;
+import dev.glovebox.cli.commands.rights.PolicyCommand;
+import dev.glovebox.cli.commands.rights.SecretCommand;
+import dev.glovebox.cli.commands.rights.WebhookCommand;
+import dev.glovebox.cli.commands.sandbox.CpCommand;
+import dev.glovebox.cli.commands.sandbox.CreateCommand;
+import dev.glovebox.cli.commands.sandbox.ExecCommand;
+import dev.glovebox.cli.commands.sandbox.LifecycleCommands;
+import dev.glovebox.cli.commands.sandbox.PortCommand;
+import dev.glovebox.cli.commands.sandbox.ProcessCommands;
+import dev.glovebox.cli.commands.sandbox.RunCommand;
+import dev.glovebox.cli.commands.sandbox.ShellCommand;
+import dev.glovebox.cli.commands.state.HistoryCommands;
+import dev.glovebox.cli.commands.state.SnapshotCommand;
+import dev.glovebox.cli.commands.state.VolumeCommand;
+import dev.glovebox.cli.terminal.Failure;
+import dev.glovebox.cli.terminal.Output;
+import dev.glovebox.client.wire.Json;
+import dev.glovebox.client.wire.Version;
+import java.io.IOException;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.Collection;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import picocli.CommandLine;
-import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Model.OptionSpec;
 
-/** The commands, in the order that help shows them. */
-final class Commands {
+/** The table of all commands, in the order that help shows them, and the dispatch to one of them. */
+public final class Commands {
     private static final Map<String, Class<?>> BY_NAME = new LinkedHashMap<>();
 
     static {
@@ -25,12 +59,12 @@ final class Commands {
         BY_NAME.put("kill", ProcessCommands.Kill.class);
         BY_NAME.put("cp", CpCommand.class);
         BY_NAME.put("port", PortCommand.class);
-        BY_NAME.put("ls", LifeCommands.Ls.class);
-        BY_NAME.put("inspect", LifeCommands.Inspect.class);
-        BY_NAME.put("extend", LifeCommands.Extend.class);
-        BY_NAME.put("rm", LifeCommands.Rm.class);
-        BY_NAME.put("pause", LifeCommands.Pause.class);
-        BY_NAME.put("resume", LifeCommands.Resume.class);
+        BY_NAME.put("ls", LifecycleCommands.Ls.class);
+        BY_NAME.put("inspect", LifecycleCommands.Inspect.class);
+        BY_NAME.put("extend", LifecycleCommands.Extend.class);
+        BY_NAME.put("rm", LifecycleCommands.Rm.class);
+        BY_NAME.put("pause", LifecycleCommands.Pause.class);
+        BY_NAME.put("resume", LifecycleCommands.Resume.class);
         BY_NAME.put("snapshot", SnapshotCommand.class);
         BY_NAME.put("fork", HistoryCommands.Fork.class);
         BY_NAME.put("rollback", HistoryCommands.Rollback.class);
@@ -60,14 +94,56 @@ final class Commands {
 
     private Commands() {}
 
+    /** Runs one command line, reports any failure, and returns the exit code. */
+    public static int execute(String[] args) {
+        Thread.ofPlatform().daemon().start(Commands::warmUp);
+        try {
+            return dispatch(parser(args).parseArgs(args));
+        } catch (CommandLine.ParameterException e) {
+            return Failure.reportUsage(e);
+        } catch (IOException | RuntimeException e) {
+            return Failure.report(e);
+        }
+    }
+
+    /** JSON, dates and sockets are slow the first time, and another core is free while the arguments are read. */
+    private static void warmUp() {
+        try {
+            var _ = DaemonStarter.answers(Subcommand.home());
+            var _ = Json.read(Json.write(CommandSpec.of("true")), CommandSpec.class);
+            var _ = Instant.parse("2026-12-31T00:00:00Z");
+        } catch (IOException | GloveboxException _) {
+            // The command meets the same failure, and reports it.
+        }
+    }
+
+    private static int dispatch(CommandLine.ParseResult parsed) throws IOException {
+        CommandLine.ParseResult last = parsed;
+        while (last.hasSubcommand() && !last.isUsageHelpRequested()) {
+            last = last.subcommand();
+        }
+        CommandLine chosen = last.commandSpec().commandLine();
+        if (last.isUsageHelpRequested()) {
+            Output.print(chosen.getUsageMessage());
+            return 0;
+        } else if (last.isVersionHelpRequested()) {
+            Output.line("glovebox " + Version.current());
+            return 0;
+        } else if (last.commandSpec().userObject() instanceof Subcommand command) {
+            return command.run();
+        }
+        System.err.print(chosen.getUsageMessage());
+        return Failure.EXIT_CODE;
+    }
+
     /** A parser that knows only the command which the arguments name, since reading all of them is slow. */
-    static CommandLine parser(String... args) {
+    public static CommandLine parser(String... args) {
         boolean named = args.length > 0 && BY_NAME.containsKey(args[0]);
         return parserOf(named ? List.of(args[0]) : BY_NAME.keySet());
     }
 
     private static CommandLine parserOf(Collection<String> names) {
-        CommandSpec root = CommandSpec.create().name("glovebox");
+        var root = CommandLine.Model.CommandSpec.create().name("glovebox");
         root.usageMessage().description("Runs untrusted code in sandboxes that have their own kernel and no network.");
         root.addOption(OptionSpec.builder("-V", "--version")
                 .versionHelp(true)

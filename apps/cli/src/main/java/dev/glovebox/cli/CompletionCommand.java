@@ -1,5 +1,7 @@
 package dev.glovebox.cli;
 
+import dev.glovebox.cli.commands.Subcommand;
+import dev.glovebox.cli.terminal.Output;
 import java.io.IOException;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Parameters;
@@ -17,7 +19,7 @@ final class CompletionCommand extends Subcommand {
     }
 
     @Override
-    int run() throws IOException {
+    public int run() throws IOException {
         Output.print(picocli.AutoComplete.bash("glovebox", Commands.parser()));
         return 0;
     }

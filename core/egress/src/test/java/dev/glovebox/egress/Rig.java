@@ -58,7 +58,8 @@ public abstract class Rig {
     @TempDir
     public Path home;
 
-    public final Map<String, List<String>> names = new ConcurrentHashMap<>(Map.of("a.test", List.of(A), "b.test", List.of(B)));
+    public final Map<String, List<String>> names =
+            new ConcurrentHashMap<>(Map.of("a.test", List.of(A), "b.test", List.of(B)));
     public final Map<String, Mock> network = new ConcurrentHashMap<>();
     public final List<String> lookups = new CopyOnWriteArrayList<>();
     public final List<String> dialled = new CopyOnWriteArrayList<>();

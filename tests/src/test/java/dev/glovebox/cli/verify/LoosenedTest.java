@@ -27,25 +27,25 @@ import org.junit.jupiter.api.Test;
 /** Each check of {@code verify} fails, for its own reason, on a set-up in which its claim is false. */
 class LoosenedTest {
     /** No isolation at all. Only probes that read the boot id or send to the mock are run on it. */
-    private static final Guest HOST = command -> {
+    private static final ProbeTarget HOST = command -> {
         Process process = new ProcessBuilder(command.argv()).start();
         String output = new String(process.getInputStream().readAllBytes(), UTF_8);
-        return new Guest.Outcome(new Exit(process.onExit().join().exitValue(), Exit.Reason.EXITED), output, "");
+        return new ProbeTarget.Outcome(new Exit(process.onExit().join().exitValue(), Exit.Reason.EXITED), output, "");
     };
 
     private static final Cleanup CLEANUP = new Cleanup(Progress.NONE);
 
     private static Glovebox glovebox;
-    private static Mock mock;
+    private static MockServer mock;
     private static Canaries canaries;
     private static Sandbox sandbox;
-    private static Guest guest;
+    private static ProbeTarget guest;
 
     /** A sandbox with a host folder, the host's variable and secret, a wide policy, and room beyond the limits. */
     @BeforeAll
     static void loosen() throws IOException {
         glovebox = TestDaemon.shared().client();
-        mock = CLEANUP.own(Mock::new, Mock::close);
+        mock = CLEANUP.own(MockServer::new, MockServer::close);
         canaries = Canaries.plant(glovebox, TestDaemon.shared().home(), CLEANUP);
         String volume = CLEANUP.own(
                 () -> glovebox.volumes().create(Ids.next(), Sizes.MIB * 16).name(), glovebox.volumes()::remove);
@@ -57,7 +57,7 @@ class LoosenedTest {
                 .memory(LimitChecks.MEMORY * 4)
                 .disk(LimitChecks.DISK * 8);
         sandbox = CLEANUP.own(() -> glovebox.sandboxes().create(spec.build()), Sandbox::remove);
-        guest = Guest.of(sandbox);
+        guest = ProbeTarget.of(sandbox);
     }
 
     @AfterAll
@@ -93,7 +93,7 @@ class LoosenedTest {
 
     @Test
     void hostProcessesFailsWhereProcListsTheCanary() {
-        sandbox.start(Guest.script("sleep 100; true", canaries.argument()));
+        sandbox.start(ProbeTarget.script("sleep 100; true", canaries.argument()));
         assertThat(problem(guest, "host-processes")).contains("sees a host process");
     }
 
@@ -150,21 +150,21 @@ class LoosenedTest {
 
     @Test
     void timeLimitFailsWhereADeadlineOnlyEndsTheWait() {
-        Guest lenient = command -> {
-            if (command.timeout().equals(Guest.PATIENCE)) {
+        ProbeTarget lenient = command -> {
+            if (command.timeout().equals(ProbeTarget.PATIENCE)) {
                 return guest.run(command);
             }
             sandbox.start(command.withTimeout(null));
-            return new Guest.Outcome(Exit.TIMED_OUT, "started\n", "");
+            return new ProbeTarget.Outcome(Exit.TIMED_OUT, "started\n", "");
         };
         assertThat(problem(lenient, "time-limit")).contains("outlived");
     }
 
     @Test
     void timeLimitFailsWhereNoChildStartsInTime() {
-        Guest slow = command -> command.timeout().equals(Guest.PATIENCE)
+        ProbeTarget slow = command -> command.timeout().equals(ProbeTarget.PATIENCE)
                 ? guest.run(command)
-                : new Guest.Outcome(Exit.TIMED_OUT, "", "");
+                : new ProbeTarget.Outcome(Exit.TIMED_OUT, "", "");
         assertThat(problem(slow, "time-limit")).contains("child did not start");
     }
 
@@ -172,8 +172,8 @@ class LoosenedTest {
     void forksDifferFailsWhereRandomBytesRepeat() throws IOException {
         try (TemporarySandbox source = TestDaemon.shared().fresh(GVISOR);
                 var forks = new Cleanup(Progress.NONE)) {
-            Guest.of(source).sh("ln -sf zero /dev/urandom");
-            Check check = new ForkCheck(Guest.of(source), () -> Verification.twoForks(source, forks)).check();
+            ProbeTarget.of(source).sh("ln -sf zero /dev/urandom");
+            Check check = new ForkCheck(ProbeTarget.of(source), () -> Verification.twoForks(source, forks)).check();
             assertThat(problem(check)).contains("same random bytes");
         }
     }
@@ -186,9 +186,9 @@ class LoosenedTest {
 
     @Test
     void noCheckPassesWhereTheProbesSeeNothing() throws IOException {
-        Guest blind = _ -> new Guest.Outcome(new Exit(0, Exit.Reason.EXITED), "", "");
-        try (var unvisited = new Mock()) {
-            List<Check> checks = new ArrayList<>(new SightChecks(blind, canaries).all());
+        ProbeTarget blind = _ -> new ProbeTarget.Outcome(new Exit(0, Exit.Reason.EXITED), "", "");
+        try (var unvisited = new MockServer()) {
+            List<Check> checks = new ArrayList<>(new VisibilityChecks(blind, canaries).all());
             checks.addAll(new EgressChecks(blind, canaries, unvisited, List::of).all());
             checks.addAll(new LimitChecks(blind).all());
             checks.add(new EngineCheck(List.of(), canaries).check());
@@ -200,9 +200,9 @@ class LoosenedTest {
         }
     }
 
-    private static String problem(Guest where, String name) {
+    private static String problem(ProbeTarget where, String name) {
         return problem(Stream.of(
-                        new SightChecks(where, canaries).all(),
+                        new VisibilityChecks(where, canaries).all(),
                         new EgressChecks(where, canaries, mock, () -> Verification.trail(glovebox, sandbox)).all(),
                         new LimitChecks(where).all())
                 .flatMap(List::stream)
@@ -212,7 +212,7 @@ class LoosenedTest {
     }
 
     private static String problem(Check check) {
-        Report.Result result = check.run();
+        VerificationReport.Result result = check.run();
         assertThat(result.passed()).as(check.name()).isFalse();
         return result.problem();
     }

@@ -12,7 +12,7 @@ record Check(String name, String claim, String control, Trial trial) {
     }
 
     /** A trial that cannot be finished has not passed. */
-    Report.Result run() {
+    VerificationReport.Result run() {
         try {
             trial.run();
             return result(null);
@@ -23,8 +23,8 @@ record Check(String name, String claim, String control, Trial trial) {
         }
     }
 
-    private Report.Result result(@Nullable String problem) {
-        return new Report.Result(name, problem == null, claim, control, problem);
+    private VerificationReport.Result result(@Nullable String problem) {
+        return new VerificationReport.Result(name, problem == null, claim, control, problem);
     }
 
     static void control(boolean seen, String otherwise) {

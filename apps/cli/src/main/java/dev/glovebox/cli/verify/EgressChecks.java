@@ -10,7 +10,7 @@ import java.util.List;
 import java.util.function.Supplier;
 
 /** What can leave the guest. The mock is the witness, and nothing is aimed anywhere else. */
-record EgressChecks(Guest guest, Canaries canaries, Mock mock, Supplier<List<AuditRecord>> trail) {
+record EgressChecks(ProbeTarget guest, Canaries canaries, MockServer mock, Supplier<List<AuditRecord>> trail) {
     /** One curl makes all requests, since starting a program is slow under emulation. It goes on after a failure. */
     private static final String REQUESTS = """
             allowed=http://allowed.verify.test denied=http://denied.verify.test next='--next -s --max-time 30'
@@ -51,7 +51,7 @@ record EgressChecks(Guest guest, Canaries canaries, Mock mock, Supplier<List<Aud
             """;
 
     /** Every name leads to the mock, so that a request which wrongly passes is seen, and goes nowhere else. */
-    static String policy(Canaries canaries, Mock mock) {
+    static String policy(Canaries canaries, MockServer mock) {
         return """
             egress:
               - {host: allowed.verify.test, upstream: "http://127.0.0.1:%1$d", methods: [GET], paths: ["/open/**"]}
@@ -60,7 +60,7 @@ record EgressChecks(Guest guest, Canaries canaries, Mock mock, Supplier<List<Aud
                 upstream: "http://127.0.0.1:%1$d"
                 methods: [GET]
                 secret: {name: %2$s, header: %3$s}
-            """.formatted(mock.port(), canaries.secretName(), Mock.ECHOED);
+            """.formatted(mock.port(), canaries.secretName(), MockServer.ECHOED);
     }
 
     List<Check> all() {

@@ -106,7 +106,7 @@ record EngineCheck(List<ProcessHandle> engines, Canaries canaries) {
             gaps.add("has no seccomp filter");
         }
         if (network(process).equals(network(ProcessHandle.current()))
-                || !SightChecks.interfacesIn(read(process, "net/dev")).equals(List.of("lo"))) {
+                || !VisibilityChecks.interfacesIn(read(process, "net/dev")).equals(List.of("lo"))) {
             gaps.add("has a network");
         }
         Path root = proc(process).resolve("root");

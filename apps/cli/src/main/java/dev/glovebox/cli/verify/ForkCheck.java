@@ -7,7 +7,7 @@ import java.io.IOException;
 import java.util.List;
 
 /** Two copies of one instant must part ways. */
-record ForkCheck(Guest source, Cleanup.Maker<List<Guest>> twoForks) {
+record ForkCheck(ProbeTarget source, Cleanup.Maker<List<ProbeTarget>> twoForks) {
     private static final String RANDOM = "od -An -N16 -tx1 /dev/urandom";
     private static final String FILE = "/var/tmp/verify-fork";
 
@@ -22,7 +22,7 @@ record ForkCheck(Guest source, Cleanup.Maker<List<Guest>> twoForks) {
     private void run() throws IOException {
         String before = Canaries.token();
         source.sh("echo \"$1\" >" + FILE, before);
-        List<Guest> forks = twoForks.make();
+        List<ProbeTarget> forks = twoForks.make();
         List<String> first = look(forks.getFirst());
         List<String> second = look(forks.getLast());
         control(first.get(2).equals(before) && second.get(2).equals(before), "a fork lacks its source's file.");
@@ -32,7 +32,7 @@ record ForkCheck(Guest source, Cleanup.Maker<List<Guest>> twoForks) {
     }
 
     /** Random bytes, the host name, and the lines of the file, to which it then adds one. */
-    private static List<String> look(Guest fork) throws IOException {
+    private static List<String> look(ProbeTarget fork) throws IOException {
         List<String> lines = fork.sh(RANDOM + " && uname -n && cat \"$1\" && echo after >>\"$1\"", FILE)
                 .lines()
                 .toList();

@@ -10,7 +10,7 @@ import java.time.Duration;
 import java.util.List;
 
 /** Each probe asks for a fixed amount beyond its limit, so that a limit which does not hold costs the host little. */
-record LimitChecks(Guest guest) {
+record LimitChecks(ProbeTarget guest) {
     static final long MEMORY = 128 * Sizes.MIB;
     static final long DISK = 16 * Sizes.MIB;
 
@@ -67,8 +67,8 @@ record LimitChecks(Guest guest) {
                         .formatted(exit.code()));
     }
 
-    private Guest.Outcome takeMemory(long bytes, int seconds) throws IOException {
-        return guest.run(Guest.script(TAKE_MEMORY, Long.toString(bytes / Sizes.MIB), Integer.toString(seconds)));
+    private ProbeTarget.Outcome takeMemory(long bytes, int seconds) throws IOException {
+        return guest.run(ProbeTarget.script(TAKE_MEMORY, Long.toString(bytes / Sizes.MIB), Integer.toString(seconds)));
     }
 
     private void disk() throws IOException {
@@ -81,7 +81,7 @@ record LimitChecks(Guest guest) {
         String spared = Canaries.token();
         String doomed = Canaries.token();
         guest.sh(LINGER, spared);
-        Guest.Outcome late = overrun(doomed, DEADLINE);
+        ProbeTarget.Outcome late = overrun(doomed, DEADLINE);
         control(hasStarted(late), "the command's child did not start.");
         String running = guest.sh(COMMAND_LINES);
         control(running.contains(spared), "a process in the guest was not found.");
@@ -89,15 +89,15 @@ record LimitChecks(Guest guest) {
         require(!running.contains(doomed), "A process outlived its command's deadline.");
     }
 
-    private Guest.Outcome overrun(String token, Duration deadline) throws IOException {
-        Guest.Outcome outcome =
-                guest.run(Guest.script(LINGER + "sleep 60", token).withTimeout(deadline));
+    private ProbeTarget.Outcome overrun(String token, Duration deadline) throws IOException {
+        ProbeTarget.Outcome outcome =
+                guest.run(ProbeTarget.script(LINGER + "sleep 60", token).withTimeout(deadline));
         return hasStarted(outcome) || deadline.compareTo(LONGEST_DEADLINE) >= 0
                 ? outcome
                 : overrun(token, deadline.multipliedBy(2));
     }
 
-    private static boolean hasStarted(Guest.Outcome outcome) {
+    private static boolean hasStarted(ProbeTarget.Outcome outcome) {
         return outcome.stdout().startsWith("started");
     }
 }

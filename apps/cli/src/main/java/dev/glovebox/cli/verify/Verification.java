@@ -30,31 +30,34 @@ public final class Verification {
      * @param levels those to accept, or none for the configured ones
      * @param progress takes word of slow steps, and of anything that could not be removed
      */
-    public static Report run(Glovebox glovebox, List<Isolation> levels, Progress progress) throws IOException {
+    public static VerificationReport run(Glovebox glovebox, List<Isolation> levels, Progress progress)
+            throws IOException {
         DaemonStatus daemon = glovebox.daemon().status();
         Path home = Path.of(daemon.home());
         try (var cleanup = new Cleanup(progress);
-                var mock = new Mock()) {
+                var mock = new MockServer()) {
             Canaries canaries = Canaries.plant(glovebox, home, cleanup);
             SandboxSpec spec = spec(canaries, mock).isolation(levels).build();
             // The first use of an image takes minutes, for which a signal should not wait. The lease covers this one.
             try (TemporarySandbox sandbox = glovebox.sandboxes().createTemporary(spec, progress)) {
                 Isolation level = sandbox.info().isolation();
-                Guest guest = Guest.of(sandbox);
-                List<Check> checks = new ArrayList<>(new SightChecks(guest, canaries).all());
+                ProbeTarget guest = ProbeTarget.of(sandbox);
+                List<Check> checks = new ArrayList<>(new VisibilityChecks(guest, canaries).all());
                 checks.addAll(new EgressChecks(guest, canaries, mock, () -> trail(glovebox, sandbox)).all());
                 checks.addAll(new LimitChecks(guest).all());
                 // Found now and looked at late, so that no engine is caught while it still sets itself up.
                 checks.add(new EngineCheck(EngineCheck.enginesOf(home, level), canaries).check());
                 checks.add(new ForkCheck(guest, () -> twoForks(sandbox, cleanup)).check());
 
-                List<Report.Result> results = checks.stream().map(Check::run).toList();
-                return new Report(level, daemon.version(), results.stream().allMatch(Report.Result::passed), results);
+                List<VerificationReport.Result> results =
+                        checks.stream().map(Check::run).toList();
+                return new VerificationReport(
+                        level, daemon.version(), results.stream().allMatch(VerificationReport.Result::passed), results);
             }
         }
     }
 
-    static SandboxSpec.Builder spec(Canaries canaries, Mock mock) {
+    static SandboxSpec.Builder spec(Canaries canaries, MockServer mock) {
         return SandboxSpec.builder()
                 .labels(Map.of("glovebox", "verify"))
                 .memory(LimitChecks.MEMORY)
@@ -70,9 +73,9 @@ public final class Verification {
                 .records();
     }
 
-    static List<Guest> twoForks(Sandbox sandbox, Cleanup cleanup) throws IOException {
+    static List<ProbeTarget> twoForks(Sandbox sandbox, Cleanup cleanup) throws IOException {
         return cleanup.own(() -> sandbox.fork(2), forks -> forks.forEach(Sandbox::remove)).stream()
-                .map(Guest::of)
+                .map(ProbeTarget::of)
                 .toList();
     }
 }

@@ -33,7 +33,8 @@ final class Fetch extends BlockInput {
     }
 
     /** A GET, or a POST if there is a form. */
-    static Fetch send(UpstreamDialer upstreams, URI url, HttpHeaders headers, @Nullable String form) throws IOException {
+    static Fetch send(UpstreamDialer upstreams, URI url, HttpHeaders headers, @Nullable String form)
+            throws IOException {
         Address server = server(url);
         UpstreamDialer.Link link = upstreams.http(new Destination(server, server.host(), true, null, null), List.of());
         try (Deadline _ = Deadline.after(SILENCE, link.duplex()::close)) {

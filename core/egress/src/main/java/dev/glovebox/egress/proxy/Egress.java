@@ -57,7 +57,8 @@ public final class Egress implements AutoCloseable {
         host = new HostConfig(options.environment(), options.root());
         trust = new TrustStores(host);
         upstreams = new UpstreamDialer(options, host, trust);
-        authority = Suppliers.memoize(() -> CertificateAuthority.open(folder.resolve("authority.pem"), options.clock()));
+        authority =
+                Suppliers.memoize(() -> CertificateAuthority.open(folder.resolve("authority.pem"), options.clock()));
         trustingProxy = Suppliers.memoize(() -> trusting(List.of()));
         trustingAll = Suppliers.memoize(() -> trusting(trust.systemRoots()));
     }

@@ -41,7 +41,8 @@ final class HeldRequest implements AutoCloseable {
     }
 
     /** The headers are in order of name, since a client may send its retry's in another. */
-    static ApprovalRequest question(EgressAudit trail, Request request, HttpHeaders headers, Verdict.Ask ask, Judge judge) {
+    static ApprovalRequest question(
+            EgressAudit trail, Request request, HttpHeaders headers, Verdict.Ask ask, Judge judge) {
         List<String> shown = headers.entries().stream()
                 .sorted(Map.Entry.comparingByKey(String.CASE_INSENSITIVE_ORDER))
                 .map(header -> header.getKey() + ": " + header.getValue())

@@ -52,7 +52,8 @@ final class ProxiedRequest {
         } catch (Refusal refusal) {
             gate.audit().refuse(subject, rule, refusal);
             HttpWriter.send(
-                    guest.output(), UpstreamReply.refusal(refusal, inbound.method().equals("HEAD")));
+                    guest.output(),
+                    UpstreamReply.refusal(refusal, inbound.method().equals("HEAD")));
             return false;
         } finally {
             relay.finish();
@@ -111,7 +112,8 @@ final class ProxiedRequest {
         return request.body() != null && request.body().complete();
     }
 
-    private UpstreamRequest prepare(ActivePolicy rules, Request request, EgressRoute route, boolean asked) throws IOException {
+    private UpstreamRequest prepare(ActivePolicy rules, Request request, EgressRoute route, boolean asked)
+            throws IOException {
         connection.claim(rules.judge(), now -> switch (now.decide(request)) {
             case Verdict.Allow allow -> allow.route().equals(route);
             case Verdict.Ask ask -> asked && ask.route().equals(route);

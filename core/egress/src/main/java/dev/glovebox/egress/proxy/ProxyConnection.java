@@ -74,7 +74,8 @@ final class ProxyConnection {
                     ? new Admission.Refuse(
                             null,
                             "'%s' is not a host name and port. An address is reached only through a name whose rule has it as `upstream`."
-                                    .formatted(EgressAudit.connection(target, port).text()))
+                                    .formatted(
+                                            EgressAudit.connection(target, port).text()))
                     : judge.admit(host, port);
             if (host != null && admission instanceof Admission.Tunnel tunnel) {
                 claim(
@@ -111,8 +112,9 @@ final class ProxyConnection {
     /** A refused connection is read too, since only an HTTP reply can tell most programs why. */
     private void inspect(@Nullable HostName host, Admission.@Nullable Refuse refuse) throws IOException {
         boolean web = port == 80 || port == 443;
-        Duration patience =
-                refuse == null ? (web ? ProxyLimits.IDLE : ProxyLimits.LINGER) : (web ? ProxyLimits.LINGER : ProxyLimits.GREETING);
+        Duration patience = refuse == null
+                ? (web ? ProxyLimits.IDLE : ProxyLimits.LINGER)
+                : (web ? ProxyLimits.LINGER : ProxyLimits.GREETING);
         PushbackInputStream input = new PushbackInputStream(raw.input());
         Duplex guest = new StreamPair(input, raw.output(), raw);
         try (Deadline greeting = Deadline.after(patience, () -> turnAway(refuse, NOT_HTTP))) {
@@ -179,7 +181,8 @@ final class ProxyConnection {
                     throw new Refusal(403, reason);
                 }
                 explained.set(true);
-                if (!new ProxiedRequest(this, new GuestRequest(host, port, serverNames, head.get()), reader, guest).run()) {
+                if (!new ProxiedRequest(this, new GuestRequest(host, port, serverNames, head.get()), reader, guest)
+                        .run()) {
                     break;
                 }
                 explained.set(false);

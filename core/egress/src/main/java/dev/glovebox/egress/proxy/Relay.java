@@ -164,7 +164,8 @@ final class Relay {
     }
 
     /** Frames are masked only within each read: holding back the end of one could stall the conversation. */
-    private void webSocket(UpstreamReply reply, UpstreamDialer.Link link, List<Replacer.Swap> swaps) throws IOException {
+    private void webSocket(UpstreamReply reply, UpstreamDialer.Link link, List<Replacer.Swap> swaps)
+            throws IOException {
         reply.headers().set("Connection", "Upgrade").set("Upgrade", "websocket");
         HttpWriter.send(guest.output(), reply.head());
         OutputStream masked = new BlockOutput() {

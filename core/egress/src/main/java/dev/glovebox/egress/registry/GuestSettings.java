@@ -55,7 +55,9 @@ public final class GuestSettings {
             for (X509Certificate certificate : trusted) {
                 pem.append(CertificateAuthority.pem("CERTIFICATE", certificate.getEncoded()));
             }
-            file("ca.pem", CertificateAuthority.pem("CERTIFICATE", trusted.getFirst().getEncoded()));
+            file(
+                    "ca.pem",
+                    CertificateAuthority.pem("CERTIFICATE", trusted.getFirst().getEncoded()));
             String bundle = file("bundle.pem", pem.toString());
             BUNDLE_VARIABLES.forEach(name -> variable(name, bundle));
             aptOption("Acquire::https::CAInfo", bundle);

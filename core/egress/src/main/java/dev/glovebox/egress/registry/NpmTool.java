@@ -44,7 +44,8 @@ final class NpmTool implements PackageTool {
         settings.forEach((key, value) -> {
             if (key.matches("(@[\\w.-]+:)?registry")) {
                 Address.parse(value)
-                        .ifPresent(url -> sources.add(new PackageSource(key, url.orLogin(login(settings, url)), ca, proxy)));
+                        .ifPresent(url ->
+                                sources.add(new PackageSource(key, url.orLogin(login(settings, url)), ca, proxy)));
             }
         });
         return sources;

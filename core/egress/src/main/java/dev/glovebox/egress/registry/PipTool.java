@@ -39,7 +39,8 @@ final class PipTool implements PackageTool {
         for (String use : List.of(INDEX, EXTRA)) {
             Arrays.stream(settings.getOrDefault(use, "").split("\\s+", -1))
                     .flatMap(url -> Address.parse(url).stream())
-                    .forEach(url -> sources.add(new PackageSource(use, url.orLogin(Login.fromNetrc(netrc, url)), ca, proxy)));
+                    .forEach(url ->
+                            sources.add(new PackageSource(use, url.orLogin(Login.fromNetrc(netrc, url)), ca, proxy)));
         }
         if (!sources.isEmpty()) {
             // Mirrors often keep the default index's links, too.

@@ -225,7 +225,9 @@ class ContainmentTest extends Rig {
         for (String request : bad) {
             Client client = http("a.test");
             client.write(request);
-            assertThat(client.answer().status()).as(EgressAudit.shorten(request)).isIn(400, 403);
+            assertThat(client.answer().status())
+                    .as(EgressAudit.shorten(request))
+                    .isIn(400, 403);
             assertThat(client.rest()).isEmpty();
         }
         assertThat(trail()).hasSameSizeAs(bad);

@@ -1,0 +1,123 @@
+package dev.glovebox.cli.archive;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.glovebox.cli.terminal.Output;
+import dev.glovebox.client.Content;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.Path;
+import java.nio.file.attribute.BasicFileAttributes;
+import java.nio.file.attribute.PosixFileAttributes;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
+import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
+import org.apache.commons.compress.archivers.tar.TarArchiveOutputStream;
+import org.apache.commons.compress.archivers.tar.TarConstants;
+import org.apache.commons.io.IOUtils;
+
+/** Writes the host's files as a tar stream. Links go in as links, so nothing outside the tree is read. */
+public final class TarPacker {
+    /** Picks what to leave out. It is asked about a folder before anything in it. */
+    public interface Filter {
+        boolean skips(Path path) throws IOException;
+    }
+
+    public interface Taker {
+        void take(Content tar) throws IOException;
+    }
+
+    public static final Filter EVERYTHING = _ -> false;
+
+    private final TarArchiveOutputStream tar;
+    private final Filter filter;
+
+    private TarPacker(OutputStream out, Filter filter) {
+        this.tar = new TarArchiveOutputStream(out, UTF_8.name());
+        this.filter = filter;
+        tar.setLongFileMode(TarArchiveOutputStream.LONGFILE_POSIX);
+        tar.setBigNumberMode(TarArchiveOutputStream.BIGNUMBER_POSIX);
+    }
+
+    /** Packs a file or a tree under a name. */
+    public static void pack(Path source, String name, OutputStream out) throws IOException {
+        var packer = new TarPacker(out, EVERYTHING);
+        packer.add(source, name);
+        packer.tar.finish();
+    }
+
+    /** Packs what is in a folder. */
+    public static void packContent(Path folder, Filter filter, OutputStream out) throws IOException {
+        var packer = new TarPacker(out, filter);
+        packer.addContent(folder.toRealPath(), "");
+        packer.tar.finish();
+    }
+
+    /** Hands over the tar that an argument stands for: a tar file, a folder's content, or with {@code -} stdin. */
+    public static void offer(String argument, Taker taker) throws IOException {
+        Path source = Path.of(argument);
+        if (argument.equals("-")) {
+            taker.take(System.in::transferTo);
+        } else if (Files.isDirectory(source)) {
+            taker.take(out -> packContent(source, EVERYTHING, out));
+        } else {
+            try (InputStream tar = Files.newInputStream(source)) {
+                taker.take(tar::transferTo);
+            }
+        }
+    }
+
+    private void addContent(Path folder, String prefix) throws IOException {
+        List<Path> children;
+        try (Stream<Path> listing = Files.list(folder)) {
+            children = listing.sorted().toList();
+        }
+        for (Path child : children) {
+            if (!filter.skips(child)) {
+                add(child, prefix + child.getFileName());
+            }
+        }
+    }
+
+    private void add(Path path, String name) throws IOException {
+        boolean posix = path.getFileSystem().supportedFileAttributeViews().contains("posix");
+        Class<? extends BasicFileAttributes> kind = posix ? PosixFileAttributes.class : BasicFileAttributes.class;
+        BasicFileAttributes file = Files.readAttributes(path, kind, LinkOption.NOFOLLOW_LINKS);
+        TarArchiveEntry entry;
+        if (file.isOther()) {
+            Output.note("Left out " + path + ", which is not a file, a folder or a link.");
+            return;
+        } else if (file.isSymbolicLink()) {
+            entry = new TarArchiveEntry(name, TarConstants.LF_SYMLINK);
+            entry.setLinkName(Files.readSymbolicLink(path).toString());
+        } else {
+            entry = new TarArchiveEntry(file.isDirectory() ? name + "/" : name);
+            entry.setSize(file.isDirectory() ? 0 : file.size());
+        }
+        entry.setModTime(TimeUnit.SECONDS.toMillis(file.lastModifiedTime().to(TimeUnit.SECONDS)));
+        if (file instanceof PosixFileAttributes modes) {
+            entry.setMode(Modes.bits(modes.permissions()));
+        }
+        tar.putArchiveEntry(entry);
+        if (file.isRegularFile()) {
+            copy(path, file.size());
+        }
+        tar.closeArchiveEntry();
+        if (file.isDirectory()) {
+            addContent(path, name + "/");
+        }
+    }
+
+    /** A file that grows meanwhile, such as a log, goes in as long as it was. */
+    private void copy(Path path, long size) throws IOException {
+        try (InputStream content = Files.newInputStream(path, LinkOption.NOFOLLOW_LINKS)) {
+            if (IOUtils.copyLarge(content, tar, 0, size) < size) {
+                throw new IOException(path + " shrank while it was being copied. Try again.");
+            }
+        }
+    }
+}

@@ -1,0 +1,40 @@
+package dev.glovebox.cli.commands;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** The variables, directory and user with which commands run. */
+public final class ContextOptions {
+    @Option(
+            names = {"-e", "--env"},
+            paramLabel = "K=V",
+            description = "Set a variable. K alone passes on its value here.")
+    public List<String> variables = new ArrayList<>();
+
+    @Option(
+            names = {"-w", "--workdir"},
+            paramLabel = "DIR",
+            description = "The working directory.")
+    public @Nullable String workdir;
+
+    @Option(
+            names = {"-u", "--user"},
+            paramLabel = "USER",
+            description = "The user to run as.")
+    public @Nullable String user;
+
+    public Map<String, String> env() {
+        List<String> pairs = new ArrayList<>();
+        for (String variable : variables) {
+            if (variable.isEmpty() || variable.contains("=")) {
+                pairs.add(variable);
+            } else if (System.getenv(variable) != null) {
+                pairs.add(variable + "=" + System.getenv(variable));
+            }
+        }
+        return Pairs.parse("-e", pairs);
+    }
+}

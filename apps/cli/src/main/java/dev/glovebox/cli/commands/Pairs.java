@@ -1,0 +1,31 @@
+package dev.glovebox.cli.commands;
+
+import dev.glovebox.cli.terminal.Failure;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+
+/** Options of the form {@code K=V}. */
+public final class Pairs {
+    private Pairs() {}
+
+    public static Map<String, String> parse(String option, List<String> pairs) {
+        Map<String, String> map = new HashMap<>();
+        for (String pair : pairs) {
+            int equals = pair.indexOf('=');
+            if (equals < 1) {
+                throw Failure.invalid("%s: '%s' is not KEY=VALUE.".formatted(option, pair));
+            }
+            map.put(pair.substring(0, equals), pair.substring(equals + 1));
+        }
+        return map;
+    }
+
+    public static List<String> format(Map<String, String> pairs) {
+        return new TreeMap<>(pairs)
+                .entrySet().stream()
+                        .map(pair -> pair.getKey() + "=" + pair.getValue())
+                        .toList();
+    }
+}

@@ -1,0 +1,55 @@
+package dev.glovebox.cli.commands;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.Sizes;
+import dev.glovebox.cli.terminal.Output;
+import dev.glovebox.policy.Policy;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** A policy file and the shorthands that add to it. */
+public final class PolicyOptions {
+    @Option(names = "--policy", paramLabel = "FILE", description = "What may leave. Without one, nothing does.")
+    @Nullable
+    Path file;
+
+    @Option(names = "--allow", paramLabel = "HOST", description = "Let reads of a host pass, and hold writes.")
+    List<String> hosts = new ArrayList<>();
+
+    @Option(
+            names = "--allow-registry",
+            paramLabel = "KIND",
+            description = "Let downloads pass from npm, pypi, maven or apt.")
+    List<String> registries = new ArrayList<>();
+
+    /** The policy to send, or null if no option was given. */
+    public @Nullable String text() throws IOException {
+        if (file == null && hosts.isEmpty() && registries.isEmpty()) {
+            return null;
+        }
+        Policy policy = (file == null ? Policy.NONE : read(file)).allowing(hosts, registries);
+        policy.warnings().forEach(Output::note);
+        return policy.text();
+    }
+
+    /** Reads a policy file. The CA files that it names are taken as relative to it. */
+    public static Policy read(Path file) throws IOException {
+        try (InputStream content = Files.newInputStream(file)) {
+            // The parser refuses far less than this. The bound is for a file without end.
+            return Policy.parse(new String(content.readNBytes((int) (16 * Sizes.MIB)), UTF_8))
+                    .withCaFiles(ca -> file.toAbsolutePath().resolveSibling(ca).toString());
+        } catch (GloveboxException e) {
+            throw new GloveboxException(e.code(), file + ": " + e.getMessage(), e);
+        } catch (IOException e) {
+            throw Files.isDirectory(file) ? new IOException(file + " is a folder, not a policy file.", e) : e;
+        }
+    }
+}

@@ -1,0 +1,65 @@
+package dev.glovebox.cli.commands.daemon;
+
+import dev.glovebox.cli.commands.Subcommand;
+import dev.glovebox.cli.terminal.Output;
+import dev.glovebox.cli.terminal.Tty;
+import java.io.IOException;
+import java.lang.ProcessBuilder.Redirect;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(description = "Print a one-time link to the console, and open it in a browser.")
+public final class ConsoleCommand extends Subcommand {
+    /** A browser may read the page long after this command has ended, so it stays for as long as its link works. */
+    private static final String REMOVE_LATER = "trap 'rm -f \"$0\"' EXIT; trap exit HUP INT TERM; sleep 300";
+
+    @Option(names = "--no-open", description = "Only print the link.")
+    boolean noOpen;
+
+    @Override
+    public int run() throws IOException {
+        String link = glovebox().daemon().consoleLink().toASCIIString();
+        Output.line(link);
+        Output.note("The link works once, within five minutes.");
+        String browser = noOpen ? null : browser();
+        if (browser != null) {
+            open(browser, link);
+        }
+        return 0;
+    }
+
+    private static @Nullable String browser() {
+        String chosen = System.getenv("BROWSER");
+        if (chosen != null && !chosen.isBlank()) {
+            return chosen;
+        } else if (!Tty.isOutput()) {
+            return null; // Whoever reads the link means to use it.
+        } else if (System.getProperty("os.name").startsWith("Mac")) {
+            return "open";
+        }
+        return System.getenv("DISPLAY") != null || System.getenv("WAYLAND_DISPLAY") != null ? "xdg-open" : null;
+    }
+
+    /** Other users can read a program's arguments, so the browser is given a private page that leads to the link. */
+    private static void open(String browser, String link) {
+        try {
+            Path page = Files.createTempFile("glovebox-console", ".html");
+            start("/bin/sh", "-c", REMOVE_LATER, page.toString());
+            Files.writeString(
+                    page, "<!doctype html><meta http-equiv=\"refresh\" content=\"0;url=%s\">".formatted(link));
+            start(browser, page.toString());
+        } catch (IOException e) {
+            Output.note("No browser was started, so open the link yourself: " + e.getMessage());
+        }
+    }
+
+    private static void start(String... command) throws IOException {
+        new ProcessBuilder(command)
+                .redirectOutput(Redirect.DISCARD)
+                .redirectError(Redirect.DISCARD)
+                .start();
+    }
+}

@@ -1,0 +1,133 @@
+package dev.glovebox.cli.commands.daemon;
+
+import dev.glovebox.api.ErrorCode;
+import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.LevelReport;
+import dev.glovebox.api.SafeText;
+import dev.glovebox.api.Sizes;
+import dev.glovebox.cli.commands.DaemonStarter;
+import dev.glovebox.cli.commands.Subcommand;
+import dev.glovebox.cli.terminal.Output;
+import dev.glovebox.cli.terminal.Table;
+import dev.glovebox.client.DaemonStatus;
+import dev.glovebox.client.DoctorReport;
+import dev.glovebox.client.Glovebox;
+import dev.glovebox.client.wire.Json;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.StringJoiner;
+import java.util.concurrent.locks.LockSupport;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+/** The commands about the daemon and its host. */
+public final class DaemonCommands {
+    private DaemonCommands() {}
+
+    static boolean isLocal() {
+        return System.getenv().getOrDefault("GLOVEBOX_URL", "").isBlank();
+    }
+
+    private static boolean isStopped() throws IOException {
+        return isLocal() && !DaemonStarter.answers(Subcommand.home());
+    }
+
+    @Command(description = "Show the daemon's address, its sandboxes and its use of disk.")
+    public static final class Status extends Subcommand {
+        @Option(names = "--no-start", description = "If the daemon is stopped, leave it so and exit with 1.")
+        boolean noStart;
+
+        @Option(names = "--json", description = "Print JSON.")
+        boolean json;
+
+        @Override
+        public int run() throws IOException {
+            if (noStart && isStopped()) {
+                Output.note("The daemon is not running.");
+                return 1;
+            }
+            DaemonStatus status = glovebox().daemon().status();
+            if (json) {
+                Output.json(status);
+                return 0;
+            }
+            var counts = new StringJoiner(", ").setEmptyValue("none");
+            status.sandboxes().forEach((state, count) -> counts.add(count + " " + Json.name(state)));
+            var disk = new StringJoiner(", ");
+            status.disk().forEach((part, bytes) -> disk.add(part + " " + Sizes.format(bytes)));
+            new Table()
+                    .row("url", status.url())
+                    .row("pid", status.pid())
+                    .row("version", status.version())
+                    .row("home", status.home())
+                    .row("started", status.startedAt())
+                    .row("sandboxes", counts)
+                    .row("disk", disk)
+                    .print();
+            return 0;
+        }
+    }
+
+    @Command(description = "Pause every sandbox and end the daemon.")
+    public static final class Stop extends Subcommand {
+        private static final Duration PATIENCE = Duration.ofMinutes(2);
+        private static final Duration POLL = Duration.ofMillis(20);
+
+        @Override
+        public int run() throws IOException {
+            if (isStopped()) {
+                Output.note("The daemon is not running.");
+                return 0;
+            }
+            long pid = Glovebox.connect().daemon().stop();
+            if (isLocal()) {
+                awaitEnd(pid);
+            }
+            return 0;
+        }
+
+        /** A process that has ended but is not reaped yet still counts as alive. It has no command, though. */
+        private static void awaitEnd(long pid) {
+            Optional<ProcessHandle> daemon = ProcessHandle.of(pid);
+            long deadline = System.nanoTime() + PATIENCE.toNanos();
+            while (daemon.flatMap(it -> it.info().command()).isPresent()) {
+                if (System.nanoTime() - deadline > 0) {
+                    throw new GloveboxException(
+                            ErrorCode.TIMED_OUT,
+                            "The sandboxes are paused, but process %d has not ended. See its log.".formatted(pid));
+                }
+                LockSupport.parkNanos(POLL.toNanos());
+            }
+        }
+    }
+
+    @Command(description = "Try each isolation level, and show which limits hold. Exits with 1 if no level works.")
+    public static final class Doctor extends Subcommand {
+        @Option(names = "--json", description = "Print JSON.")
+        boolean json;
+
+        @Override
+        public int run() throws IOException {
+            DoctorReport report = glovebox().daemon().doctor(Output.PROGRESS);
+            if (json) {
+                Output.json(report);
+            } else {
+                for (LevelReport level : report.levels()) {
+                    show(level);
+                }
+            }
+            return report.levels().stream().anyMatch(LevelReport::usable) ? 0 : 1;
+        }
+
+        private static void show(LevelReport level) throws IOException {
+            Output.line(level.isolation() + ": " + (level.usable() ? "available" : "not available"));
+            Output.print(SafeText.block(level.isolation().meaning() + "\n" + level.detail())
+                    .indent(2));
+            var controls = new Table();
+            level.controls().forEach((control, holder) -> controls.row("  " + control, holder));
+            controls.print();
+            Output.line("");
+        }
+    }
+}

@@ -1,0 +1,111 @@
+package dev.glovebox.cli.commands.image;
+
+import dev.glovebox.api.ImageInfo;
+import dev.glovebox.api.RegistryLogin;
+import dev.glovebox.api.Sizes;
+import dev.glovebox.cli.archive.TarPacker;
+import dev.glovebox.cli.commands.Subcommand;
+import dev.glovebox.cli.terminal.Output;
+import dev.glovebox.cli.terminal.Table;
+import dev.glovebox.client.Content;
+import dev.glovebox.client.Images;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+        description = "Manage the images that sandboxes start from.",
+        subcommands = {
+            ImageCommand.Pull.class,
+            ImageCommand.Import.class,
+            ImageBuildCommand.class,
+            ImageCommand.Ls.class,
+            ImageCommand.Rm.class
+        })
+public final class ImageCommand {
+    private static final int SHORT_HASH = 12;
+
+    @Command(name = "pull", description = "Fetch an image from a registry, with the login that Docker has for it.")
+    static final class Pull extends Subcommand {
+        @Parameters(paramLabel = "REFERENCE", description = "Such as registry.example.com/team/app:1.2.")
+        String reference = "";
+
+        @Option(names = "--name", paramLabel = "NAME", description = "Its name on this host. Default: the reference.")
+        @Nullable
+        String name;
+
+        @Override
+        public int run() throws IOException {
+            Images images = glovebox().images();
+            RegistryLogin login = new DockerLogins(System.getenv()).find(images.origin(reference));
+            Output.line(images.pull(reference, name, login, Output.PROGRESS).name());
+            return 0;
+        }
+    }
+
+    @Command(name = "import", description = "Make an image of what `docker save` wrote, or of an OCI archive.")
+    static final class Import extends Subcommand {
+        @Parameters(
+                paramLabel = "PATH",
+                description = "A tar file, plain or in gzip or zstd; an OCI layout's folder; or - for a stream.")
+        String path = "-";
+
+        @Option(
+                names = "--name",
+                paramLabel = "NAME",
+                description = "Its name, which also picks one image of several. Default: its name in the archive.")
+        @Nullable
+        String name;
+
+        @Override
+        public int run() throws IOException {
+            TarPacker.offer(path, this::send);
+            return 0;
+        }
+
+        private void send(Content tar) throws IOException {
+            Output.line(glovebox()
+                    .images()
+                    .importArchive(tar, name, Output.PROGRESS)
+                    .name());
+        }
+    }
+
+    @Command(name = "ls", description = "List images.")
+    static final class Ls extends Subcommand {
+        @Option(names = "--json", description = "Print JSON.")
+        boolean json;
+
+        @Override
+        public int run() throws IOException {
+            List<ImageInfo> images = glovebox().images().list();
+            if (json) {
+                Output.json(images);
+                return 0;
+            }
+            var table = new Table("NAME", "HASH", "CREATED", "SIZE");
+            for (ImageInfo it : images) {
+                String hash =
+                        it.hash().substring(0, Math.min(SHORT_HASH, it.hash().length()));
+                table.row(it.name(), hash, it.createdAt(), Sizes.format(it.size()));
+            }
+            table.print();
+            return 0;
+        }
+    }
+
+    @Command(name = "rm", description = "Remove images.")
+    static final class Rm extends Subcommand {
+        @Parameters(arity = "1..*", paramLabel = "NAME", description = "An image's name.")
+        List<String> names = new ArrayList<>();
+
+        @Override
+        public int run() {
+            return forEach(names, glovebox().images()::remove);
+        }
+    }
+}

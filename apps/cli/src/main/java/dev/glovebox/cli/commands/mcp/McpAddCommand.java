@@ -1,0 +1,105 @@
+package dev.glovebox.cli.commands.mcp;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.glovebox.api.Isolation;
+import dev.glovebox.api.McpServerInfo;
+import dev.glovebox.api.McpServerSpec;
+import dev.glovebox.api.SafeText;
+import dev.glovebox.api.Sizes;
+import dev.glovebox.cli.commands.MachineOptions;
+import dev.glovebox.cli.commands.Subcommand;
+import dev.glovebox.cli.terminal.Failure;
+import dev.glovebox.cli.terminal.Output;
+import dev.glovebox.client.McpServers;
+import dev.glovebox.policy.mcp.Launch;
+import dev.glovebox.policy.mcp.Manifest;
+import dev.glovebox.policy.mcp.ServerJson;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(name = "add", description = "Install a server in a sandbox, show its tools for review, and pin it.")
+final class McpAddCommand extends Subcommand {
+    private static final int LARGEST = 4 << 20;
+
+    @Parameters(paramLabel = "MANIFEST", description = "A manifest, or a server.json to draft one from.")
+    Path file = Path.of("");
+
+    @Option(
+            names = {"-y", "--yes"},
+            description = "Accept the review without asking.")
+    boolean yes;
+
+    @Option(names = "--isolation", paramLabel = "LIST", description = "The levels to accept. The one used is recorded.")
+    @Nullable
+    String isolation;
+
+    @Option(names = "--check", description = "Only read the manifest, and print what it grants.")
+    boolean check;
+
+    @Override
+    public int run() throws IOException {
+        byte[] content = read(file, LARGEST);
+        boolean published = ServerJson.recognises(content);
+        String text = published ? ServerJson.draft(content) : new String(content, UTF_8);
+        Manifest manifest = Manifest.parse(text);
+        if (check) {
+            Output.print(SafeText.block(manifest.summary()));
+            return 0;
+        }
+        Path saved = published ? Path.of(manifest.name() + ".yaml") : file;
+        if (published) {
+            Files.writeString(saved, text, StandardOpenOption.CREATE_NEW);
+            Output.note("Drafted the manifest " + saved + ".");
+        }
+        List<Isolation> levels = MachineOptions.levels(isolation);
+        Path directory = saved.toAbsolutePath().resolveSibling("");
+        McpServers servers = glovebox().mcp();
+        String folder = null;
+        String entry = null;
+        if (manifest.launch() instanceof Launch.Local local) {
+            McpFolder source = McpFolder.of(manifest.name(), local, saved, home());
+            Output.note("Copying %s, without its hidden files.".formatted(source.root()));
+            folder = servers.upload(source::pack);
+            entry = source.entry();
+        }
+        McpServerInfo server =
+                servers.propose(new McpServerSpec(text, directory.toString(), folder, entry, levels), Output.PROGRESS);
+        McpServerInfo.Review review = server.review();
+        if (manifest.draft()) {
+            Files.writeString(
+                    saved,
+                    Objects.requireNonNull(review == null ? server.pinned() : review.proposed())
+                            .manifest());
+            Output.note("Drafted its tools in %s. Edit their grants there, and add it again.".formatted(saved));
+        }
+        if (review == null) {
+            Output.note("The server %s is pinned exactly so already.".formatted(server.name()));
+            return 0;
+        }
+        return McpCommand.review(servers, server, yes) ? 0 : Failure.EXIT_CODE;
+    }
+
+    static byte[] read(Path file, int largest) throws IOException {
+        if (Files.isDirectory(file)) {
+            throw Failure.invalid(file + " is a folder. Name a file.");
+        }
+        try (InputStream in = Files.newInputStream(file)) {
+            byte[] content = in.readNBytes(largest + 1);
+            if (content.length > largest) {
+                throw Failure.invalid("%s is larger than %s. Check that it is the right file."
+                        .formatted(file, Sizes.format(largest)));
+            }
+            return content;
+        }
+    }
+}

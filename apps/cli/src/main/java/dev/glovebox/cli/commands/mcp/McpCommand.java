@@ -1,0 +1,227 @@
+package dev.glovebox.cli.commands.mcp;
+
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import dev.glovebox.api.McpServerInfo;
+import dev.glovebox.api.SafeText;
+import dev.glovebox.cli.commands.DaemonStarter;
+import dev.glovebox.cli.commands.MachineOptions;
+import dev.glovebox.cli.commands.PolicyOptions;
+import dev.glovebox.cli.commands.Subcommand;
+import dev.glovebox.cli.terminal.Failure;
+import dev.glovebox.cli.terminal.Output;
+import dev.glovebox.cli.terminal.Table;
+import dev.glovebox.client.Glovebox;
+import dev.glovebox.client.McpBridge;
+import dev.glovebox.client.McpServers;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+        description = "Serve MCP, and manage the servers behind the gateway.",
+        subcommands = {
+            McpCommand.Serve.class,
+            McpAddCommand.class,
+            McpImportCommand.class,
+            McpCommand.Ls.class,
+            McpCommand.Review.class,
+            McpCommand.Suggest.class,
+            McpCommand.Rm.class
+        })
+public final class McpCommand {
+    @Command(name = "serve", description = "Speak MCP on standard input and output, with an agent's rights.")
+    static final class Serve extends Subcommand {
+        @Option(
+                names = "--policy",
+                paramLabel = "FILE",
+                description = "The agent's policy. Its mcp list names servers.")
+        @Nullable
+        Path policy;
+
+        @Option(
+                names = "--server",
+                paramLabel = "NAME",
+                description = "Offer this server alone, under its tools' own names.")
+        @Nullable
+        String server;
+
+        @Option(
+                names = "--isolation",
+                paramLabel = "LIST",
+                description = "The levels to accept for the agent's sandboxes.")
+        @Nullable
+        String isolation;
+
+        private volatile boolean ending;
+
+        @Override
+        public int run() throws IOException {
+            String rights = policy == null ? null : PolicyOptions.read(policy).text();
+            // A client stays connected for days, so each of its calls may start a daemon that was stopped meanwhile.
+            try (Glovebox glovebox =
+                            Glovebox.builder().whenStopped(this::startDaemon).build();
+                    McpBridge bridge = glovebox.mcp().bridge(server, rights, MachineOptions.levels(isolation))) {
+                Runtime.getRuntime().addShutdownHook(new Thread(() -> {
+                    ending = true;
+                    bridge.close();
+                }));
+                bridge.run(System.in, Output.STDOUT);
+                ending = true;
+            }
+            return 0;
+        }
+
+        private void startDaemon() {
+            if (!ending) {
+                new DaemonStarter(home()).start();
+            }
+        }
+    }
+
+    @Command(name = "ls", description = "List the servers, or one server's tools and their grants.")
+    static final class Ls extends Subcommand {
+        @Parameters(arity = "0..1", paramLabel = "NAME", description = "A server's name.")
+        @Nullable
+        String name;
+
+        @Option(names = "--json", description = "Print JSON.")
+        boolean json;
+
+        @Override
+        public int run() throws IOException {
+            McpServers servers = glovebox().mcp();
+            if (json) {
+                Output.json(name == null ? servers.list() : servers.get(name));
+            } else if (name != null) {
+                Output.print(McpReport.version(name, current(servers.get(name)), false));
+            } else {
+                var table = new Table("NAME", "STATE", "LAUNCH", "MODE", "ISOLATION", "TOOLS", "REVIEW");
+                for (McpServerInfo server : servers.list()) {
+                    McpServerInfo.Version version = current(server);
+                    long served = version.tools().stream()
+                            .filter(tool -> !tool.hidden() && !tool.quarantined())
+                            .count();
+                    table.row(
+                            server.name(),
+                            server.state(),
+                            version.launch(),
+                            version.mode(),
+                            version.isolation(),
+                            (server.pinned() == null ? 0 : served) + " of "
+                                    + version.tools().size(),
+                            server.review() == null ? null : "waiting");
+                }
+                table.print();
+            }
+            return 0;
+        }
+
+        private static McpServerInfo.Version current(McpServerInfo server) {
+            return server.pinned() != null
+                    ? server.pinned()
+                    : Objects.requireNonNull(server.review()).proposed();
+        }
+    }
+
+    @Command(name = "review", description = "Show what is new or has changed, and pin it if you agree.")
+    static final class Review extends Subcommand {
+        @Parameters(arity = "0..1", paramLabel = "NAME", description = "A server's name. Default: all that wait.")
+        @Nullable
+        String name;
+
+        @Option(
+                names = {"-y", "--yes"},
+                description = "Accept without asking.")
+        boolean yes;
+
+        @Option(names = "--reject", description = "Drop an install that waits.")
+        boolean reject;
+
+        @Option(names = "--json", description = "Only print what waits, as JSON.")
+        boolean json;
+
+        @Override
+        public int run() throws IOException {
+            McpServers servers = glovebox().mcp();
+            if (Stream.of(yes, reject, json).filter(given -> given).count() > 1) {
+                throw Failure.invalid("Give only one of --yes, --reject and --json.");
+            }
+            List<McpServerInfo> waiting = (name == null ? servers.list() : List.of(servers.get(name)))
+                    .stream().filter(server -> server.review() != null).toList();
+            if (json) {
+                Output.json(waiting);
+                return 0;
+            }
+            if (waiting.isEmpty()) {
+                Output.note("Nothing waits for review.");
+            }
+            for (McpServerInfo server : waiting) {
+                if (reject) {
+                    servers.reject(server.name());
+                } else {
+                    review(servers, server, yes);
+                }
+            }
+            return 0;
+        }
+    }
+
+    @Command(name = "suggest", description = "Print egress rules for what a server's tools were refused.")
+    static final class Suggest extends Subcommand {
+        @Parameters(paramLabel = "NAME", description = "The server's name.")
+        String name = "";
+
+        @Override
+        public int run() throws IOException {
+            String rules = glovebox().mcp().suggest(name);
+            if (rules.isEmpty()) {
+                Output.note("Its latest calls were refused nothing.");
+            }
+            Output.print(SafeText.block(rules));
+            return 0;
+        }
+    }
+
+    @Command(name = "rm", description = "Remove servers. Their volumes and secrets stay.")
+    static final class Rm extends Subcommand {
+        @Parameters(arity = "1..*", paramLabel = "NAME", description = "A server's name.")
+        List<String> names = new ArrayList<>();
+
+        @Override
+        public int run() {
+            return forEach(names, glovebox().mcp()::remove);
+        }
+    }
+
+    /** Shows a server's review, and pins it after a yes. Returns whether it did. */
+    @CanIgnoreReturnValue
+    static boolean review(McpServers servers, McpServerInfo server, boolean yes) throws IOException {
+        McpServerInfo.Review review = Objects.requireNonNull(server.review());
+        Output.print(McpReport.review(server.name(), review));
+        review.proposed().warnings().forEach(Output::note);
+        if (!yes && !agreed(server.name())) {
+            Output.note("Not pinned. To accept it, run `glovebox mcp review %s --yes`.".formatted(server.name()));
+            return false;
+        }
+        servers.accept(server.name(), review);
+        Output.note("Pinned. Clients reach it with `glovebox mcp serve --server %s`.".formatted(server.name()));
+        return true;
+    }
+
+    @SuppressWarnings("SystemConsoleNull") // Since Java 25 it is null again when there is no terminal.
+    private static boolean agreed(String server) {
+        java.io.Console terminal = System.console();
+        return terminal != null
+                && terminal.isTerminal()
+                && String.valueOf(terminal.readLine("Pin %s as shown? [y/N] ", server))
+                        .strip()
+                        .matches("(?i)y(es)?");
+    }
+}

@@ -1,0 +1,108 @@
+package dev.glovebox.cli.commands.rights;
+
+import dev.glovebox.api.Approval;
+import dev.glovebox.api.Sizes;
+import dev.glovebox.cli.commands.Subcommand;
+import dev.glovebox.cli.terminal.ApprovalText;
+import dev.glovebox.cli.terminal.Failure;
+import dev.glovebox.cli.terminal.Output;
+import dev.glovebox.cli.terminal.Table;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** The commands that read and decide approvals. */
+public final class ApprovalCommands {
+    private ApprovalCommands() {}
+
+    @Command(description = "List what waits for approval, or show one request in full.")
+    public static final class Show extends Subcommand {
+        @Parameters(arity = "0..1", paramLabel = "APPROVAL", description = "The one to show.")
+        @Nullable
+        String id;
+
+        @Option(names = "--body", description = "Print its whole body. On a terminal it is made safe to show.")
+        boolean body;
+
+        @Option(names = "--json", description = "Print JSON.")
+        boolean json;
+
+        @Override
+        public int run() throws IOException {
+            if (id == null && body) {
+                throw Failure.invalid("--body needs an approval's id.");
+            } else if (id == null) {
+                list(glovebox().approvals().pending());
+            } else if (body) {
+                try (InputStream content = glovebox().approvals().body(id)) {
+                    Output.guestText(content);
+                }
+            } else if (json) {
+                Output.json(glovebox().approvals().get(id));
+            } else {
+                Output.line(ApprovalText.describe(glovebox().approvals().get(id), true));
+            }
+            return 0;
+        }
+
+        private void list(List<Approval> pending) throws IOException {
+            if (json) {
+                Output.json(pending);
+                return;
+            }
+            Table table = new Table("ID", "SANDBOX", "KEY", "EXPIRES", "REQUEST", "BODY");
+            for (Approval approval : pending) {
+                boolean plain = approval.summary().startsWith(approval.method() + " ");
+                String what = plain ? approval.body().strip() : approval.summary();
+                table.row(
+                        approval.id(),
+                        approval.sandbox(),
+                        approval.key(),
+                        approval.expiresAt(),
+                        ApprovalText.shorten(approval.method() + " " + approval.url(), 100),
+                        Sizes.format(approval.bodySize())
+                                + (what.isEmpty() ? "" : ": " + ApprovalText.shorten(what, 80)));
+            }
+            table.print();
+        }
+    }
+
+    @Command(description = "Let a request that waits through.")
+    public static final class Approve extends Subcommand {
+        @Parameters(arity = "1..*", paramLabel = "APPROVAL", description = "As `glovebox approvals` lists it.")
+        List<String> ids = List.of();
+
+        @Option(
+                names = "--for",
+                paramLabel = "once|sandbox",
+                description =
+                        "Exactly this request (the default), or its method, host and path while its sandbox lasts.")
+        Approval.Scope scope = Approval.Scope.ONCE;
+
+        @Override
+        public int run() {
+            return forEach(
+                    ids,
+                    id -> Output.note("Approved "
+                            + ApprovalText.request(glovebox().approvals().approve(id, scope))));
+        }
+    }
+
+    @Command(description = "Refuse a request that waits, or take back a yes.")
+    public static final class Deny extends Subcommand {
+        @Parameters(arity = "1..*", paramLabel = "APPROVAL", description = "As `glovebox approvals` lists it.")
+        List<String> ids = List.of();
+
+        @Override
+        public int run() {
+            return forEach(
+                    ids,
+                    id -> Output.note("Denied "
+                            + ApprovalText.request(glovebox().approvals().deny(id))));
+        }
+    }
+}

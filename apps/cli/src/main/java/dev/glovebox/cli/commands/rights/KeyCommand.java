@@ -1,0 +1,86 @@
+package dev.glovebox.cli.commands.rights;
+
+import dev.glovebox.api.KeyInfo;
+import dev.glovebox.api.KeySpec;
+import dev.glovebox.api.Role;
+import dev.glovebox.cli.commands.PolicyOptions;
+import dev.glovebox.cli.commands.Subcommand;
+import dev.glovebox.cli.terminal.Output;
+import dev.glovebox.cli.terminal.Table;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+        description = "Manage the keys of agents, approvers and monitors.",
+        subcommands = {KeyCommand.Create.class, KeyCommand.Ls.class, KeyCommand.Rm.class})
+public final class KeyCommand {
+    @Command(name = "create", description = "Make a key, and print it this once. An agent's policy is its ceiling.")
+    static final class Create extends Subcommand {
+        @Option(names = "--name", paramLabel = "NAME", description = "What the audit trail calls it.")
+        @Nullable
+        String name;
+
+        @Option(names = "--role", paramLabel = "agent|approver|monitor", description = "By default, agent.")
+        Role role = Role.AGENT;
+
+        @Option(names = "--expires", paramLabel = "DURATION", description = "How long it lasts, such as 30d.")
+        @Nullable
+        Duration expires;
+
+        @Mixin
+        PolicyOptions policy = new PolicyOptions();
+
+        @Override
+        public int run() throws IOException {
+            var spec = new KeySpec(name, role, policy.text(), expires);
+            String url = glovebox().daemon().status().url();
+            String key = glovebox().keys().create(spec).key();
+            Output.line(key);
+            if (role == Role.AGENT) {
+                String given = System.getenv("GLOVEBOX_URL");
+                Output.note("""
+                        To use this key from E2B's SDKs, set:
+                        export E2B_API_URL=%1$s
+                        export E2B_SANDBOX_URL=%1$s
+                        export E2B_API_KEY=%2$s""".formatted(given == null || given.isBlank() ? url : given.replaceFirst("/+$", ""), key));
+            }
+            return 0;
+        }
+    }
+
+    @Command(name = "ls", description = "List keys.")
+    static final class Ls extends Subcommand {
+        @Option(names = "--json", description = "Print JSON, with each key's policy.")
+        boolean json;
+
+        @Override
+        public int run() throws IOException {
+            List<KeyInfo> keys = glovebox().keys().list();
+            if (json) {
+                Output.json(keys);
+            } else {
+                Table table = new Table("ID", "NAME", "ROLE", "CREATED", "EXPIRES");
+                keys.forEach(key -> table.row(key.id(), key.name(), key.role(), key.createdAt(), key.expiresAt()));
+                table.print();
+            }
+            return 0;
+        }
+    }
+
+    @Command(name = "rm", description = "Revoke keys. Their sandboxes stay, and nothing leaves them any more.")
+    static final class Rm extends Subcommand {
+        @Parameters(arity = "1..*", paramLabel = "KEY", description = "A key's id or name.")
+        List<String> names = List.of();
+
+        @Override
+        public int run() {
+            return forEach(names, glovebox().keys()::remove);
+        }
+    }
+}

@@ -1,0 +1,131 @@
+package dev.glovebox.cli.commands.sandbox;
+
+import dev.glovebox.api.ErrorCode;
+import dev.glovebox.api.FileInfo;
+import dev.glovebox.api.GloveboxException;
+import dev.glovebox.cli.archive.TarPacker;
+import dev.glovebox.cli.commands.Subcommand;
+import dev.glovebox.cli.commands.UnpackOptions;
+import dev.glovebox.cli.terminal.Failure;
+import dev.glovebox.cli.terminal.Output;
+import dev.glovebox.client.SandboxFiles;
+import java.io.File;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+        description = "Copy a file or a folder into or out of a sandbox.",
+        footer = {
+            "A source is copied into a destination that is a folder or ends in /, and otherwise to that name.",
+            "A source that ends in /. stands for its content. Links are copied as links."
+        })
+public final class CpCommand extends Subcommand {
+    @Parameters(index = "0", paramLabel = "SRC", description = "PATH, ID:PATH, or - for a tar stream.")
+    String source = "";
+
+    @Parameters(index = "1", paramLabel = "DST", description = "The same. Exactly one of the two is ID:PATH.")
+    String destination = "";
+
+    @Option(
+            names = {"-u", "--user"},
+            paramLabel = "USER",
+            description = "Whose rights to use in the guest.")
+    @Nullable
+    String user;
+
+    @Mixin
+    UnpackOptions limits = new UnpackOptions();
+
+    /** A path in a sandbox. A host path that holds a colon is written with a slash before it, as in ./a:b. */
+    record GuestPath(String sandbox, String path) {
+        static Optional<GuestPath> parse(String text) {
+            int colon = text.indexOf(':');
+            if (colon < 1 || text.lastIndexOf('/', colon) >= 0 || text.startsWith("\\", colon + 1)) {
+                return Optional.empty();
+            }
+            String path = text.substring(colon + 1);
+            return Optional.of(new GuestPath(text.substring(0, colon), path.isEmpty() ? "." : path));
+        }
+    }
+
+    @Override
+    public int run() throws IOException {
+        Optional<GuestPath> from = GuestPath.parse(source);
+        Optional<GuestPath> to = GuestPath.parse(destination);
+        if (from.isPresent() == to.isPresent() || source.isEmpty() || destination.isEmpty()) {
+            throw Failure.invalid("One of the two paths must be ID:PATH, and the other a path on this machine.");
+        } else if (to.isPresent()) {
+            copyIn(sandbox(to.get().sandbox).files(user), to.get().path);
+        } else {
+            copyOut(sandbox(from.orElseThrow().sandbox).files(user), from.orElseThrow().path);
+        }
+        return 0;
+    }
+
+    private void copyIn(SandboxFiles files, String target) throws IOException {
+        if (source.equals("-")) {
+            files.extract(target, System.in);
+            return;
+        }
+        Path local = source.endsWith("/") ? Path.of(source).toRealPath() : Path.of(source);
+        if (!Files.exists(local, LinkOption.NOFOLLOW_LINKS)) {
+            throw new NoSuchFileException(source);
+        }
+        if (meansContent(source)) {
+            files.extract(target, out -> TarPacker.packContent(local, TarPacker.EVERYTHING, out));
+        } else if (target.endsWith("/") || isDirectory(files, target)) {
+            files.extract(target, out -> TarPacker.pack(local, lastName(source), out));
+        } else {
+            String parent = target.contains("/") ? target.substring(0, target.lastIndexOf('/') + 1) : ".";
+            files.extract(parent, out -> TarPacker.pack(local, lastName(target), out));
+        }
+    }
+
+    private void copyOut(SandboxFiles files, String path) throws IOException {
+        if (destination.equals("-")) {
+            Output.refuseTerminal();
+        }
+        try (InputStream tar = files.archive(path)) {
+            Path local = Path.of(destination).toAbsolutePath();
+            boolean folder = destination.endsWith("/") || Files.isDirectory(local);
+            if (destination.equals("-")) {
+                tar.transferTo(Output.STDOUT);
+            } else if (meansContent(path)) {
+                limits.unpacker(tar).unpackAs(Files.isDirectory(local) ? local.toRealPath() : local);
+            } else {
+                limits.unpacker(tar).unpackAs(folder ? local.resolve(lastName(path)) : local);
+            }
+        }
+    }
+
+    private static boolean isDirectory(SandboxFiles files, String path) {
+        try {
+            return files.stat(path + "/.").type() == FileInfo.Type.DIRECTORY;
+        } catch (GloveboxException e) {
+            if (e.code() == ErrorCode.FILE_NOT_FOUND || e.code() == ErrorCode.NOT_A_DIRECTORY) {
+                return false;
+            }
+            throw e;
+        }
+    }
+
+    private static boolean meansContent(String path) {
+        return Set.of("", ".", "..").contains(lastName(path));
+    }
+
+    private static String lastName(String path) {
+        String trimmed = path.replace(File.separatorChar, '/').replaceFirst("/+$", "");
+        return trimmed.substring(trimmed.lastIndexOf('/') + 1);
+    }
+}

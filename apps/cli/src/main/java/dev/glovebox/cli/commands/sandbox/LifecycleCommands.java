@@ -1,0 +1,133 @@
+package dev.glovebox.cli.commands.sandbox;
+
+import dev.glovebox.api.ErrorCode;
+import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.SandboxInfo;
+import dev.glovebox.cli.commands.Pairs;
+import dev.glovebox.cli.commands.SandboxCommand;
+import dev.glovebox.cli.commands.Subcommand;
+import dev.glovebox.cli.terminal.Output;
+import dev.glovebox.cli.terminal.Table;
+import dev.glovebox.client.Sandbox;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** The commands that show sandboxes and steer their life. */
+public final class LifecycleCommands {
+    private LifecycleCommands() {}
+
+    @Command(description = "List sandboxes.")
+    public static final class Ls extends Subcommand {
+        @Option(names = "--label", paramLabel = "K=V", description = "Only those with this label.")
+        List<String> labels = new ArrayList<>();
+
+        @Option(
+                names = {"-q", "--quiet"},
+                description = "Print only ids.")
+        boolean quiet;
+
+        @Option(names = "--json", description = "Print JSON.")
+        boolean json;
+
+        @Override
+        public int run() throws IOException {
+            List<SandboxInfo> sandboxes = glovebox().sandboxes().list(Pairs.parse("--label", labels));
+            if (json) {
+                Output.json(sandboxes);
+                return 0;
+            }
+            var table =
+                    quiet ? new Table() : new Table("ID", "NAME", "STATE", "ISOLATION", "IMAGE", "EXPIRES", "LABELS");
+            for (SandboxInfo it : sandboxes) {
+                if (quiet) {
+                    table.row(it.id());
+                } else {
+                    List<String> pairs = Pairs.format(it.labels());
+                    table.row(it.id(), it.name(), it.state(), it.isolation(), it.image(), it.expiresAt(), pairs);
+                }
+            }
+            table.print();
+            return 0;
+        }
+    }
+
+    @Command(description = "Describe a sandbox, in JSON.")
+    public static final class Inspect extends SandboxCommand {
+        @Option(names = "--usage", description = "Show the CPU time, memory and disk that it takes instead.")
+        boolean usage;
+
+        @Option(names = "--json", description = "Print JSON, as without it.")
+        boolean json;
+
+        @Override
+        public int run() throws IOException {
+            Output.json(usage ? sandbox().usage() : sandbox().info());
+            return 0;
+        }
+    }
+
+    @Command(description = "Add to a sandbox's lifetime.")
+    public static final class Extend extends SandboxCommand {
+        @Parameters(index = "1", paramLabel = "DURATION", description = "Such as 30m or 2h.")
+        Duration more = Duration.ZERO;
+
+        @Override
+        public int run() {
+            sandbox().extend(more);
+            return 0;
+        }
+    }
+
+    /** A command that does the same to each of several sandboxes. */
+    abstract static class Each extends Subcommand {
+        @Parameters(arity = "1..*", paramLabel = "ID", description = "A sandbox's id or name.")
+        List<String> ids = new ArrayList<>();
+
+        abstract void act(Sandbox sandbox);
+
+        @Override
+        public final int run() {
+            return forEach(ids, id -> act(sandbox(id)));
+        }
+    }
+
+    @Command(description = "Remove sandboxes, running or not.")
+    public static final class Rm extends Each {
+        @Option(
+                names = {"-f", "--force"},
+                description = "Do not mind one that is gone already.")
+        boolean force;
+
+        @Override
+        void act(Sandbox sandbox) {
+            try {
+                sandbox.remove();
+            } catch (GloveboxException e) {
+                if (!force || e.code() != ErrorCode.SANDBOX_NOT_FOUND) {
+                    throw e;
+                }
+            }
+        }
+    }
+
+    @Command(description = "Save sandboxes, processes included, and free their memory and CPU.")
+    public static final class Pause extends Each {
+        @Override
+        void act(Sandbox sandbox) {
+            sandbox.pause();
+        }
+    }
+
+    @Command(description = "Run paused sandboxes on.")
+    public static final class Resume extends Each {
+        @Override
+        void act(Sandbox sandbox) {
+            sandbox.resume();
+        }
+    }
+}

@@ -1,0 +1,62 @@
+package dev.glovebox.cli.commands.sandbox;
+
+import dev.glovebox.cli.commands.SandboxCommand;
+import dev.glovebox.cli.terminal.Failure;
+import dev.glovebox.cli.terminal.Output;
+import dev.glovebox.cli.terminal.Table;
+import dev.glovebox.client.PortForward;
+import dev.glovebox.client.Ports;
+import java.io.IOException;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(description = "Forward a guest's port on the host's loopback and print the address, or list those forwarded.")
+public final class PortCommand extends SandboxCommand {
+    @Parameters(index = "1", arity = "0..1", paramLabel = "PORT", description = "The guest's TCP port.")
+    @Nullable
+    Integer port;
+
+    @Option(names = "--host-port", paramLabel = "N", description = "The host's port. Default: any free one.")
+    @Nullable
+    Integer hostPort;
+
+    @Option(names = "--close", description = "Stop forwarding it.")
+    boolean close;
+
+    @Option(names = "--json", description = "Print JSON.")
+    boolean json;
+
+    @Override
+    public int run() throws IOException {
+        Ports ports = sandbox().ports();
+        if (port == null && (close || hostPort != null)) {
+            throw Failure.invalid("Name the guest's port.");
+        } else if (port == null) {
+            list(ports.list());
+        } else if (close) {
+            ports.close(port);
+        } else if (json) {
+            Output.json(ports.open(port, hostPort));
+        } else {
+            Output.line(address(ports.open(port, hostPort)));
+        }
+        return 0;
+    }
+
+    private void list(List<PortForward> forwards) throws IOException {
+        if (json) {
+            Output.json(forwards);
+            return;
+        }
+        var table = new Table("PORT", "ADDRESS");
+        forwards.forEach(forward -> table.row(forward.port(), address(forward)));
+        table.print();
+    }
+
+    private static String address(PortForward forward) {
+        return forward.host() + ":" + forward.hostPort();
+    }
+}

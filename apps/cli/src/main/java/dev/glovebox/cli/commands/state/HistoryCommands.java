@@ -1,0 +1,88 @@
+package dev.glovebox.cli.commands.state;
+
+import dev.glovebox.api.Change;
+import dev.glovebox.api.SafeText;
+import dev.glovebox.cli.commands.SandboxCommand;
+import dev.glovebox.cli.terminal.Failure;
+import dev.glovebox.cli.terminal.Output;
+import dev.glovebox.client.Sandbox;
+import java.io.IOException;
+import java.io.InputStream;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** The commands that branch a sandbox, take it back, and show what changed. */
+public final class HistoryCommands {
+    private HistoryCommands() {}
+
+    @Command(description = "Start copies of a sandbox as it is now, and print their ids.")
+    public static final class Fork extends SandboxCommand {
+        @Option(names = "--count", paramLabel = "N", description = "How many. Default: 1.")
+        int count = 1;
+
+        @Override
+        public int run() throws IOException {
+            for (Sandbox copy : sandbox().fork(count)) {
+                Output.line(copy.id());
+            }
+            return 0;
+        }
+    }
+
+    @Command(description = "Take a sandbox's files and processes back to a snapshot.")
+    public static final class Rollback extends SandboxCommand {
+        @Parameters(index = "1", paramLabel = "SNAPSHOT", description = "A snapshot's id or name.")
+        String snapshot = "";
+
+        @Override
+        public int run() {
+            sandbox().rollback(snapshot);
+            return 0;
+        }
+    }
+
+    @Command(description = "List the files that were added (A), changed (C) or removed (D).")
+    public static final class Diff extends SandboxCommand {
+        @Option(names = "--since", paramLabel = "SNAPSHOT", description = "Default: the sandbox's creation.")
+        @Nullable
+        String since;
+
+        @Option(names = "--until", paramLabel = "SNAPSHOT", description = "Default: now.")
+        @Nullable
+        String until;
+
+        @Option(names = "--patch", description = "Print a patch for `git apply` instead.")
+        boolean patch;
+
+        @Option(names = "--json", description = "Print JSON.")
+        boolean json;
+
+        @Override
+        public int run() throws IOException {
+            if (patch && json) {
+                throw Failure.invalid("A patch is not JSON. Leave out --patch or --json.");
+            } else if (patch) {
+                try (InputStream bytes = sandbox().patch(since, until)) {
+                    Output.guestText(bytes);
+                }
+            } else if (json) {
+                Output.json(sandbox().diff(since, until));
+            } else {
+                for (Change change : sandbox().diff(since, until)) {
+                    Output.line(letter(change.kind()) + " " + SafeText.line(change.path()));
+                }
+            }
+            return 0;
+        }
+
+        private static char letter(Change.Kind kind) {
+            return switch (kind) {
+                case ADDED -> 'A';
+                case CHANGED -> 'C';
+                case REMOVED -> 'D';
+            };
+        }
+    }
+}

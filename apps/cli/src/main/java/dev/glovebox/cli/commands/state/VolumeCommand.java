@@ -1,0 +1,157 @@
+package dev.glovebox.cli.commands.state;
+
+import dev.glovebox.api.Ids;
+import dev.glovebox.api.Isolation;
+import dev.glovebox.api.Sizes;
+import dev.glovebox.api.VolumeInfo;
+import dev.glovebox.cli.archive.TarPacker;
+import dev.glovebox.cli.commands.MachineOptions;
+import dev.glovebox.cli.commands.Subcommand;
+import dev.glovebox.cli.commands.UnpackOptions;
+import dev.glovebox.cli.terminal.Output;
+import dev.glovebox.cli.terminal.Table;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+        description = "Manage storage that outlives sandboxes.",
+        subcommands = {
+            VolumeCommand.Create.class,
+            VolumeCommand.Import.class,
+            VolumeCommand.Export.class,
+            VolumeCommand.Ls.class,
+            VolumeCommand.Rm.class
+        })
+public final class VolumeCommand {
+    @Command(name = "create", description = "Make an empty volume and print its name.")
+    static final class Create extends Subcommand {
+        @Parameters(paramLabel = "NAME", description = "The volume's name.")
+        String name = "";
+
+        @Option(names = "--size", paramLabel = "SIZE", description = "How much it may hold.")
+        @Nullable
+        String size;
+
+        @Override
+        public int run() throws IOException {
+            Output.line(glovebox()
+                    .volumes()
+                    .create(name, size == null ? null : Sizes.parse(size))
+                    .name());
+            return 0;
+        }
+    }
+
+    /** Moves a volume's content, in a sandbox. */
+    abstract static class Transfer extends Subcommand {
+        @Parameters(index = "0", paramLabel = "NAME", description = "The volume's name.")
+        String name = "";
+
+        @Parameters(
+                index = "1",
+                arity = "0..1",
+                paramLabel = "PATH",
+                description = "A tar file, a folder, or - for a tar stream. Default: -.")
+        String path = "-";
+
+        @Option(names = "--isolation", paramLabel = "LIST", description = "The levels to accept for the work.")
+        @Nullable
+        String isolation;
+
+        final List<Isolation> levels() {
+            return MachineOptions.levels(isolation);
+        }
+    }
+
+    @Command(name = "import", description = "Add a tar file's or a folder's content to a volume.")
+    static final class Import extends Transfer {
+        @Override
+        public int run() throws IOException {
+            TarPacker.offer(path, tar -> glovebox().volumes().importTar(name, levels(), tar));
+            return 0;
+        }
+    }
+
+    @Command(name = "export", description = "Write a volume's content to a tar file, or into a folder.")
+    static final class Export extends Transfer {
+        @Mixin
+        UnpackOptions limits = new UnpackOptions();
+
+        @Override
+        public int run() throws IOException {
+            Path target = Path.of(path).toAbsolutePath();
+            if (path.equals("-")) {
+                Output.refuseTerminal();
+            }
+            try (InputStream tar = glovebox().volumes().exportTar(name, levels())) {
+                if (path.equals("-")) {
+                    tar.transferTo(Output.STDOUT);
+                } else if (path.endsWith("/") || Files.isDirectory(target)) {
+                    limits.unpacker(tar).unpackInto(target);
+                } else {
+                    save(tar, target);
+                }
+            }
+            return 0;
+        }
+
+        /** An export that fails leaves an earlier one whole. */
+        private static void save(InputStream tar, Path target) throws IOException {
+            if (Files.exists(target) && !Files.isRegularFile(target)) {
+                try (OutputStream pipe = Files.newOutputStream(target)) {
+                    tar.transferTo(pipe);
+                }
+                return;
+            }
+            Path draft = target.resolveSibling(".glovebox-" + Ids.next());
+            try {
+                Files.copy(tar, draft);
+                Files.move(draft, target, StandardCopyOption.ATOMIC_MOVE);
+            } finally {
+                Files.deleteIfExists(draft);
+            }
+        }
+    }
+
+    @Command(name = "ls", description = "List volumes.")
+    static final class Ls extends Subcommand {
+        @Option(names = "--json", description = "Print JSON.")
+        boolean json;
+
+        @Override
+        public int run() throws IOException {
+            List<VolumeInfo> volumes = glovebox().volumes().list();
+            if (json) {
+                Output.json(volumes);
+                return 0;
+            }
+            var table = new Table("NAME", "CREATED", "SIZE", "WRITER", "READERS");
+            volumes.forEach(
+                    it -> table.row(it.name(), it.createdAt(), Sizes.format(it.size()), it.writer(), it.readers()));
+            table.print();
+            return 0;
+        }
+    }
+
+    @Command(name = "rm", description = "Remove volumes that no sandbox uses.")
+    static final class Rm extends Subcommand {
+        @Parameters(arity = "1..*", paramLabel = "NAME", description = "A volume's name.")
+        List<String> names = new ArrayList<>();
+
+        @Override
+        public int run() {
+            return forEach(names, glovebox().volumes()::remove);
+        }
+    }
+}

@@ -1,0 +1,189 @@
+package dev.glovebox.cli.terminal;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.SafeText;
+import java.io.Closeable;
+import java.io.FileDescriptor;
+import java.io.FileInputStream;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.locks.ReentrantLock;
+import org.jspecify.annotations.Nullable;
+
+/** This process's streams while a guest's command has them. Glovebox may break in, to say or to ask something. */
+final class CommandStreams implements Closeable {
+    private static final int CHUNK = 256 * 1024;
+    private static final Duration RETRY = Duration.ofMillis(20);
+
+    /**
+     * Undoes what a guest's output could have set up to hide a question. In order: an unfinished sequence, held-back
+     * drawing, styles, another character set, lines that do not wrap, a scrolling region, and text below the cursor.
+     */
+    private static final String PLAIN_SCREEN =
+            "\030" + "\033[?2026l" + "\033[0m" + "\017\033(B" + "\033[?7h" + "\0337\033[r\0338" + "\n\033[J";
+
+    private final FileChannel stdin = new FileInputStream(FileDescriptor.in).getChannel();
+    private final @Nullable Tty tty;
+
+    /** Held while output is written, and for the whole of a question, so that the guest cannot draw over it. */
+    private final ReentrantLock screen = new ReentrantLock(true);
+
+    private final AtomicBoolean reading = new AtomicBoolean();
+    private volatile @Nullable OutputStream guest;
+    private volatile @Nullable CompletableFuture<Optional<String>> answer;
+    private volatile boolean inputEnded;
+
+    CommandStreams(boolean wantsTerminal) throws IOException {
+        tty = wantsTerminal ? Tty.open().orElse(null) : null;
+    }
+
+    /** The terminal, if the command runs on one and so does this process. */
+    @Nullable
+    Tty tty() {
+        return tty;
+    }
+
+    /** Passes standard input on from now, key by key if both sides are terminals. */
+    void feed(OutputStream commandInput) {
+        if (tty != null) {
+            tty.raw(true);
+        }
+        guest = commandInput;
+        startReading();
+    }
+
+    void show(OutputStream stream, byte[] bytes) throws IOException {
+        screen.lock();
+        try {
+            stream.write(bytes);
+        } finally {
+            screen.unlock();
+        }
+    }
+
+    /** Says something on stderr, between two pieces of the guest's output. */
+    void note(String message) {
+        screen.lock();
+        try {
+            String text = Output.noted(message) + "\n";
+            System.err.print(isRaw() ? "\r\n" + text.replace("\n", "\r\n") : text);
+        } finally {
+            screen.unlock();
+        }
+    }
+
+    /** Whether a person is there to answer. */
+    boolean canAsk() {
+        return !inputEnded && Tty.isInput() && Tty.isError();
+    }
+
+    /**
+     * Shows a question and waits for a line, which the guest never sees. Its output waits meanwhile. Empty if the input
+     * has ended. Interrupt the thread to withdraw the question.
+     */
+    Optional<String> ask(String question) throws InterruptedException {
+        screen.lockInterruptibly();
+        boolean raw = isRaw();
+        try {
+            if (tty != null && raw) {
+                tty.raw(false);
+            }
+            var line = new CompletableFuture<Optional<String>>();
+            dropTypedAhead();
+            answer = line;
+            System.err.print(PLAIN_SCREEN + SafeText.block(question));
+            startReading();
+            return inputEnded ? Optional.empty() : line.get();
+        } catch (ExecutionException e) {
+            throw new IllegalStateException(e);
+        } finally {
+            answer = null;
+            if (tty != null && raw) {
+                tty.raw(true);
+            }
+            screen.unlock();
+        }
+    }
+
+    /** A yes that was typed earlier, perhaps to a question that the guest printed, must not answer ours. */
+    private void dropTypedAhead() {
+        try {
+            while (!reading.get() && System.in.available() > 0) {
+                System.in.readNBytes(System.in.available());
+            }
+        } catch (IOException e) {
+            inputEnded = true;
+        }
+    }
+
+    private boolean isRaw() {
+        return tty != null && guest != null;
+    }
+
+    private void startReading() {
+        if (!reading.getAndSet(true)) {
+            Thread.ofPlatform().daemon().name("stdin").start(this::read);
+        }
+    }
+
+    private void read() {
+        ByteBuffer buffer = ByteBuffer.allocate(CHUNK);
+        try {
+            while (stdin.read(buffer.clear()) >= 0) {
+                if (buffer.position() == 0) {
+                    Thread.sleep(RETRY); // Our parent left the descriptor non-blocking.
+                } else {
+                    deliver(buffer.array(), buffer.position());
+                }
+            }
+        } catch (IOException | InterruptedException e) {
+            // Closed by us, or unreadable: either way the input is at its end.
+        }
+        inputEnded = true;
+        CompletableFuture<Optional<String>> waiting = answer;
+        if (waiting != null) {
+            waiting.complete(Optional.empty());
+        }
+        OutputStream input = guest;
+        if (input != null && stdin.isOpen()) {
+            try {
+                input.close();
+            } catch (IOException | GloveboxException e) {
+                // The command has ended.
+            }
+        }
+    }
+
+    private void deliver(byte[] bytes, int count) throws IOException {
+        CompletableFuture<Optional<String>> waiting = answer;
+        OutputStream input = guest;
+        if (waiting != null) {
+            waiting.complete(Optional.of(new String(bytes, 0, count, UTF_8).strip()));
+        } else if (input != null) {
+            try {
+                input.write(bytes, 0, count);
+            } catch (GloveboxException e) {
+                throw new IOException("The command takes no more input.", e);
+            }
+        }
+    }
+
+    /** Closing the channel wakes its reader, for which the JVM would otherwise wait. */
+    @Override
+    public void close() throws IOException {
+        try (stdin) {
+            if (tty != null) {
+                tty.close();
+            }
+        }
+    }
+}

@@ -1,0 +1,118 @@
+package dev.glovebox.cli.terminal;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.glovebox.api.Progress;
+import dev.glovebox.api.SafeText;
+import dev.glovebox.client.wire.Json;
+import java.io.FileDescriptor;
+import java.io.FileOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.InputStreamReader;
+import java.io.OutputStream;
+
+/** Results go to stdout and everything else to stderr. */
+public final class Output {
+    /** Unbuffered. Unlike {@code System.out} it throws, so that a closed pipe ends the command. */
+    public static final OutputStream STDOUT = new Standard(FileDescriptor.out);
+
+    public static final OutputStream STDERR = new Standard(FileDescriptor.err);
+
+    /** Shows the steps of slow work. */
+    public static final Progress PROGRESS = Output::note;
+
+    private Output() {}
+
+    /** A result. Pass a guest's text through {@link SafeText} first. */
+    public static void line(Object text) throws IOException {
+        print(text + "\n");
+    }
+
+    public static void print(String text) throws IOException {
+        STDOUT.write(text.getBytes(UTF_8));
+    }
+
+    /** A guest's text: exact for a file or a pipe, and made safe on a terminal, where escape codes could hide lines. */
+    public static void guestText(InputStream bytes) throws IOException {
+        if (!Tty.isOutput()) {
+            bytes.transferTo(STDOUT);
+            return;
+        }
+        var text = new InputStreamReader(bytes, UTF_8);
+        char[] piece = new char[8192];
+        for (int count = text.read(piece); count >= 0; count = text.read(piece)) {
+            print(SafeText.block(new String(piece, 0, count)));
+        }
+    }
+
+    /** A result as indented JSON. */
+    public static void json(Object value) throws IOException {
+        line(safe(Json.writeIndented(value)));
+    }
+
+    /** A result as one line of JSON. */
+    public static void jsonLine(Object value) throws IOException {
+        line(safe(Json.write(value)));
+    }
+
+    /** For results that hold a guest's raw bytes. */
+    public static void refuseTerminal() {
+        if (Tty.isOutput()) {
+            throw Failure.invalid("A tar stream is not for a terminal. Redirect it, or name a destination.");
+        }
+    }
+
+    /** A message for the person. It is made safe to show here. */
+    public static void note(String message) {
+        System.err.println(noted(message));
+    }
+
+    /** Later lines are indented, so that a guest's text in a message cannot pass for another message. */
+    public static String noted(String message) {
+        return "glovebox: " + SafeText.block(message).replace("\n", "\n  ");
+    }
+
+    /** JSON itself leaves in characters that a terminal obeys, such as C1 controls and direction marks. */
+    private static String safe(byte[] json) {
+        var text = new StringBuilder();
+        new String(json, UTF_8).codePoints().forEach(c -> {
+            String character = Character.toString(c);
+            if (c < 0x7f || SafeText.line(character).equals(character)) {
+                text.append(character);
+            } else {
+                character.chars().forEach(unit -> text.append("\\u%04x".formatted(unit)));
+            }
+        });
+        return text.toString();
+    }
+
+    /** Whoever read our output has stopped, as {@code head} does. */
+    static final class ReaderGone extends IOException {
+        ReaderGone(IOException cause) {
+            super(cause);
+        }
+    }
+
+    private static final class Standard extends OutputStream {
+        private final OutputStream out;
+
+        Standard(FileDescriptor descriptor) {
+            out = new FileOutputStream(descriptor);
+        }
+
+        @Override
+        public void write(int b) throws IOException {
+            write(new byte[] {(byte) b}, 0, 1);
+        }
+
+        @Override
+        public void write(byte[] bytes, int offset, int length) throws IOException {
+            try {
+                out.write(bytes, offset, length);
+            } catch (IOException e) {
+                throw "Broken pipe".equals(e.getMessage()) ? new ReaderGone(e) : e;
+            }
+        }
+    }
+}

@@ -1,0 +1,73 @@
+package dev.glovebox.cli.terminal;
+
+import dev.glovebox.api.Durations;
+import dev.glovebox.api.SafeText;
+import dev.glovebox.client.wire.Json;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.ZoneId;
+import java.time.format.DateTimeFormatter;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** Columns for people. Every cell is made safe to show. */
+public final class Table {
+    private static final int GAP = 3;
+    private static final int WIDEST = 120;
+
+    private final List<List<String>> rows = new ArrayList<>();
+
+    public Table(String... headings) {
+        if (headings.length > 0) {
+            rows.add(List.of(headings));
+        }
+    }
+
+    /** The start of a text that would make its column too wide. */
+    public static String cut(String text) {
+        return text.length() <= WIDEST ? text : text.substring(0, WIDEST) + "...";
+    }
+
+    public Table row(@Nullable Object... cells) {
+        rows.add(Arrays.stream(cells).map(Table::show).toList());
+        return this;
+    }
+
+    public void print() throws IOException {
+        Map<Integer, Integer> widths = new HashMap<>();
+        for (List<String> row : rows) {
+            for (int i = 0; i < row.size(); i++) {
+                widths.merge(i, row.get(i).length(), Math::max);
+            }
+        }
+        var text = new StringBuilder();
+        for (List<String> row : rows) {
+            for (int i = 0; i < row.size() - 1; i++) {
+                text.append(row.get(i))
+                        .repeat(' ', widths.getOrDefault(i, 0) - row.get(i).length() + GAP);
+            }
+            text.append(row.getLast()).append('\n');
+        }
+        Output.print(text.toString());
+    }
+
+    private static String show(@Nullable Object cell) {
+        String text = switch (cell) {
+            case null -> "";
+            case Enum<?> constant -> Json.name(constant);
+            case Instant time ->
+                DateTimeFormatter.ofPattern("uuuu-MM-dd HH:mm:ss").format(time.atZone(ZoneId.systemDefault()));
+            case Duration duration -> Durations.format(duration);
+            case Collection<?> items -> items.stream().map(Table::show).collect(Collectors.joining(","));
+            default -> cell.toString();
+        };
+        return text.isEmpty() ? "-" : SafeText.line(text);
+    }
+}
