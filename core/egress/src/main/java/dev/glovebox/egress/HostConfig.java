@@ -26,6 +26,11 @@ public record HostConfig(Map<String, String> environment, Path root) {
                 .findFirst();
     }
 
+    /** The file or folder that a variable names. */
+    public Optional<Path> path(String variable) {
+        return variable(variable).map(Path::of);
+    }
+
     /** A file by the absolute name that it has on the host. */
     public Path system(String path) {
         return root.resolve(path.substring(1));

@@ -18,13 +18,13 @@ public final class ProxyLimits {
     static final Duration CONNECT = Duration.ofSeconds(15);
     public static final Duration HANDSHAKE = Duration.ofSeconds(60);
 
-    /** For the head of the next request. */
+    /** How long to wait for the head of the next request. */
     public static final Duration IDLE = Duration.ofMinutes(5);
 
-    /** For the first byte to a refused port, where the client may be waiting for the server to speak. */
+    /** How long to wait for a first byte on a refused port, where the client may expect the server to speak. */
     public static final Duration GREETING = Duration.ofSeconds(1);
 
-    /** For the next byte of a reply, once the guest has stopped sending and may be gone. */
+    /** How long to wait for the next byte of a reply, once the guest has stopped sending and may be gone. */
     public static final Duration LINGER = Duration.ofSeconds(10);
 
     private ProxyLimits() {}

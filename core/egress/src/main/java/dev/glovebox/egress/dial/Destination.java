@@ -21,7 +21,7 @@ public record Destination(
         @Nullable Path ca,
         @Nullable Address proxy) {
 
-    /** An upstream that is a bare address stands in for the host, and so is asked for the host's name. */
+    /** If a rule's upstream is an IP address, it stands in for the host, so TLS asks it for the host's name. */
     public static Destination of(HostName host, int port, boolean tls, EgressRoute route) {
         Path ca = route.ca() == null ? null : Path.of(route.ca());
         if (route.upstream() == null) {

@@ -16,6 +16,7 @@ import dev.glovebox.policy.AddressClass;
 import dev.glovebox.policy.AddressRules;
 import io.netty.handler.codec.http.DefaultHttpHeaders;
 import io.netty.handler.codec.http.HttpHeaders;
+import java.io.Closeable;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -32,9 +33,9 @@ import javax.net.ssl.SSLException;
 import javax.net.ssl.SSLParameters;
 import org.jspecify.annotations.Nullable;
 
-/** Opens connections for guests. A name is resolved once, every answer is checked, and only those are dialled. */
+/** Dials servers for guests. A name is resolved once, and only addresses that pass the checks are dialled. */
 public final class UpstreamDialer {
-    /** A connection for HTTP. With a forward proxy, it leads to that proxy, and requests name their whole URL. */
+    /** A connection for HTTP. If {@code forwardProxy} is set it leads there, and requests name their whole URL. */
     public record Link(
             Destination destination,
             List<AddressRules> rules,
@@ -45,7 +46,7 @@ public final class UpstreamDialer {
     private final EgressOptions options;
     private final HostConfig host;
     private final TrustStores trust;
-    private final Map<Integer, Integer> ownPorts = new ConcurrentHashMap<>();
+    private final Map<Object, Integer> ownPorts = new ConcurrentHashMap<>();
 
     public UpstreamDialer(EgressOptions options, HostConfig host, TrustStores trust) {
         this.options = options;
@@ -53,12 +54,11 @@ public final class UpstreamDialer {
         this.trust = trust;
     }
 
-    public void protect(int port) {
-        ownPorts.merge(port, 1, Integer::sum);
-    }
-
-    public void release(int port) {
-        ownPorts.computeIfPresent(port, (_, listeners) -> listeners == 1 ? null : listeners - 1);
+    /** Refuses a port of this host until the result is closed. Several listeners may have the same port. */
+    public Closeable protect(int port) {
+        Object listener = new Object();
+        ownPorts.put(listener, port);
+        return () -> ownPorts.remove(listener);
     }
 
     public Duplex tunnel(Destination destination, List<AddressRules> rules) {
@@ -95,10 +95,10 @@ public final class UpstreamDialer {
     private Duplex open(Destination destination, List<AddressRules> rules, @Nullable Address proxy) throws IOException {
         Address server = destination.server();
         if (proxy == null) {
-            return dial(passing(resolve(server, destination.mayBePrivate()), rules, false), server.port());
+            return dial(allowed(resolve(server, destination.mayBePrivate()), rules, false), server.port());
         }
         try {
-            passing(resolve(server, destination.mayBePrivate()), rules, true);
+            allowed(resolve(server, destination.mayBePrivate()), rules, true);
         } catch (UnknownHostException e) {
             // Behind a company proxy, outside names often resolve only there.
             if (!rules.isEmpty()) {
@@ -121,15 +121,15 @@ public final class UpstreamDialer {
                         "%s leads to an address that is not public. Only a rule with `upstream:`, written by the operator, reaches one."
                                 .formatted(server.host()));
             }
-            if (ownPorts.containsKey(server.port()) && isThisHost(answer)) {
+            if (ownPorts.containsValue(server.port()) && isThisHost(answer)) {
                 throw new Refusal(403, "That address is one on which Glovebox itself listens. No rule reaches it.");
             }
         }
         return answers;
     }
 
-    /** A proxy picks an address itself, so for one, all must pass. */
-    private static List<InetAddress> passing(List<InetAddress> answers, List<AddressRules> rules, boolean needsAll) {
+    /** Keeps the addresses that the rules allow. A company proxy picks an address itself, so then all must pass. */
+    private static List<InetAddress> allowed(List<InetAddress> answers, List<AddressRules> rules, boolean needsAll) {
         List<InetAddress> passed = answers.stream()
                 .filter(answer -> rules.stream().allMatch(each -> each.allow(answer.getAddress())))
                 .toList();

@@ -22,7 +22,7 @@ public record Address(
         int port,
         String path,
         @Nullable Login login) {
-    /** Takes what {@link URI} does not: an underscore in the host, and an unescaped {@code @} in the credentials. */
+    /** Accepts what {@link URI} does not: an underscore in the host, and an unescaped {@code @} in credentials. */
     private static final Pattern URL = Pattern.compile(
             "(?i)(https?)://(?:([^/]*)@)?(\\[[0-9a-f:.]+]|[\\w.-]+)(?::(\\d{1,5}))?(/[^\\s?#]*)?(?:[?#].*)?");
 
@@ -48,7 +48,7 @@ public record Address(
                 text.replace("+", "%2B").replaceAll("%(?!\\p{XDigit}{2})", "%25"), StandardCharsets.UTF_8);
     }
 
-    /** Takes these credentials unless it has its own. */
+    /** This address with the given credentials, unless it has its own. */
     public Address orLogin(Optional<Login> other) {
         return login == null ? new Address(tls, host, port, path, other.orElse(null)) : this;
     }

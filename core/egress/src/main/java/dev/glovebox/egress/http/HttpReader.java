@@ -44,8 +44,8 @@ public final class HttpReader {
     private Decoder decoder = (_, _) -> {};
     private ByteBuf piece = Unpooled.EMPTY_BUFFER;
     private boolean endsAtClose;
-    private volatile boolean complete = true;
-    private volatile @Nullable CompletableFuture<Boolean> ahead;
+    private volatile boolean complete = true; // Written only by the reading thread.
+    private volatile @Nullable CompletableFuture<Boolean> ahead; // Likewise.
 
     private final AtomicLong received = new AtomicLong();
 
@@ -63,7 +63,7 @@ public final class HttpReader {
 
     /** The head of the next reply. Empty if the stream ends before one starts. */
     public Optional<HttpResponse> response(boolean toHead) throws IOException {
-        if (!caughtUp() || (!buffer.isReadable() && !fill())) {
+        if (!hasMore()) {
             return Optional.empty();
         }
         HttpResponse response = (HttpResponse) start(new Responses(toHead));
@@ -91,12 +91,7 @@ public final class HttpReader {
         return new BlockInput() {
             @Override
             protected int readSome(byte[] bytes, int offset, int length) throws IOException {
-                if (!nextPiece()) {
-                    return -1;
-                }
-                int count = Math.min(length, piece.readableBytes());
-                piece.readBytes(bytes, offset, count);
-                return count;
+                return nextPiece() ? drain(piece, bytes, offset, length) : -1;
             }
 
             @Override
@@ -116,14 +111,19 @@ public final class HttpReader {
         return new BlockInput() {
             @Override
             protected int readSome(byte[] bytes, int offset, int length) throws IOException {
-                if (!caughtUp() || (!buffer.isReadable() && !fill())) {
-                    return -1;
-                }
-                int count = Math.min(length, buffer.readableBytes());
-                buffer.readBytes(bytes, offset, count);
-                return count;
+                return hasMore() ? drain(buffer, bytes, offset, length) : -1;
             }
         };
+    }
+
+    private static int drain(ByteBuf from, byte[] bytes, int offset, int length) {
+        int count = Math.min(length, from.readableBytes());
+        from.readBytes(bytes, offset, count);
+        return count;
+    }
+
+    private boolean hasMore() throws IOException {
+        return joinLookAhead() && (buffer.isReadable() || fill());
     }
 
     /**
@@ -150,7 +150,7 @@ public final class HttpReader {
         return result;
     }
 
-    private boolean caughtUp() {
+    private boolean joinLookAhead() {
         CompletableFuture<Boolean> running = ahead;
         ahead = null;
         return running == null || running.join();
@@ -168,7 +168,7 @@ public final class HttpReader {
     }
 
     private HttpObject next() throws IOException {
-        boolean open = caughtUp();
+        boolean open = joinLookAhead();
         while (decoded.isEmpty()) {
             int before = buffer.readerIndex();
             try {
@@ -197,7 +197,7 @@ public final class HttpReader {
     }
 
     private boolean fill() throws IOException {
-        return ahead == null ? receive() : caughtUp();
+        return ahead == null ? receive() : joinLookAhead();
     }
 
     private boolean receive() throws IOException {
@@ -214,12 +214,12 @@ public final class HttpReader {
         return count >= 0;
     }
 
-    /** How many bytes have come and are not decoded yet. */
+    /** How many bytes have been received but not yet decoded. */
     public int waiting() {
         return buffer.readableBytes();
     }
 
-    /** How many bytes have come in all. */
+    /** How many bytes have been received in all. */
     public long received() {
         return received.get();
     }

@@ -15,8 +15,11 @@ import java.util.stream.Stream;
  */
 public record Login(String header, String secret) {
     public static Login basic(String user, String password) {
-        byte[] pair = (user + ":" + password).getBytes(StandardCharsets.UTF_8);
-        return new Login("Basic " + Base64.getEncoder().encodeToString(pair), password.isEmpty() ? user : password);
+        return new Login(basicHeader(user + ":" + password), password.isEmpty() ? user : password);
+    }
+
+    public static String basicHeader(String pair) {
+        return "Basic " + Base64.getEncoder().encodeToString(pair.getBytes(StandardCharsets.UTF_8));
     }
 
     /** The entry for an address in the text of a netrc file, where apt lets a machine have a scheme, port and path. */

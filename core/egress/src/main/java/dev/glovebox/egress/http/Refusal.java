@@ -1,6 +1,6 @@
 package dev.glovebox.egress.http;
 
-/** A request that the proxy answers itself. The message is for the guest, so it holds nothing of the host's secrets. */
+/** Makes the proxy answer a request itself. The guest reads the message, so it must hold no secret of the host. */
 public final class Refusal extends RuntimeException {
     private final int status;
 
@@ -16,7 +16,7 @@ public final class Refusal extends RuntimeException {
         this.recorded = recorded;
     }
 
-    /** One that needs no record of its own in the trail. */
+    /** A refusal that needs no audit record of its own. */
     public static Refusal recorded(int status, String message) {
         return new Refusal(status, message, true);
     }

@@ -7,7 +7,7 @@ import java.util.List;
 
 /** Replaces byte sequences in a stream, also where they are split between writes. */
 public final class Replacer extends BlockOutput {
-    /** One replacement, in text that has a character for each byte. */
+    /** One replacement, in ISO-8859-1, so that each character is one byte. */
     public record Swap(String from, String to) {}
 
     private final OutputStream out;

@@ -21,7 +21,7 @@ public final class Splice {
         Thread down = Thread.startVirtualThread(() -> pump(server.input(), guest.output(), moved, abort));
         pump(guest.input(), server.output(), moved, abort);
         try {
-            // A guest that has stopped sending may be gone, and then only a write would tell.
+            // A guest that stopped sending may be gone, which only a write would show. So stop when nothing flows.
             long before;
             do {
                 before = moved.get();

@@ -10,7 +10,7 @@ import java.net.Socket;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** A duplex made of its parts. */
+/** A duplex made of an input stream, an output stream, and what closes both. */
 public record StreamPair(InputStream input, OutputStream output, Closeable both) implements Duplex {
     private static final Logger LOG = LoggerFactory.getLogger(StreamPair.class);
 

@@ -18,7 +18,7 @@ import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** One request of the daemon's own, with the host's proxy and trust. As a stream, it is the answer's body. */
+/** A request that the daemon makes for itself, with the host's proxy and trust. The stream is the reply's body. */
 final class Fetch extends BlockInput {
     private static final Duration SILENCE = Duration.ofMinutes(2);
 
@@ -33,10 +33,9 @@ final class Fetch extends BlockInput {
     }
 
     /** A GET, or a POST if there is a form. */
-    static Fetch send(UpstreamDialer upstreams, URI url, HttpHeaders headers, @Nullable String form)
-            throws IOException {
+    static Fetch send(UpstreamDialer dialer, URI url, HttpHeaders headers, @Nullable String form) throws IOException {
         Address server = server(url);
-        UpstreamDialer.Link link = upstreams.http(new Destination(server, server.host(), true, null, null), List.of());
+        UpstreamDialer.Link link = dialer.http(new Destination(server, server.host(), true, null, null), List.of());
         try (Deadline _ = Deadline.after(SILENCE, link.duplex()::close)) {
             URI ascii = URI.create(url.toASCIIString());
             String target = (ascii.getRawPath().isEmpty() ? "/" : ascii.getRawPath())

@@ -12,7 +12,10 @@ import land.oras.ContainerRef;
 import land.oras.auth.RegistriesConf;
 import land.oras.exception.OrasException;
 
-/** Completes a reference by the host's {@code registries.conf}, and else as Docker would. */
+/**
+ * Completes a reference by the host's {@code registries.conf}, or else as Docker would. ORAS reads that file, with its
+ * drop-ins, aliases and blocks, and knows which registry Docker's short names mean.
+ */
 public final class ImageOrigins {
     private ImageOrigins() {}
 

@@ -52,14 +52,14 @@ public final class ImageRepository {
     /** A manifest's bytes, and the digest that the registry states for them if it does. */
     public record Manifest(InputStream content, @Nullable String digest) {}
 
-    private final UpstreamDialer upstreams;
+    private final UpstreamDialer dialer;
     private final ImageOrigin origin;
     private final @Nullable RegistryLogin login;
     private @Nullable Address server;
     private @Nullable String authorization;
 
-    public ImageRepository(UpstreamDialer upstreams, ImageOrigin origin, @Nullable RegistryLogin login) {
-        this.upstreams = upstreams;
+    public ImageRepository(UpstreamDialer dialer, ImageOrigin origin, @Nullable RegistryLogin login) {
+        this.dialer = dialer;
         this.origin = origin;
         this.login = login;
     }
@@ -105,7 +105,7 @@ public final class ImageRepository {
     }
 
     private boolean answers(URI url) {
-        try (Fetch answer = Fetch.send(upstreams, url, new DefaultHttpHeaders(), null)) {
+        try (Fetch answer = Fetch.send(dialer, url, new DefaultHttpHeaders(), null)) {
             return answer.status() != 400;
         } catch (IOException | Refusal e) {
             return false;
@@ -120,7 +120,7 @@ public final class ImageRepository {
                     && Fetch.server(url).origin().equals(Fetch.server(start).origin())) {
                 headers.set("Authorization", credential);
             }
-            Fetch answer = Fetch.send(upstreams, checked(url), headers, null);
+            Fetch answer = Fetch.send(dialer, checked(url), headers, null);
             String location = answer.headers().get("Location");
             if (location == null || !REDIRECTS.contains(answer.status())) {
                 return answer;
@@ -131,7 +131,7 @@ public final class ImageRepository {
         throw new IOException("it redirects more than %d times".formatted(MOST_REDIRECTS));
     }
 
-    /** A registry elsewhere cannot point the daemon at this host's services, or at any that has no certificate. */
+    /** A remote registry must not point the daemon at this host's services, or at a server without TLS. */
     private URI checked(URI url) throws IOException {
         Address target = Fetch.server(url);
         if (target.isLoopback() ? !server().isLoopback() : !target.tls()) {
@@ -140,10 +140,10 @@ public final class ImageRepository {
         return url;
     }
 
-    /** Answers the registry's own challenge. One from wherever it redirects to gets nothing. */
+    /** Answers the registry's own challenge. A challenge from a server that it redirects to gets no login. */
     private @Nullable String authorize(URI url, String types) throws IOException {
         List<String> challenges;
-        try (Fetch direct = Fetch.send(upstreams, url, new DefaultHttpHeaders().set("Accept", types), null)) {
+        try (Fetch direct = Fetch.send(dialer, url, new DefaultHttpHeaders().set("Accept", types), null)) {
             challenges = direct.headers().getAll("WWW-Authenticate");
         }
         for (String challenge : challenges) {
@@ -180,7 +180,7 @@ public final class ImageRepository {
         String query = service + "&scope=" + String.join("&scope=", scopes);
         Fetch answer = login != null && login.username().equals(RegistryLogin.IDENTITY_TOKEN)
                 ? Fetch.send(
-                        upstreams,
+                        dialer,
                         checked(URI.create(realm)),
                         new DefaultHttpHeaders(),
                         service + "&scope=" + String.join("+", scopes)

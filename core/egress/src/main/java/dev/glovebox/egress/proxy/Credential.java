@@ -16,13 +16,13 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A header that the proxy adds on the way out, and that the guest must never see.
+ * A header that the proxy adds to a request, and that the guest must never see.
  *
- * @param value in text that has a character for each byte
+ * @param value in ISO-8859-1, so that each character is one byte
  * @param masks hide the secret, in the forms in which servers repeat one, and keep a body's length
  */
 record Credential(String header, String value, List<Replacer.Swap> masks) {
-    /** Anything shorter turns up by chance in binary data, which masking would damage. */
+    /** A shorter secret occurs by chance in binary data, which masking would damage. */
     private static final int SHORTEST_MASKED = 6;
 
     private static final Pattern OWN_HEADER = Pattern.compile(
@@ -62,7 +62,7 @@ record Credential(String header, String value, List<Replacer.Swap> masks) {
         String placeholder = SecretBinding.placeholder(binding.name());
         String value = basicPair(sent)
                 .filter(pair -> holdsOnly(pair, placeholder))
-                .map(pair -> basic(pair.replace(placeholder, secret)))
+                .map(pair -> Login.basicHeader(pair.replace(placeholder, secret)))
                 .orElseGet(() -> binding.headerValue(secret));
         return of(binding.header(), value, secret);
     }
@@ -105,7 +105,7 @@ record Credential(String header, String value, List<Replacer.Swap> masks) {
                         .formatted(where, name, header, name));
     }
 
-    /** The placeholder as the password, or as the user with no real password. */
+    /** Whether the pair has the placeholder as its password, or as its user with a dummy password. */
     private static boolean holdsOnly(String pair, String placeholder) {
         return pair.matches("[^:]*:%1$s|%1$s:(x|X|x-oauth-basic)?".formatted(Pattern.quote(placeholder)));
     }
@@ -120,10 +120,6 @@ record Credential(String header, String value, List<Replacer.Swap> masks) {
         } catch (IllegalArgumentException e) {
             return Optional.empty();
         }
-    }
-
-    private static String basic(String pair) {
-        return "Basic " + Base64.getEncoder().encodeToString(pair.getBytes(StandardCharsets.UTF_8));
     }
 
     private static String bytewise(String text) {

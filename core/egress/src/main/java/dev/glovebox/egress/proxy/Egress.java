@@ -19,12 +19,11 @@ import dev.glovebox.policy.RegistryAddress;
 import dev.glovebox.policy.RegistryKind;
 import dev.glovebox.policy.SecretBinding;
 import dev.glovebox.policy.decision.Judge;
+import java.io.Closeable;
 import java.nio.file.Path;
-import java.security.cert.X509Certificate;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -35,32 +34,28 @@ import org.slf4j.LoggerFactory;
 public final class Egress implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Egress.class);
 
-    /** One of the daemon's own listeners. Close it once the port is given up. */
-    public interface Listener extends AutoCloseable {
-        @Override
-        void close();
-    }
+    final Ledger ledger;
+    final UpstreamDialer dialer;
+    final Supplier<CertificateAuthority> authority;
+    final Set<Gate> gates = ConcurrentHashMap.newKeySet();
+    final AtomicInteger openConnections = new AtomicInteger();
 
-    private final Ledger ledger;
     private final HostConfig host;
     private final TrustStores trust;
-    private final UpstreamDialer upstreams;
-    private final Supplier<CertificateAuthority> authority;
     private final Supplier<GuestSettings> trustingProxy;
     private final Supplier<GuestSettings> trustingAll;
-    private final Set<Gate> gates = ConcurrentHashMap.newKeySet();
-    private final AtomicInteger connections = new AtomicInteger();
-    private volatile @Nullable Registries lastRead;
+    private volatile @Nullable Registries lastRead; // A cache that any thread may replace.
 
     private Egress(Path folder, Ledger ledger, EgressOptions options) {
         this.ledger = ledger;
         host = new HostConfig(options.environment(), options.root());
         trust = new TrustStores(host);
-        upstreams = new UpstreamDialer(options, host, trust);
+        dialer = new UpstreamDialer(options, host, trust);
         authority =
                 Suppliers.memoize(() -> CertificateAuthority.open(folder.resolve("authority.pem"), options.clock()));
-        trustingProxy = Suppliers.memoize(() -> trusting(List.of()));
-        trustingAll = Suppliers.memoize(() -> trusting(trust.systemRoots()));
+        trustingProxy =
+                Suppliers.memoize(() -> new GuestSettings(authority.get().certificate(), List.of()));
+        trustingAll = Suppliers.memoize(() -> new GuestSettings(authority.get().certificate(), trust.systemRoots()));
     }
 
     /** The folder keeps this installation's certificate authority, which is made on first use. */
@@ -68,15 +63,9 @@ public final class Egress implements AutoCloseable {
         return new Egress(folder, ledger, options);
     }
 
-    /** Never dials this port on any of the host's addresses, whatever a rule says. */
-    public Listener protect(int port) {
-        upstreams.protect(port);
-        AtomicBoolean open = new AtomicBoolean(true);
-        return () -> {
-            if (open.getAndSet(false)) {
-                upstreams.release(port);
-            }
-        };
+    /** Until the result is closed, never dials this port on any of the host's addresses, whatever a rule says. */
+    public Closeable protect(int port) {
+        return dialer.protect(port);
     }
 
     /** Throws if this host lacks what the policies name: a secret, a {@code ca} file or a registry's address. */
@@ -96,7 +85,7 @@ public final class Egress implements AutoCloseable {
         }
     }
 
-    /** Opens the way out for one sandbox. What {@link #check} would refuse fails only the requests that need it. */
+    /** Opens egress for one sandbox. A fault that {@link #check} would report fails only the requests it affects. */
     public Gate gate(String sandbox, Principal owner, Judge policies) {
         Gate gate = new Gate(this, sandbox, owner, activate(policies));
         gates.add(gate);
@@ -110,24 +99,23 @@ public final class Egress implements AutoCloseable {
 
     /** Reads a repository of images for the operator. No policy applies, and no guest can ask for it. */
     public ImageRepository repository(ImageOrigin origin, @Nullable RegistryLogin login) {
-        return new ImageRepository(upstreams, origin, login);
+        return new ImageRepository(dialer, origin, login);
     }
 
     ActivePolicy activate(Judge policies) {
         Registries registries = registries(policies);
         registries.problems(policies.registries()).forEach(LOG::warn);
-        GuestSettings guest =
-                (policies.hasTunnels() ? trustingAll : trustingProxy).get().copy();
+        var guest = new GuestSettings((policies.hasTunnels() ? trustingAll : trustingProxy).get());
         registries.configure(policies.registries(), guest);
         if (policies.registries().contains(RegistryKind.NPM) && !policies.allowsNpmAudit()) {
-            // Each install would otherwise put two refusals on the trail, among those that matter.
+            // Otherwise each install would add two refusals to the audit trail, among those that matter.
             guest.variable("NPM_CONFIG_AUDIT", "false");
         }
         policies.secrets().forEach(name -> guest.variable(name, SecretBinding.placeholder(name)));
         return new ActivePolicy(policies.withRegistries(registries.addresses()), registries, guest);
     }
 
-    /** Policies that name no registry need the addresses only to explain a refusal, so an earlier reading will do. */
+    /** A policy that names no registry needs the addresses only to explain a refusal, so cached ones will do. */
     private Registries registries(Judge policies) {
         Registries known = lastRead;
         if (known == null || !policies.registries().isEmpty()) {
@@ -135,31 +123,6 @@ public final class Egress implements AutoCloseable {
             lastRead = known;
         }
         return known;
-    }
-
-    private GuestSettings trusting(List<X509Certificate> others) {
-        return GuestSettings.trusting(authority.get().certificate(), others);
-    }
-
-    Ledger ledger() {
-        return ledger;
-    }
-
-    UpstreamDialer upstreams() {
-        return upstreams;
-    }
-
-    CertificateAuthority authority() {
-        return authority.get();
-    }
-
-    /** The open connections of all sandboxes. */
-    AtomicInteger connections() {
-        return connections;
-    }
-
-    void forget(Gate gate) {
-        gates.remove(gate);
     }
 
     @Override

@@ -14,24 +14,12 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Writes one sandbox's verdicts to the audit trail. */
-final class EgressAudit {
+record EgressAudit(AuditTrail trail, String sandbox, Principal owner, Supplier<Judge> policies) {
     private static final Logger LOG = LoggerFactory.getLogger(EgressAudit.class);
     private static final int LONGEST_QUOTE = 300;
 
     /** A request or a connection. */
     record Subject(String action, String text) {}
-
-    private final AuditTrail audit;
-    private final String sandbox;
-    private final Principal owner;
-    private final Supplier<Judge> policies;
-
-    EgressAudit(AuditTrail audit, String sandbox, Principal owner, Supplier<Judge> policies) {
-        this.audit = audit;
-        this.sandbox = sandbox;
-        this.owner = owner;
-        this.policies = policies;
-    }
 
     static Subject request(String method, String url) {
         return new Subject(AuditEvent.REQUEST, method + " " + url);
@@ -43,14 +31,6 @@ final class EgressAudit {
 
     static String shorten(String text) {
         return text.length() <= LONGEST_QUOTE ? text : text.substring(0, LONGEST_QUOTE) + "...";
-    }
-
-    String sandbox() {
-        return sandbox;
-    }
-
-    Principal owner() {
-        return owner;
     }
 
     AuditEvent event(Subject subject, Decision decision, @Nullable String rule, Judge judge) {
@@ -66,7 +46,7 @@ final class EgressAudit {
     /** Writes a record on which an action depends. If it cannot be written, the action is refused. */
     void require(AuditEvent event) {
         try {
-            audit.appendLimited(event);
+            trail.appendLimited(event);
         } catch (RuntimeException e) {
             if (e instanceof GloveboxException known && known.code() == ErrorCode.QUOTA_EXCEEDED) {
                 throw Refusal.recorded(429, known.getMessage());
@@ -80,7 +60,7 @@ final class EgressAudit {
         write(event(subject, Decision.DENY, rule, policies.get()).detail("reason", reason));
     }
 
-    /** A failure on the way to a server is no verdict, so it has an action of its own. */
+    /** A failure to reach a server (502) is not a verdict, so it is recorded under an action of its own. */
     void refuse(Subject subject, @Nullable String rule, Refusal refusal) {
         if (refusal.isRecorded()) {
             return;
@@ -98,7 +78,7 @@ final class EgressAudit {
         try {
             require(event);
         } catch (Refusal _) {
-            // The refusal stands without its record. The trail notes for itself when a sandbox has hit its rate.
+            // The refusal stands without its record. The audit trail itself notes when a sandbox exceeds its rate.
         }
     }
 }

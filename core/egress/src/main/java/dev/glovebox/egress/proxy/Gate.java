@@ -9,20 +9,20 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 
-/** One sandbox's way out. */
+/** One sandbox's egress: it takes the guest's connections, and holds the policy by which they are judged. */
 public final class Gate implements AutoCloseable {
-    private final Egress egress;
-    private final EgressAudit audit;
+    final Egress egress;
+    final EgressAudit audit;
     private final Set<ProxyConnection> open = ConcurrentHashMap.newKeySet();
-    private volatile ActivePolicy policy;
+    private volatile ActivePolicy policy; // Written only by setPolicies().
 
     @GuardedBy("this")
     private boolean closed;
 
-    Gate(Egress egress, String sandbox, Principal owner, ActivePolicy rules) {
+    Gate(Egress egress, String sandbox, Principal owner, ActivePolicy policy) {
         this.egress = egress;
-        this.policy = rules;
-        audit = new EgressAudit(egress.ledger().audit(), sandbox, owner, () -> this.policy.judge());
+        this.policy = policy;
+        audit = new EgressAudit(egress.ledger.audit(), sandbox, owner, () -> this.policy.judge());
     }
 
     /** Takes over a connection that the guest has made, and returns at once. Every argument is hostile. */
@@ -44,19 +44,19 @@ public final class Gate implements AutoCloseable {
                 connection.serve();
             } finally {
                 open.remove(connection);
-                egress.connections().decrementAndGet();
+                egress.openConnections.decrementAndGet();
             }
         });
     }
 
     private synchronized boolean admit(ProxyConnection connection) {
-        int most = egress.connections().get() < ProxyLimits.CONNECTIONS
+        int most = egress.openConnections.get() < ProxyLimits.CONNECTIONS
                 ? ProxyLimits.CONNECTIONS_PER_SANDBOX
                 : ProxyLimits.RESERVED_CONNECTIONS;
         if (closed || open.size() >= most) {
             return false;
         }
-        egress.connections().incrementAndGet();
+        egress.openConnections.incrementAndGet();
         return open.add(connection);
     }
 
@@ -65,20 +65,20 @@ public final class Gate implements AutoCloseable {
     }
 
     /**
-     * Judges by these from now on, and ends the connections and held requests that they would not allow. The guest's
-     * variables and files may change with them.
+     * Replaces the policies, and ends the connections and held requests that the new ones do not allow. The guest's
+     * variables and files may change too.
      */
     public void setPolicies(Judge policies) {
         policy = egress.activate(policies);
         open.forEach(ProxyConnection::review);
     }
 
-    /** Variables for every command: the placeholders of secrets, and what points tools at {@link #guestFiles}. */
+    /** Variables for every command: the placeholders of secrets, and the paths of {@link #guestFiles}. */
     public Map<String, String> guestEnv() {
         return policy.guest().variables();
     }
 
-    /** Small files for all to read, by their path under {@code /run/glovebox}. They hold no credential. */
+    /** Small world-readable files, by their path under {@code /run/glovebox}. They hold no credential. */
     public Map<String, byte[]> guestFiles() {
         return policy.guest().files();
     }
@@ -88,25 +88,17 @@ public final class Gate implements AutoCloseable {
         return open.size();
     }
 
-    Egress egress() {
-        return egress;
-    }
-
     ActivePolicy policy() {
         return policy;
     }
 
-    EgressAudit audit() {
-        return audit;
-    }
-
-    /** Ends every connection. A held request stays in the inbox, where a yes lets its retry through. */
+    /** Ends every connection. A held request stays in the inbox, and approving it lets its retry through. */
     @Override
     public void close() {
         synchronized (this) {
             closed = true;
         }
         open.forEach(ProxyConnection::close);
-        egress.forget(this);
+        egress.gates.remove(this);
     }
 }

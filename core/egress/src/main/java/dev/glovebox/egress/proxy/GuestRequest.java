@@ -28,21 +28,21 @@ import org.jspecify.annotations.Nullable;
 /**
  * The head of a request as a guest sent it.
  *
- * @param host the name to which it connected
- * @param serverNames those that it asked for in TLS, or null without TLS
+ * @param host the name to which the guest connected
+ * @param serverNames the names that the guest asked for in TLS, or null without TLS
  */
 record GuestRequest(HostName host, int port, @Nullable List<String> serverNames, HttpRequest head) {
     private static final Pattern ABSOLUTE = Pattern.compile("(?i)https?://([^/?#]*)(/.*)?");
     private static final Pattern AUTHORITY = Pattern.compile("([^:]*)(?::(\\d{1,5}))?");
 
-    /** Offers that clients make unasked, and do without. */
+    /** Upgrades that clients offer by default, and can do without. */
     private static final Pattern OPTIONAL_UPGRADE = Pattern.compile("(?i)(h2c|TLS/[\\d.]+)?");
 
     String method() {
         return head.method().name();
     }
 
-    /** For the trail, should the request be too malformed to have a better one. */
+    /** The URL for the audit trail, in case the request is too malformed to parse. */
     String rawUrl() {
         boolean tls = serverNames != null;
         return new Address(tls, host.value(), port, "", null).origin()
@@ -67,7 +67,7 @@ record GuestRequest(HostName host, int port, @Nullable List<String> serverNames,
         return head.headers().contains("Transfer-Encoding") ? -1 : HttpUtil.getContentLength(head, 0L);
     }
 
-    /** The headers that go on, but for Host and those that frame the body. */
+    /** The headers to forward, without Host and those that frame the body. */
     HttpHeaders headers() {
         HttpHeaders headers = HttpWriter.endToEnd(head.headers())
                 .remove("Host")
@@ -76,7 +76,7 @@ record GuestRequest(HostName host, int port, @Nullable List<String> serverNames,
         return isWebSocket() ? headers.add("Connection", "Upgrade").add("Upgrade", "websocket") : headers;
     }
 
-    /** What the policy judges. Whatever could be read in two ways is refused. */
+    /** The request that the policy judges. An ambiguous request is refused. */
     Request toRequest(Registries registries) {
         checkFraming();
         Matcher absolute = ABSOLUTE.matcher(head.uri());

@@ -22,12 +22,12 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
-/** A request that waits for a person, with its body on disk. */
+/** A request that waits for approval, with its body on disk. */
 final class HeldRequest implements AutoCloseable {
     private final ProxyConnection connection;
     private final HttpReader fromGuest;
     private final EgressAudit.Subject subject;
-    private final EgressAudit trail;
+    private final EgressAudit audit;
     private final Approvals approvals;
     private final HeldBody body;
 
@@ -35,21 +35,21 @@ final class HeldRequest implements AutoCloseable {
         this.connection = connection;
         this.fromGuest = fromGuest;
         this.subject = subject;
-        trail = connection.gate().audit();
-        approvals = connection.gate().egress().ledger().approvals();
-        body = approvals.newBody(trail.sandbox());
+        audit = connection.gate.audit;
+        approvals = connection.gate.egress.ledger.approvals();
+        body = approvals.newBody(audit.sandbox());
     }
 
-    /** The headers are in order of name, since a client may send its retry's in another. */
+    /** The headers are sorted by name, since a client may order them differently when it retries. */
     static ApprovalRequest question(
-            EgressAudit trail, Request request, HttpHeaders headers, Verdict.Ask ask, Judge judge) {
+            EgressAudit audit, Request request, HttpHeaders headers, Verdict.Ask ask, Judge judge) {
         List<String> shown = headers.entries().stream()
                 .sorted(Map.Entry.comparingByKey(String.CASE_INSENSITIVE_ORDER))
                 .map(header -> header.getKey() + ": " + header.getValue())
                 .toList();
         return ApprovalRequest.http(
-                trail.sandbox(),
-                trail.owner().name(),
+                audit.sandbox(),
+                audit.owner().name(),
                 request.method(),
                 request.url(),
                 shown,
@@ -57,7 +57,7 @@ final class HeldRequest implements AutoCloseable {
                 judge.approvals().expire());
     }
 
-    /** Returns the yes, which has been spent. Throws if there is none, or the guest has left. */
+    /** Returns the approval, which is already recorded as used. Throws if none is given, or the guest has left. */
     Approval await(ApprovalRequest question, InputStream content, Judge judge) throws IOException {
         try {
             content.transferTo(body);
@@ -66,11 +66,11 @@ final class HeldRequest implements AutoCloseable {
                 if (ticket.approval().state() == Approval.State.PENDING) {
                     awaitDecision(ticket, judge);
                 }
-                Optional<Approval> yes = ticket.redeem();
-                if (yes.isPresent()) {
-                    return yes.get();
+                Optional<Approval> approval = ticket.redeem();
+                if (approval.isPresent()) {
+                    return approval.get();
                 }
-                // An identical request took the single yes, so this one asks anew.
+                // An identical request used the single-use approval, so this one asks again.
             }
         } catch (ProtocolException e) {
             throw new Refusal(400, "The body's chunks are malformed.");
@@ -86,7 +86,7 @@ final class HeldRequest implements AutoCloseable {
     private Ticket submit(ApprovalRequest question, Judge judge) {
         Ticket ticket = approvals.submit(question, body);
         if (ticket.approval().state() == Approval.State.PENDING) {
-            trail.require(trail.event(subject, Decision.ASK, question.rule(), judge)
+            audit.require(audit.event(subject, Decision.ASK, question.rule(), judge)
                     .detail("approval", ticket.approval().id())
                     .detail("summary", question.summary()));
         }
@@ -98,7 +98,7 @@ final class HeldRequest implements AutoCloseable {
         if (judge.approvals().mode() == ApprovalSettings.Mode.DENY) {
             throw Refusal.recorded(
                     403,
-                    "This request needs a person's yes. Ask them to run `glovebox approve %s`, and then send exactly the same request again."
+                    "This request needs a person's approval. Ask them to run `glovebox approve %s`, and then send exactly the same request again."
                             .formatted(id));
         }
         CompletableFuture<Approval> decided = ticket.decided();
@@ -108,10 +108,10 @@ final class HeldRequest implements AutoCloseable {
                 left.complete(true);
             }
         });
-        CompletableFuture.anyOf(decided, left, connection.closed())
+        CompletableFuture.anyOf(decided, left, connection.closed)
                 .exceptionally(failure -> failure)
                 .join();
-        if (left.isDone() || connection.closed().isDone()) {
+        if (left.isDone() || connection.closed.isDone()) {
             throw new IOException("the guest did not wait for its approval");
         }
         if (decided.isCompletedExceptionally()) {

@@ -23,10 +23,11 @@ import java.net.ProtocolException;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** One request: judged, held if it must be, written to the trail, and only then sent. */
+/** One request: judged, held for approval if need be, written to the audit trail, and only then sent. */
 final class ProxiedRequest {
     private final ProxyConnection connection;
-    private final Gate gate;
+
+    private final EgressAudit audit;
     private final GuestRequest inbound;
     private final HttpReader reader;
     private final Duplex guest;
@@ -40,7 +41,8 @@ final class ProxiedRequest {
         this.inbound = inbound;
         this.reader = reader;
         this.guest = guest;
-        gate = connection.gate();
+
+        audit = connection.gate.audit;
         subject = EgressAudit.request(inbound.method(), inbound.rawUrl());
     }
 
@@ -50,7 +52,7 @@ final class ProxiedRequest {
         try {
             return decide(relay);
         } catch (Refusal refusal) {
-            gate.audit().refuse(subject, rule, refusal);
+            audit.refuse(subject, rule, refusal);
             HttpWriter.send(
                     guest.output(),
                     UpstreamReply.refusal(refusal, inbound.method().equals("HEAD")));
@@ -61,9 +63,9 @@ final class ProxiedRequest {
     }
 
     private boolean decide(Relay relay) throws IOException {
-        ActivePolicy rules = gate.policy();
-        Judge judge = rules.judge();
-        Request request = inbound.toRequest(rules.registries());
+        ActivePolicy policy = connection.gate.policy();
+        Judge judge = policy.judge();
+        Request request = inbound.toRequest(policy.registries());
         subject = EgressAudit.request(request.method(), request.url());
         Verdict verdict = judge.decide(request);
         while (verdict instanceof Verdict.NeedsBody(int limit) && limit > judgedBody.length && !isWhole(request)) {
@@ -74,23 +76,24 @@ final class ProxiedRequest {
         switch (verdict) {
             case Verdict.Allow allow -> {
                 rule = allow.rule();
-                UpstreamRequest outgoing = prepare(rules, request, allow.route(), false);
-                allow(outgoing, judge, null);
+                UpstreamRequest outgoing = prepare(policy, request, allow.route(), false);
+                recordAllowed(outgoing, judge, null);
                 return relay.send(outgoing, this::body, inbound.length(), true);
             }
             case Verdict.Ask ask -> {
                 rule = ask.rule();
-                UpstreamRequest outgoing = prepare(rules, request, ask.route(), true);
-                ApprovalRequest question = HeldRequest.question(gate.audit(), request, outgoing.headers(), ask, judge);
-                Optional<Approval> lasting = gate.egress().ledger().approvals().standing(question);
-                if (lasting.isPresent()) {
-                    allow(outgoing, judge, lasting.get());
+                UpstreamRequest outgoing = prepare(policy, request, ask.route(), true);
+                ApprovalRequest question = HeldRequest.question(audit, request, outgoing.headers(), ask, judge);
+                Optional<Approval> standing =
+                        connection.gate.egress.ledger.approvals().standing(question);
+                if (standing.isPresent()) {
+                    recordAllowed(outgoing, judge, standing.get());
                     return relay.send(outgoing, this::body, inbound.length(), true);
                 }
-                try (HeldRequest hold = new HeldRequest(connection, reader, subject)) {
-                    allow(outgoing, judge, hold.await(question, body(), judge));
-                    // A yes is spent once, so it is not risked on a connection that the server may be closing.
-                    return relay.send(outgoing, hold::body, hold.length(), false);
+                try (HeldRequest held = new HeldRequest(connection, reader, subject)) {
+                    recordAllowed(outgoing, judge, held.await(question, body(), judge));
+                    // Dial afresh: if the server closed a reused connection, a single-use approval would be lost.
+                    return relay.send(outgoing, held::body, held.length(), false);
                 }
             }
             case Verdict.Deny deny -> {
@@ -101,25 +104,24 @@ final class ProxiedRequest {
         }
     }
 
-    private void allow(UpstreamRequest outgoing, Judge judge, @Nullable Approval yes) {
-        AuditEvent event =
-                gate.audit().event(subject, Decision.ALLOW, rule, judge).detail("secret", outgoing.secretName());
-        gate.audit()
-                .require(yes == null ? event : event.approver(yes.decidedBy()).detail("approval", yes.id()));
+    private void recordAllowed(UpstreamRequest outgoing, Judge judge, @Nullable Approval approval) {
+        AuditEvent event = audit.event(subject, Decision.ALLOW, rule, judge).detail("secret", outgoing.secretName());
+        audit.require(
+                approval == null ? event : event.approver(approval.decidedBy()).detail("approval", approval.id()));
     }
 
     private static boolean isWhole(Request request) {
         return request.body() != null && request.body().complete();
     }
 
-    private UpstreamRequest prepare(ActivePolicy rules, Request request, EgressRoute route, boolean asked)
+    private UpstreamRequest prepare(ActivePolicy policy, Request request, EgressRoute route, boolean asked)
             throws IOException {
-        connection.claim(rules.judge(), now -> switch (now.decide(request)) {
+        connection.keepOpenWhile(policy.judge(), now -> switch (now.decide(request)) {
             case Verdict.Allow allow -> allow.route().equals(route);
             case Verdict.Ask ask -> asked && ask.route().equals(route);
             case Verdict.Deny _, Verdict.NeedsBody _ -> false;
         });
-        return new UpstreamRequest(inbound, request, route, rules.registries());
+        return new UpstreamRequest(inbound, request, route, policy.registries());
     }
 
     private byte[] read(int limit) throws IOException {
@@ -130,7 +132,7 @@ final class ProxiedRequest {
         }
     }
 
-    /** The whole body. A client that waits for leave to send it gets that now. */
+    /** The whole body. A client that waits for "100 Continue" is sent that first. */
     private InputStream body() throws IOException {
         if (!continued && HttpUtil.is100ContinueExpected(inbound.head())) {
             HttpWriter.send(guest.output(), HttpWriter.ascii("HTTP/1.1 100 Continue\r\n\r\n"));

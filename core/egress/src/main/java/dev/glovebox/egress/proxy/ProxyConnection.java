@@ -46,15 +46,15 @@ final class ProxyConnection {
     private static final String NOT_HTTP =
             "Only HTTP/1 and HTTPS are inspected. Another protocol needs a rule with `tunnel: true`.";
 
-    private final Gate gate;
+    final Gate gate;
+    final CompletableFuture<Void> closed = new CompletableFuture<>();
     private final String target;
     private final int port;
     private final Duplex raw;
-    private final CompletableFuture<Void> closed = new CompletableFuture<>();
-    private final AtomicBoolean explained = new AtomicBoolean();
+    private final AtomicBoolean audited = new AtomicBoolean();
 
-    /** Whether what the connection is doing now would be allowed. */
-    private volatile Predicate<Judge> claim = _ -> true;
+    /** Whether a policy allows what the connection is doing. Only the connection's own thread writes these fields. */
+    private volatile Predicate<Judge> stillAllowed = _ -> true;
 
     private volatile @Nullable Duplex server;
     private UpstreamDialer.@Nullable Link link;
@@ -78,7 +78,7 @@ final class ProxyConnection {
                                             EgressAudit.connection(target, port).text()))
                     : judge.admit(host, port);
             if (host != null && admission instanceof Admission.Tunnel tunnel) {
-                claim(
+                keepOpenWhile(
                         judge,
                         now -> now.admit(host, port) instanceof Admission.Tunnel same
                                 && same.route().equals(tunnel.route()));
@@ -98,37 +98,36 @@ final class ProxyConnection {
     private void tunnel(HostName host, Admission.Tunnel tunnel, Judge judge) throws IOException {
         EgressAudit.Subject subject = EgressAudit.connection(host.value(), port);
         try {
-            gate.audit().require(gate.audit().event(subject, Decision.ALLOW, tunnel.rule(), judge));
-            Duplex upstream = gate.egress()
-                    .upstreams()
-                    .tunnel(Destination.of(host, port, false, tunnel.route()), addressRules(judge));
+            gate.audit.require(gate.audit.event(subject, Decision.ALLOW, tunnel.rule(), judge));
+            Duplex upstream =
+                    gate.egress.dialer.tunnel(Destination.of(host, port, false, tunnel.route()), addressRules(judge));
             adopt(upstream);
             Splice.run(raw, upstream);
         } catch (Refusal refusal) {
-            gate.audit().refuse(subject, tunnel.rule(), refusal);
+            gate.audit.refuse(subject, tunnel.rule(), refusal);
         }
     }
 
     /** A refused connection is read too, since only an HTTP reply can tell most programs why. */
     private void inspect(@Nullable HostName host, Admission.@Nullable Refuse refuse) throws IOException {
         boolean web = port == 80 || port == 443;
-        Duration patience = refuse == null
+        Duration timeout = refuse == null
                 ? (web ? ProxyLimits.IDLE : ProxyLimits.LINGER)
                 : (web ? ProxyLimits.LINGER : ProxyLimits.GREETING);
         PushbackInputStream input = new PushbackInputStream(raw.input());
         Duplex guest = new StreamPair(input, raw.output(), raw);
-        try (Deadline greeting = Deadline.after(patience, () -> turnAway(refuse, NOT_HTTP))) {
+        try (Deadline greeting = Deadline.after(timeout, () -> refuseInPlainText(refuse, NOT_HTTP))) {
             int first = input.read();
             if (first == TLS_HANDSHAKE && (host != null || NetUtil.isValidIpV4Address(target))) {
                 greeting.close();
                 input.unread(first);
-                SSLEngine engine = gate.egress().authority().engineFor(host == null ? target : host.value());
-                converse(host, refuse, secure(guest, engine, refuse), serverNames(engine), greeting);
+                SSLEngine engine = gate.egress.authority.get().engineFor(host == null ? target : host.value());
+                serveRequests(host, refuse, secure(guest, engine, refuse), serverNames(engine), greeting);
             } else if (first >= 'A' && first <= 'Z') {
                 input.unread(first);
-                converse(host, refuse, guest, null, greeting);
+                serveRequests(host, refuse, guest, null, greeting);
             } else if (first >= 0) {
-                turnAway(refuse, NOT_HTTP);
+                refuseInPlainText(refuse, NOT_HTTP);
             }
         } finally {
             if (refuse != null) {
@@ -156,8 +155,8 @@ final class ProxyConnection {
                         .toList();
     }
 
-    /** The server names are null without TLS. */
-    private void converse(
+    /** Serves HTTP requests until one of them ends the connection. {@code serverNames} is null without TLS. */
+    private void serveRequests(
             @Nullable HostName host,
             Admission.@Nullable Refuse refuse,
             Duplex guest,
@@ -169,7 +168,7 @@ final class ProxyConnection {
                 now -> host == null || refuse != null || !(now.admit(host, port) instanceof Admission.Refuse);
         try {
             while (true) {
-                claim = idle;
+                stillAllowed = idle;
                 Optional<HttpRequest> head = nextRequest(reader, refuse);
                 greeting.close();
                 if (head.isEmpty()) {
@@ -180,12 +179,12 @@ final class ProxyConnection {
                     record(refuse, reason);
                     throw new Refusal(403, reason);
                 }
-                explained.set(true);
+                audited.set(true);
                 if (!new ProxiedRequest(this, new GuestRequest(host, port, serverNames, head.get()), reader, guest)
                         .run()) {
                     break;
                 }
-                explained.set(false);
+                audited.set(false);
             }
         } catch (Refusal refusal) {
             HttpWriter.send(guest.output(), UpstreamReply.refusal(refusal, false));
@@ -215,7 +214,7 @@ final class ProxyConnection {
     }
 
     /** Answers in a line of text, which tools such as nc and ssh show. */
-    private void turnAway(Admission.@Nullable Refuse refuse, String otherwise) {
+    private void refuseInPlainText(Admission.@Nullable Refuse refuse, String otherwise) {
         record(refuse, otherwise);
         try (Deadline _ = Deadline.after(ProxyLimits.GREETING, this::close)) {
             String reason = SafeText.line(refuse == null ? otherwise : refuse.reason());
@@ -226,20 +225,19 @@ final class ProxyConnection {
         close();
     }
 
-    /** Writes why the connection was refused, unless the trail has that already. */
+    /** Records why the connection was refused, unless the audit trail already has the reason. */
     private void record(Admission.@Nullable Refuse refuse, String otherwise) {
-        if (!explained.getAndSet(true)) {
-            gate.audit()
-                    .refuse(
-                            EgressAudit.connection(target, port),
-                            refuse == null ? null : refuse.rule(),
-                            refuse == null ? otherwise : refuse.reason());
+        if (!audited.getAndSet(true)) {
+            gate.audit.refuse(
+                    EgressAudit.connection(target, port),
+                    refuse == null ? null : refuse.rule(),
+                    refuse == null ? otherwise : refuse.reason());
         }
     }
 
-    /** Says what must stay allowed for the connection to stay open, given the judge that has just allowed it. */
-    void claim(Judge judge, Predicate<Judge> allowed) throws IOException {
-        claim = allowed.and(now -> addressRules(judge).containsAll(addressRules(now)));
+    /** Sets what a new policy must allow for the connection to stay open. {@code judge} has just allowed it. */
+    void keepOpenWhile(Judge judge, Predicate<Judge> allowed) throws IOException {
+        stillAllowed = allowed.and(now -> addressRules(judge).containsAll(addressRules(now)));
         if (!gate.policy().judge().equals(judge)) {
             review();
         }
@@ -251,17 +249,16 @@ final class ProxyConnection {
     }
 
     void review() {
-        if (!closed.isDone() && !claim.test(gate.policy().judge())) {
-            gate.audit()
-                    .refuse(
-                            EgressAudit.connection(target, port),
-                            null,
-                            "The connection was closed, because the new policy does not allow it.");
+        if (!closed.isDone() && !stillAllowed.test(gate.policy().judge())) {
+            gate.audit.refuse(
+                    EgressAudit.connection(target, port),
+                    null,
+                    "The connection was closed, because the new policy does not allow it.");
             close();
         }
     }
 
-    /** The connection to a server: the one that the last request used, if it is still good and that is wanted. */
+    /** The connection to a server. With {@code mayReuse}, the last request's is kept if it is still usable. */
     UpstreamDialer.Link link(Destination destination, boolean mayReuse) throws IOException {
         List<AddressRules> rules = addressRules(gate.policy().judge());
         if (link == null
@@ -270,7 +267,7 @@ final class ProxyConnection {
                 || !link.rules().equals(rules)
                 || link.reader().lookAhead().isDone()) {
             dropLink();
-            UpstreamDialer.Link fresh = gate.egress().upstreams().http(destination, rules);
+            UpstreamDialer.Link fresh = gate.egress.dialer.http(destination, rules);
             adopt(fresh.duplex());
             link = fresh;
         }
@@ -297,14 +294,6 @@ final class ProxyConnection {
         if (closed.isDone()) {
             throw new IOException("the connection has been closed");
         }
-    }
-
-    Gate gate() {
-        return gate;
-    }
-
-    CompletableFuture<Void> closed() {
-        return closed;
     }
 
     void close() {

@@ -49,9 +49,9 @@ final class Relay {
         this.guest = guest;
     }
 
-    /** True if the guest's connection can carry another request. The length is -1 if it is not known. */
+    /** Returns true if the guest's connection can carry another request. The length is -1 if it is not known. */
     boolean send(UpstreamRequest outgoing, Body body, long length, boolean mayReuse) throws IOException {
-        HttpHeaders headers = outgoing.authorized(connection.gate().egress().ledger());
+        HttpHeaders headers = outgoing.authorized(connection.gate.egress.ledger);
         UpstreamDialer.Link link = connection.link(outgoing.destination(), mayReuse);
         boolean reused = link.reader().received() > 0;
         HttpResponse response;
@@ -126,7 +126,7 @@ final class Relay {
         });
     }
 
-    /** Reads to the end even if the server stops listening, since it may have answered early. */
+    /** Reads the body to its end even if the server stops reading, since the server may have answered early. */
     private static boolean pump(InputStream body, OutputStream server) throws IOException {
         byte[] buffer = new byte[64 * 1024];
         boolean listening = true;
@@ -146,7 +146,7 @@ final class Relay {
         return listening;
     }
 
-    /** A guest that stops sending has left, or only half-closed. So its reply goes on for as long as it flows. */
+    /** A guest that stops sending may have left or only half-closed, so the reply goes on while bytes still flow. */
     private void watchGuest(UpstreamDialer.Link link) {
         var _ = fromGuest.lookAhead().thenAccept(more -> {
             if (!more && !over.isDone()) {
@@ -185,7 +185,7 @@ final class Relay {
                 new StreamPair(link.reader().rest(), link.duplex().output(), link.duplex()));
     }
 
-    /** Takes the guest's stream back from an upload that is still going on. */
+    /** Ends an upload that is still running, so that no other thread reads the guest's stream. */
     void finish() {
         over.complete(true);
         if (!uploaded.isDone()) {

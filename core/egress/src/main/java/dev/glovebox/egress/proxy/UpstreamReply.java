@@ -29,7 +29,7 @@ import java.util.zip.GZIPOutputStream;
 
 /** A server's reply on its way to the guest, with secrets masked and links to a mirror made to work. */
 final class UpstreamReply {
-    /** A compressed body up to this size is checked whole, so that it can go on byte for byte when it is clean. */
+    /** A compressed body up to this size is checked whole, and passed on unchanged if nothing needs replacing. */
     private static final int GATHERED = 1 << 20;
 
     /** How long to gather a compressed body of unknown length, which may be a stream. */
@@ -40,7 +40,7 @@ final class UpstreamReply {
     private final HttpHeaders headers = new DefaultHttpHeaders();
     private final String statusLine;
 
-    /** The swaps are for the head. */
+    /** Applies the swaps to the status line and the headers. {@link #send} takes those for the body. */
     UpstreamReply(HttpResponse response, HttpReader reader, List<Replacer.Swap> swaps) {
         this.response = response;
         this.reader = reader;
@@ -113,7 +113,7 @@ final class UpstreamReply {
         String encoding =
                 String.join(",", response.headers().getAll("Content-Encoding")).toLowerCase(Locale.ROOT);
         if (swaps.isEmpty() && length >= 0 && length <= reader.waiting()) {
-            // In one write, since each costs the guest more than a small body does.
+            // Head and body go in one write, since a second write costs the guest more than a small body does.
             headers.set("Content-Length", length);
             HttpWriter.send(guest, Bytes.concat(head(), reader.body().readAllBytes()));
         } else if (swaps.isEmpty()) {
@@ -147,13 +147,13 @@ final class UpstreamReply {
         }
     }
 
-    private byte[] gather(InputStream body, boolean patiently) throws IOException {
+    private byte[] gather(InputStream body, boolean knownLength) throws IOException {
         ByteArrayOutputStream gathered = new ByteArrayOutputStream();
         byte[] buffer = new byte[16 * 1024];
         CompletableFuture<Boolean> late =
                 new CompletableFuture<Boolean>().completeOnTimeout(true, GATHERING.toMillis(), TimeUnit.MILLISECONDS);
         while (!reader.isComplete() && gathered.size() <= GATHERED) {
-            if (!patiently) {
+            if (!knownLength) {
                 CompletableFuture.anyOf(reader.lookAhead(), late).join();
                 if (late.isDone()) {
                     break;

@@ -19,7 +19,7 @@ import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** A judged request as it will leave: its server, its headers, and what must be changed in the reply. */
+/** An allowed request as it will be sent: its server, its headers, and what must be replaced in the reply. */
 final class UpstreamRequest {
     private final GuestRequest inbound;
     private final Request request;
@@ -84,7 +84,7 @@ final class UpstreamRequest {
         return secret == null ? null : secret.name();
     }
 
-    /** The headers with their credential. Call it only once the request is allowed and on the trail. */
+    /** The headers with their credential. Call it only once the request is allowed and in the audit trail. */
     HttpHeaders authorized(Ledger ledger) {
         HttpHeaders all = new DefaultHttpHeaders().add("Host", authority).add(headers);
         Credential credential = login == null ? null : Credential.of(login);
@@ -119,7 +119,7 @@ final class UpstreamRequest {
         return HttpWriter.head(request.method() + " " + origin + request.target() + " HTTP/1.1", authorized);
     }
 
-    /** All that is changed in a reply. */
+    /** The replacements for a reply: masks for secrets, and links to mirrors. */
     List<Replacer.Swap> swaps() {
         return Stream.concat(masks.stream(), links.stream()).toList();
     }
@@ -129,7 +129,7 @@ final class UpstreamRequest {
         return secret != null || reply.isDocument() ? swaps() : List.of();
     }
 
-    /** Whether the server takes the sandbox for the holder of a credential, and so must not hand it a session. */
+    /** Whether the proxy adds a credential. If so, the server's session cookies must not reach the guest. */
     boolean isAuthenticated() {
         return secret != null || login != null;
     }

@@ -31,7 +31,7 @@ final class AptTool implements PackageTool {
     @Override
     public List<PackageSource> sources(HostConfig host) throws IOException {
         Map<String, String> options = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
-        readOptions(host.variable("APT_CONFIG").map(Path::of).stream().toList(), options);
+        readOptions(host.path("APT_CONFIG").stream().toList(), options);
         Path etc = host.root().resolve(options.getOrDefault("Dir::Etc", "etc/apt"));
         readOptions(HostConfig.glob(etc, "apt.conf.d/*"), options);
         readOptions(List.of(etc.resolve("apt.conf")), options);
@@ -107,7 +107,7 @@ final class AptTool implements PackageTool {
         return "list an http or https source under /etc/apt on the host, or in a folder that Dir::Etc names in the daemon's APT_CONFIG";
     }
 
-    /** The built-in images link to this list. Others keep their own sources, and reach one that has an alias with that as their proxy. */
+    /** Built-in images link to this list. Other images keep their sources, and use a source's alias as its proxy. */
     @Override
     public void configure(List<Mirror> mirrors, GuestSettings guest) {
         mirrors.stream()

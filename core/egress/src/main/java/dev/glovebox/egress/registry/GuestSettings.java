@@ -32,32 +32,22 @@ public final class GuestSettings {
     private final Map<String, byte[]> files = new TreeMap<>();
     private final Map<String, String> aptOptions = new TreeMap<>();
 
-    private GuestSettings() {}
-
-    /** The other certificates are for servers that the guest meets through a tunnel. */
-    public static GuestSettings trusting(X509Certificate proxy, List<X509Certificate> others) {
-        GuestSettings settings = new GuestSettings();
-        settings.trust(Stream.concat(Stream.of(proxy), others.stream()).toList());
-        return settings;
+    public GuestSettings(GuestSettings original) {
+        variables.putAll(original.variables);
+        files.putAll(original.files);
+        aptOptions.putAll(original.aptOptions);
     }
 
-    public GuestSettings copy() {
-        GuestSettings copy = new GuestSettings();
-        copy.variables.putAll(variables);
-        copy.files.putAll(files);
-        copy.aptOptions.putAll(aptOptions);
-        return copy;
-    }
-
-    private void trust(List<X509Certificate> trusted) {
+    /** Trusts the proxy's certificate, and the others for servers that the guest reaches through a tunnel. */
+    public GuestSettings(X509Certificate proxy, List<X509Certificate> others) {
+        List<X509Certificate> trusted =
+                Stream.concat(Stream.of(proxy), others.stream()).toList();
         try {
             StringBuilder pem = new StringBuilder();
             for (X509Certificate certificate : trusted) {
                 pem.append(CertificateAuthority.pem("CERTIFICATE", certificate.getEncoded()));
             }
-            file(
-                    "ca.pem",
-                    CertificateAuthority.pem("CERTIFICATE", trusted.getFirst().getEncoded()));
+            file("ca.pem", CertificateAuthority.pem("CERTIFICATE", proxy.getEncoded()));
             String bundle = file("bundle.pem", pem.toString());
             BUNDLE_VARIABLES.forEach(name -> variable(name, bundle));
             aptOption("Acquire::https::CAInfo", bundle);

@@ -38,7 +38,7 @@ final class MavenTool implements PackageTool {
     @Override
     public List<PackageSource> sources(HostConfig host) throws IOException {
         List<Path> installations = new ArrayList<>();
-        host.variable("MAVEN_HOME").map(Path::of).ifPresent(installations::add);
+        host.path("MAVEN_HOME").ifPresent(installations::add);
         installations.addAll(host.installations("mvn"));
         List<Path> files = new ArrayList<>(List.of(host.home().resolve(".m2/settings.xml")));
         installations.stream().limit(1).forEach(maven -> files.add(maven.resolve("conf/settings.xml")));

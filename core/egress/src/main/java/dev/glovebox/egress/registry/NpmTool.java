@@ -58,10 +58,8 @@ final class NpmTool implements PackageTool {
             files.add(npm.resolve("npmrc"));
             files.add(npm.resolve("../../../etc/npmrc").normalize());
         }
-        host.variable("NPM_CONFIG_GLOBALCONFIG").map(Path::of).ifPresent(files::add);
-        files.add(host.variable("NPM_CONFIG_USERCONFIG")
-                .map(Path::of)
-                .orElse(host.home().resolve(".npmrc")));
+        host.path("NPM_CONFIG_GLOBALCONFIG").ifPresent(files::add);
+        files.add(host.path("NPM_CONFIG_USERCONFIG").orElse(host.home().resolve(".npmrc")));
         Map<String, String> settings = new TreeMap<>(Comparator.reverseOrder());
         for (Path file : files) {
             SETTING.matcher(HostConfig.text(file)).results().forEach(line -> {

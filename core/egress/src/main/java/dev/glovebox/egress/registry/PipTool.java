@@ -31,8 +31,7 @@ final class PipTool implements PackageTool {
         List<Path> models = models(host);
         Optional<String> standard = HostConfig.search(models, DEFAULT).map(url -> url + "simple/");
         standard.ifPresent(url -> settings.putIfAbsent(INDEX, url));
-        String netrc = HostConfig.text(
-                host.variable("NETRC").map(Path::of).orElse(host.home().resolve(".netrc")));
+        String netrc = HostConfig.text(host.path("NETRC").orElse(host.home().resolve(".netrc")));
         Path ca = Optional.ofNullable(settings.get("cert")).map(Path::of).orElse(null);
         Address proxy = Address.parse(settings.getOrDefault("proxy", "")).orElse(null);
         List<PackageSource> sources = new ArrayList<>();
@@ -56,11 +55,10 @@ final class PipTool implements PackageTool {
                 host.system("/etc/xdg/pip/pip.conf"),
                 host.system("/etc/pip.conf"),
                 host.home().resolve(".pip/pip.conf"),
-                host.variable("XDG_CONFIG_HOME")
-                        .map(Path::of)
+                host.path("XDG_CONFIG_HOME")
                         .orElse(host.home().resolve(".config"))
                         .resolve("pip/pip.conf")));
-        host.variable("PIP_CONFIG_FILE").map(Path::of).ifPresent(files::add);
+        host.path("PIP_CONFIG_FILE").ifPresent(files::add);
         Map<String, String> settings = new HashMap<>();
         for (String wanted : List.of("global", "install")) {
             for (Path file : files) {

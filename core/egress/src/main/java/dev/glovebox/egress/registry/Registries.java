@@ -76,12 +76,12 @@ public final class Registries {
         }
     }
 
-    /** A guest takes the loopback for its own, and a policy speaks only of proper names. */
+    /** A guest's loopback is not the host's, and a policy can name only valid host names. */
     private static boolean needsAlias(Address address) {
         return address.isLoopback() || address.isLiteral() || address.host().contains("_");
     }
 
-    /** Why some of these kinds have no address. */
+    /** The reasons why any of these kinds has no address. */
     public List<String> problems(Set<RegistryKind> kinds) {
         return kinds.stream().filter(problems::containsKey).map(problems::get).toList();
     }
@@ -114,7 +114,7 @@ public final class Registries {
                 .toList();
     }
 
-    /** apt is always set up, since with no source it would fail without a word about the policy. */
+    /** apt is always set up: with no source it would fail without showing the policy's refusal. */
     public void configure(Set<RegistryKind> kinds, GuestSettings guest) {
         mirrors.forEach((kind, list) -> {
             if (kinds.contains(kind) || kind == RegistryKind.APT) {

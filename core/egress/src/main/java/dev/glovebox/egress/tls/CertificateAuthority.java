@@ -1,13 +1,13 @@
 package dev.glovebox.egress.tls;
 
 import com.google.common.base.Suppliers;
-import com.google.errorprone.annotations.concurrent.GuardedBy;
+import com.google.common.cache.Cache;
+import com.google.common.cache.CacheBuilder;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.egress.http.Address;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
-import java.io.StringWriter;
 import java.math.BigInteger;
 import java.net.Socket;
 import java.nio.file.Files;
@@ -19,6 +19,7 @@ import java.security.GeneralSecurityException;
 import java.security.KeyFactory;
 import java.security.KeyPair;
 import java.security.KeyPairGenerator;
+import java.security.Principal;
 import java.security.PrivateKey;
 import java.security.PublicKey;
 import java.security.SecureRandom;
@@ -29,8 +30,8 @@ import java.security.spec.PKCS8EncodedKeySpec;
 import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Base64;
 import java.util.Date;
-import java.util.LinkedHashMap;
 import java.util.function.Supplier;
 import javax.net.ssl.KeyManager;
 import javax.net.ssl.SSLContext;
@@ -53,7 +54,6 @@ import org.bouncycastle.operator.OperatorCreationException;
 import org.bouncycastle.operator.jcajce.JcaContentSignerBuilder;
 import org.bouncycastle.util.io.pem.PemObject;
 import org.bouncycastle.util.io.pem.PemReader;
-import org.bouncycastle.util.io.pem.PemWriter;
 import org.jspecify.annotations.Nullable;
 
 /** This installation's certificate authority. Only guests trust it. */
@@ -73,9 +73,10 @@ public final class CertificateAuthority {
     private final PrivateKey key;
     private final Clock clock;
     private final Supplier<KeyPair> leafKeys = Suppliers.memoize(CertificateAuthority::newKeys);
-
-    @GuardedBy("leaves")
-    private final LinkedHashMap<String, Leaf> leaves = new LinkedHashMap<>(16, 0.75f, true);
+    private final Cache<String, Leaf> leaves = CacheBuilder.newBuilder()
+            .concurrencyLevel(1)
+            .maximumSize(CACHED_HOSTS)
+            .build();
 
     private CertificateAuthority(X509Certificate certificate, PrivateKey key, Clock clock) {
         this.certificate = certificate;
@@ -129,12 +130,9 @@ public final class CertificateAuthority {
         Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
     }
 
-    public static String pem(String type, byte[] der) throws IOException {
-        StringWriter text = new StringWriter();
-        try (PemWriter writer = new PemWriter(text)) {
-            writer.writeObject(new PemObject(type, der));
-        }
-        return text.toString();
+    public static String pem(String type, byte[] der) {
+        String base64 = Base64.getMimeEncoder(64, new byte[] {'\n'}).encodeToString(der);
+        return "-----BEGIN %1$s-----\n%2$s\n-----END %1$s-----\n".formatted(type, base64);
     }
 
     public X509Certificate certificate() {
@@ -150,18 +148,10 @@ public final class CertificateAuthority {
     }
 
     public SSLContext contextFor(String host) {
-        Leaf leaf;
-        synchronized (leaves) {
-            leaf = leaves.get(host);
-        }
+        Leaf leaf = leaves.getIfPresent(host);
         if (leaf == null || clock.instant().isAfter(leaf.renewAt())) {
             leaf = mint(new GeneralName(Address.isLiteral(host) ? GeneralName.iPAddress : GeneralName.dNSName, host));
-            synchronized (leaves) {
-                leaves.put(host, leaf);
-                if (leaves.size() > CACHED_HOSTS) {
-                    leaves.pollFirstEntry();
-                }
-            }
+            leaves.put(host, leaf);
         }
         return leaf.context();
     }
@@ -188,7 +178,7 @@ public final class CertificateAuthority {
         }
     }
 
-    /** It is valid from two days ago, for a guest whose clock is behind. */
+    /** The certificate is valid from two days ago, for a guest whose clock is behind. */
     private static X509v3CertificateBuilder draft(X500Name subject, PublicKey key, Instant now, Duration life)
             throws IOException, GeneralSecurityException {
         return new JcaX509v3CertificateBuilder(
@@ -236,8 +226,7 @@ public final class CertificateAuthority {
         }
 
         @Override
-        public @Nullable String chooseEngineServerAlias(
-                String type, java.security.Principal[] issuers, SSLEngine engine) {
+        public @Nullable String chooseEngineServerAlias(String type, Principal[] issuers, SSLEngine engine) {
             return type.equals("EC") ? "leaf" : null;
         }
 
@@ -252,22 +241,22 @@ public final class CertificateAuthority {
         }
 
         @Override
-        public String[] getServerAliases(String type, java.security.Principal[] issuers) {
+        public String[] getServerAliases(String type, Principal[] issuers) {
             return new String[] {"leaf"};
         }
 
         @Override
-        public @Nullable String chooseServerAlias(String type, java.security.Principal[] issuers, Socket socket) {
+        public @Nullable String chooseServerAlias(String type, Principal[] issuers, Socket socket) {
             return type.equals("EC") ? "leaf" : null;
         }
 
         @Override
-        public String[] getClientAliases(String type, java.security.Principal[] issuers) {
+        public String[] getClientAliases(String type, Principal[] issuers) {
             return new String[0];
         }
 
         @Override
-        public @Nullable String chooseClientAlias(String[] types, java.security.Principal[] issuers, Socket socket) {
+        public @Nullable String chooseClientAlias(String[] types, Principal[] issuers, Socket socket) {
             return null;
         }
     }

@@ -70,7 +70,7 @@ public final class TlsDuplex implements Duplex {
         }
     }
 
-    /** Takes in one record. False if none has arrived whole. */
+    /** Decrypts one record. Returns false if no whole record has arrived. */
     private boolean decrypt() throws IOException {
         SSLEngineResult result = engine.unwrap(received, plain.compact());
         plain.flip();

@@ -31,7 +31,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Whom the proxy trusts upstream: the host's system, or the one file that a rule names. */
+/** The certificates that the proxy trusts upstream: the host's own store, or the one file that a rule names. */
 public final class TrustStores {
     private static final Logger LOG = LoggerFactory.getLogger(TrustStores.class);
     private static final List<String> SYSTEM_BUNDLES = List.of(
@@ -85,7 +85,7 @@ public final class TrustStores {
                 .filter(Files::isReadable)
                 .findFirst()
                 .ifPresent(files::add);
-        host.variable("SSL_CERT_FILE").map(Path::of).ifPresent(files::add);
+        host.path("SSL_CERT_FILE").ifPresent(files::add);
         Set<X509Certificate> roots = new LinkedHashSet<>();
         try {
             for (String folder : host.variable("SSL_CERT_DIR").stream()

@@ -251,7 +251,7 @@ class ContainmentTest extends Rig {
                 "{host: own.test, %s}".formatted(upstream),
                 "{host: own.test, port: 9, tunnel: true, %s}".formatted(upstream));
 
-        try (Egress.Listener _ = egress.protect(plainA.port())) {
+        try (var _ = egress.protect(plainA.port())) {
             assertThat(http("own.test").get("/").body()).contains("Glovebox itself listens");
             assertThat(connect("own.test", 9).getInputStream().read()).isEqualTo(-1);
         }
