@@ -2,8 +2,6 @@ package dev.glovebox.cli;
 
 import dev.glovebox.api.CommandSpec;
 import dev.glovebox.api.Durations;
-import dev.glovebox.api.GloveboxException;
-import dev.glovebox.cli.commands.DaemonStarter;
 import dev.glovebox.cli.commands.Subcommand;
 import dev.glovebox.cli.commands.daemon.BackupCommands;
 import dev.glovebox.cli.commands.daemon.ConfigCommand;
@@ -35,6 +33,8 @@ import dev.glovebox.cli.terminal.Output;
 import dev.glovebox.client.wire.Json;
 import dev.glovebox.client.wire.Version;
 import java.io.IOException;
+import java.net.Proxy;
+import java.net.Socket;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Collection;
@@ -108,12 +108,12 @@ public final class Commands {
 
     /** JSON, dates and sockets are slow the first time, and another core is free while the arguments are read. */
     private static void warmUp() {
-        try {
-            var _ = DaemonStarter.answers(Subcommand.home());
-            var _ = Json.read(Json.write(CommandSpec.of("true")), CommandSpec.class);
-            var _ = Instant.parse("2026-12-31T00:00:00Z");
-        } catch (IOException | GloveboxException _) {
-            // The command meets the same failure, and reports it.
+        var _ = Json.read(Json.write(CommandSpec.of("true")), CommandSpec.class);
+        var _ = Instant.parse("2026-12-31T00:00:00Z");
+        try (var unconnected = new Socket(Proxy.NO_PROXY)) {
+            unconnected.setTcpNoDelay(true); // This loads the native code.
+        } catch (IOException _) {
+            // A command that needs a socket meets the same failure, and reports it.
         }
     }
 
@@ -130,7 +130,7 @@ public final class Commands {
             Output.line("glovebox " + Version.current());
             return 0;
         } else if (last.commandSpec().userObject() instanceof Subcommand command) {
-            return command.run();
+            return command.execute();
         }
         System.err.print(chosen.getUsageMessage());
         return Failure.EXIT_CODE;

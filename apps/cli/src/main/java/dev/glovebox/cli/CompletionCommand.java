@@ -19,8 +19,7 @@ final class CompletionCommand extends Subcommand {
     }
 
     @Override
-    public int run() throws IOException {
+    protected void run() throws IOException {
         Output.print(picocli.AutoComplete.bash("glovebox", Commands.parser()));
-        return 0;
     }
 }

@@ -151,7 +151,7 @@ class LoosenedTest {
     @Test
     void timeLimitFailsWhereADeadlineOnlyEndsTheWait() {
         ProbeTarget lenient = command -> {
-            if (command.timeout().equals(ProbeTarget.PATIENCE)) {
+            if (command.timeout().equals(ProbeTarget.TIMEOUT)) {
                 return guest.run(command);
             }
             sandbox.start(command.withTimeout(null));
@@ -162,7 +162,7 @@ class LoosenedTest {
 
     @Test
     void timeLimitFailsWhereNoChildStartsInTime() {
-        ProbeTarget slow = command -> command.timeout().equals(ProbeTarget.PATIENCE)
+        ProbeTarget slow = command -> command.timeout().equals(ProbeTarget.TIMEOUT)
                 ? guest.run(command)
                 : new ProbeTarget.Outcome(Exit.TIMED_OUT, "", "");
         assertThat(problem(slow, "time-limit")).contains("child did not start");
@@ -203,7 +203,7 @@ class LoosenedTest {
     private static String problem(ProbeTarget where, String name) {
         return problem(Stream.of(
                         new VisibilityChecks(where, canaries).all(),
-                        new EgressChecks(where, canaries, mock, () -> Verification.trail(glovebox, sandbox)).all(),
+                        new EgressChecks(where, canaries, mock, () -> Verification.auditTrail(glovebox, sandbox)).all(),
                         new LimitChecks(where).all())
                 .flatMap(List::stream)
                 .filter(check -> check.name().equals(name))

@@ -30,7 +30,7 @@ public final class GitIgnores implements TarPacker.Filter {
         while (root != null && !isRepository(root)) {
             root = root.getParent();
         }
-        // An ignored folder was named on purpose, so only its own rules count.
+        // If the user names a folder that git ignores, only the folder's own rules count.
         if (root != null && !root.equals(top) && !ignores(root, top)) {
             ask(top, root, root.resolve(".git"));
         }
@@ -94,8 +94,8 @@ public final class GitIgnores implements TarPacker.Filter {
                 List.of("git", "--no-pager", "-c", "core.fsmonitor=", "-c", "core.hooksPath=/dev/null"));
         command.addAll(List.of(arguments));
         var builder = new ProcessBuilder(command).directory(folder.toFile());
-        builder.redirectError(
-                ProcessBuilder.Redirect.DISCARD); // It may quote the folder's files, escape codes and all.
+        // Git's errors may quote the folder's files, with their escape codes.
+        builder.redirectError(ProcessBuilder.Redirect.DISCARD);
         Map<String, String> environment = builder.environment();
         environment.keySet().removeIf(name -> name.startsWith("GIT_") && !name.startsWith("GIT_CONFIG"));
         // A partial clone would fetch what it lacks, with a transport command of the folder's choice.

@@ -19,16 +19,13 @@ import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
 import org.apache.commons.compress.archivers.tar.TarArchiveOutputStream;
 import org.apache.commons.compress.archivers.tar.TarConstants;
 import org.apache.commons.io.IOUtils;
+import org.apache.commons.io.function.IOConsumer;
 
 /** Writes the host's files as a tar stream. Links go in as links, so nothing outside the tree is read. */
 public final class TarPacker {
-    /** Picks what to leave out. It is asked about a folder before anything in it. */
+    /** Picks what to leave out. A filter is asked about a folder before the folder's content. */
     public interface Filter {
         boolean skips(Path path) throws IOException;
-    }
-
-    public interface Taker {
-        void take(Content tar) throws IOException;
     }
 
     public static final Filter EVERYTHING = _ -> false;
@@ -57,16 +54,16 @@ public final class TarPacker {
         packer.tar.finish();
     }
 
-    /** Hands over the tar that an argument stands for: a tar file, a folder's content, or with {@code -} stdin. */
-    public static void offer(String argument, Taker taker) throws IOException {
+    /** Sends the tar that an argument stands for: a tar file, a folder's content, or stdin for {@code -}. */
+    public static void offer(String argument, IOConsumer<Content> sender) throws IOException {
         Path source = Path.of(argument);
         if (argument.equals("-")) {
-            taker.take(System.in::transferTo);
+            sender.accept(System.in::transferTo);
         } else if (Files.isDirectory(source)) {
-            taker.take(out -> packContent(source, EVERYTHING, out));
+            sender.accept(out -> packContent(source, EVERYTHING, out));
         } else {
             try (InputStream tar = Files.newInputStream(source)) {
-                taker.take(tar::transferTo);
+                sender.accept(tar::transferTo);
             }
         }
     }
@@ -112,7 +109,7 @@ public final class TarPacker {
         }
     }
 
-    /** A file that grows meanwhile, such as a log, goes in as long as it was. */
+    /** A file that grows meanwhile, such as a log, is packed at its original size. */
     private void copy(Path path, long size) throws IOException {
         try (InputStream content = Files.newInputStream(path, LinkOption.NOFOLLOW_LINKS)) {
             if (IOUtils.copyLarge(content, tar, 0, size) < size) {

@@ -36,7 +36,7 @@ import org.jspecify.annotations.Nullable;
  * and makes only folders, files and links. A file is replaced in one step, so a failure leaves the old one whole.
  */
 public final class TarUnpacker {
-    /** What may stand between two files' data. Unbounded, a header could fill this process's memory. */
+    /** The most header bytes between two files' data. Unbounded, a header could fill this process's memory. */
     private static final long LONGEST_HEADERS = 256 * 1024;
 
     private static final int CHUNK = 64 * 1024;
@@ -109,7 +109,7 @@ public final class TarUnpacker {
         return entry;
     }
 
-    /** Where an entry goes. Every step from the root to there is then a real folder. */
+    /** Returns an entry's path, after making sure that each of its parents is a real folder and not a link. */
     private Path place(Path root, List<String> top, String name) throws IOException {
         List<String> names = names(name);
         if (names.size() < top.size() || !names.subList(0, top.size()).equals(top)) {
@@ -146,7 +146,7 @@ public final class TarUnpacker {
         throw refused("'" + name + "' cannot be a file's name here");
     }
 
-    /** False if it was there already. */
+    /** Returns false if the folder already existed. */
     private static boolean makeFolder(Path path) throws IOException {
         if (Files.isDirectory(path, NOFOLLOW_LINKS)) {
             return false;
@@ -213,7 +213,7 @@ public final class TarUnpacker {
         return Failure.invalid("The copy was stopped, because " + SafeText.line(why) + ".");
     }
 
-    /** Refuses to be read further than it was last allowed. */
+    /** Throws once more than {@code left} bytes have been read. */
     private static final class Metered extends ProxyInputStream {
         long left;
 

@@ -14,7 +14,8 @@ import java.util.stream.Stream;
 
 /**
  * Run by the build on its copy of picocli, which is compiled for Java 5. The AOT cache takes no class that old, so this
- * writes the same code in the format of Java 8. The jar's classes must also be on the class path, from another file.
+ * writes the same code in the format of Java 8. That halves the CPU time of a short command. The jar's classes must
+ * also be on the class path, from another file.
  */
 final class ClassUpgrade {
     private ClassUpgrade() {}

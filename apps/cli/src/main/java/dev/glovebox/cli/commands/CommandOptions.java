@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Option;
 
-/** How a command is tied to the caller. */
+/** How a guest's command is attached to this process: input, terminal, detaching and timeout. */
 public final class CommandOptions {
     @Option(
             names = {"-i", "--interactive"},
@@ -42,7 +42,7 @@ public final class CommandOptions {
                 .withTimeout(timeout);
     }
 
-    /** From a command's first word on, everything is the command's: in {@code exec ID grep -i x} the -i is grep's. */
+    /** Takes all arguments from the program's name on: in {@code exec ID grep -i x} the -i is grep's. */
     public static final class Rest implements CommandLine.IParameterConsumer {
         @Override
         @SuppressWarnings("JdkObsolete") // Picocli's signature.

@@ -1,5 +1,6 @@
 package dev.glovebox.cli.commands;
 
+import dev.glovebox.api.CommandSpec;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -12,7 +13,7 @@ public final class ContextOptions {
             names = {"-e", "--env"},
             paramLabel = "K=V",
             description = "Set a variable. K alone passes on its value here.")
-    public List<String> variables = new ArrayList<>();
+    public List<String> variables = List.of();
 
     @Option(
             names = {"-w", "--workdir"},
@@ -26,7 +27,11 @@ public final class ContextOptions {
             description = "The user to run as.")
     public @Nullable String user;
 
-    public Map<String, String> env() {
+    public CommandSpec applyTo(CommandSpec command) {
+        return command.withEnv(env()).withWorkdir(workdir).withUser(user);
+    }
+
+    Map<String, String> env() {
         List<String> pairs = new ArrayList<>();
         for (String variable : variables) {
             if (variable.isEmpty() || variable.contains("=")) {

@@ -28,14 +28,14 @@ import java.util.stream.Collectors;
 
 /** Starts a home's daemon in the background, in a session of its own, and waits until it answers. */
 public final class DaemonStarter {
-    /** With this a daemon says that another one holds the home, which may be starting or stopping. */
+    /** A daemon's exit code when another daemon, which may be starting or stopping, holds the home. */
     public static final int HOME_BUSY = 75;
 
     private static final String MAIN_CLASS = "dev.glovebox.cli.Main";
     private static final String FLAGS = "/dev/glovebox/cli/daemon.flags";
     private static final String IN_BACKGROUND = "glovebox.background";
-    private static final Duration PATIENCE = Duration.ofMinutes(3);
-    private static final Duration BUSY_PATIENCE = Duration.ofSeconds(30);
+    private static final Duration TIMEOUT = Duration.ofMinutes(3);
+    private static final Duration BUSY_TIMEOUT = Duration.ofSeconds(30);
     private static final Duration POLL = Duration.ofMillis(25);
 
     private final Path home;
@@ -59,10 +59,10 @@ public final class DaemonStarter {
         try {
             Home.create(home);
             Files.createDirectories(log.getParent());
-            try (FileChannel turn = FileChannel.open(
+            try (FileChannel lockFile = FileChannel.open(
                             home.resolve("start.lock"), StandardOpenOption.CREATE, StandardOpenOption.WRITE);
-                    FileLock _ = turn.lock()) {
-                startInTurn();
+                    FileLock _ = lockFile.lock()) {
+                startLocked();
             }
         } catch (IOException e) {
             throw failed(Failure.describe(e));
@@ -72,18 +72,18 @@ public final class DaemonStarter {
         }
     }
 
-    private void startInTurn() throws IOException, InterruptedException {
+    private void startLocked() throws IOException, InterruptedException {
         long began = System.nanoTime();
         Process daemon = null;
         while (!answers(home)) {
             Duration waited = Duration.ofNanos(System.nanoTime() - began);
             boolean ended = daemon != null && !daemon.isAlive();
-            if (daemon == null || (ended && daemon.exitValue() == HOME_BUSY && waited.compareTo(BUSY_PATIENCE) < 0)) {
+            if (daemon == null || (ended && daemon.exitValue() == HOME_BUSY && waited.compareTo(BUSY_TIMEOUT) < 0)) {
                 daemon = launch();
             } else if (ended) {
                 String said = new String(Files.readAllBytes(log), UTF_8).strip();
                 throw failed(said.isEmpty() ? "It ended with code " + daemon.exitValue() + "." : "It said:\n" + said);
-            } else if (waited.compareTo(PATIENCE) > 0) {
+            } else if (waited.compareTo(TIMEOUT) > 0) {
                 throw failed("Process %d does not answer yet. See %s.".formatted(daemon.pid(), log.getParent()));
             }
             Thread.sleep(POLL);
@@ -96,7 +96,7 @@ public final class DaemonStarter {
     }
 
     public static boolean answers(Path home) throws IOException {
-        Optional<Socket> socket = DaemonAddress.connect(home, PATIENCE);
+        Optional<Socket> socket = DaemonAddress.connect(home, TIMEOUT);
         if (socket.isPresent()) {
             socket.get().close();
         }

@@ -7,7 +7,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
-/** A new sandbox's level and size. */
+/** A new sandbox's isolation level and size. */
 public final class MachineOptions {
     @Option(
             names = "--isolation",
@@ -28,7 +28,7 @@ public final class MachineOptions {
     @Nullable
     String disk;
 
-    /** The levels in an {@code --isolation} option. Without one there are none, and the defaults apply. */
+    /** The levels in an {@code --isolation} option. Empty if it was not given, so that the defaults apply. */
     public static List<Isolation> levels(@Nullable String option) {
         return option == null ? List.of() : Isolation.parseList(option);
     }

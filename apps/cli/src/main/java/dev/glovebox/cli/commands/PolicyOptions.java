@@ -10,7 +10,6 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
@@ -22,13 +21,13 @@ public final class PolicyOptions {
     Path file;
 
     @Option(names = "--allow", paramLabel = "HOST", description = "Let reads of a host pass, and hold writes.")
-    List<String> hosts = new ArrayList<>();
+    List<String> hosts = List.of();
 
     @Option(
             names = "--allow-registry",
             paramLabel = "KIND",
             description = "Let downloads pass from npm, pypi, maven or apt.")
-    List<String> registries = new ArrayList<>();
+    List<String> registries = List.of();
 
     /** The policy to send, or null if no option was given. */
     public @Nullable String text() throws IOException {
@@ -43,7 +42,7 @@ public final class PolicyOptions {
     /** Reads a policy file. The CA files that it names are taken as relative to it. */
     public static Policy read(Path file) throws IOException {
         try (InputStream content = Files.newInputStream(file)) {
-            // The parser refuses far less than this. The bound is for a file without end.
+            // The parser has a far lower limit. This one is for an endless file, such as a device.
             return Policy.parse(new String(content.readNBytes((int) (16 * Sizes.MIB)), UTF_8))
                     .withCaFiles(ca -> file.toAbsolutePath().resolveSibling(ca).toString());
         } catch (GloveboxException e) {

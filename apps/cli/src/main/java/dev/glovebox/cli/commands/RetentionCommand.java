@@ -21,12 +21,11 @@ public abstract class RetentionCommand extends Subcommand {
     public abstract void set(@Nullable Duration keep);
 
     @Override
-    public final int run() throws IOException {
+    protected final void run() throws IOException {
         if (duration == null) {
             Output.line(get().map(Durations::format).orElse(FOREVER));
         } else {
             set(duration.equalsIgnoreCase(FOREVER) ? null : Durations.parse(duration));
         }
-        return 0;
     }
 }

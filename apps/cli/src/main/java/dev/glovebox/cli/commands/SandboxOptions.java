@@ -11,7 +11,6 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
@@ -37,7 +36,7 @@ public final class SandboxOptions {
     String name;
 
     @Option(names = "--label", paramLabel = "K=V", description = "A label, by which `ls` can filter.")
-    List<String> labels = new ArrayList<>();
+    List<String> labels = List.of();
 
     @Option(
             names = "--copy",
@@ -46,7 +45,7 @@ public final class SandboxOptions {
     public @Nullable Path copy;
 
     @Option(names = "--volume", paramLabel = "NAME:PATH[:ro]", description = "Mount a volume.")
-    List<String> volumes = new ArrayList<>();
+    List<String> volumes = List.of();
 
     @Mixin
     public ContextOptions context = new ContextOptions();
@@ -96,12 +95,12 @@ public final class SandboxOptions {
         return spec;
     }
 
-    /** Carries out {@code --copy}, if it was given. In a sandbox that lasts, a diff then starts from the copy. */
-    public void copyInto(Sandbox sandbox, boolean lasting) {
+    /** Carries out {@code --copy}, if it was given. In a sandbox that is kept, a diff then starts from the copy. */
+    public void copyInto(Sandbox sandbox, boolean kept) {
         Path folder = copy;
         if (folder != null) {
             sandbox.files().extract(".", out -> TarPacker.packContent(folder, new GitIgnores(folder), out));
-            if (lasting) {
+            if (kept) {
                 sandbox.markBaseline();
             }
         }

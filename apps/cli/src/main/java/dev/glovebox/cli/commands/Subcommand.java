@@ -18,14 +18,25 @@ import org.jspecify.annotations.Nullable;
  */
 public abstract class Subcommand {
     private @Nullable Glovebox glovebox;
+    private int exitCode;
 
-    /** Gives the exit code. */
-    public abstract int run() throws IOException;
+    protected abstract void run() throws IOException;
 
-    /** The daemon. The first call to it starts a local one that is stopped. */
+    /** Runs the command and returns its exit code, which is 0 unless the command set another. */
+    public final int execute() throws IOException {
+        run();
+        return exitCode;
+    }
+
+    protected final void exitWith(int code) {
+        exitCode = code;
+    }
+
+    /** The client of the daemon. Its first call starts a local daemon that is stopped. */
     public final Glovebox glovebox() {
         if (glovebox == null) {
-            var mayStart = new AtomicBoolean(true); // A daemon that ends under a command was meant to, or would again.
+            // Only once: a daemon that ends during a command was stopped on purpose, or would crash again.
+            var mayStart = new AtomicBoolean(true);
             glovebox = Glovebox.builder()
                     .whenStopped(() -> {
                         if (mayStart.getAndSet(false)) {
@@ -45,16 +56,15 @@ public abstract class Subcommand {
         return Home.locate(System.getenv());
     }
 
-    /** Acts on each name, also after one has failed, and gives the exit code. */
-    public static int forEach(List<String> names, Consumer<String> action) {
-        int code = 0;
+    /** Acts on each name. A failure is reported and sets the exit code, but does not stop the others. */
+    protected final void forEach(List<String> names, Consumer<String> action) {
+
         for (String name : names) {
             try {
                 action.accept(name);
             } catch (GloveboxException e) {
-                code = Failure.report(e);
+                exitWith(Failure.report(e));
             }
         }
-        return code;
     }
 }

@@ -8,7 +8,6 @@ import dev.glovebox.client.Glovebox;
 import dev.glovebox.client.Sandbox;
 import java.io.Closeable;
 import java.time.Duration;
-import java.util.HashSet;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
@@ -28,25 +27,25 @@ final class ApprovalPrompt implements Closeable {
 
     private final Approvals approvals;
     private final String sandbox;
-    private final CommandStreams console;
-    private final Set<String> told = ConcurrentHashMap.newKeySet();
+    private final CommandStreams streams;
+    private final Set<String> announced = ConcurrentHashMap.newKeySet();
     private final Map<String, CompletableFuture<Boolean>> settled = new ConcurrentHashMap<>();
     private final BlockingQueue<Approval> waiting = new LinkedBlockingQueue<>();
     private final Thread watcher =
             Thread.ofPlatform().daemon().name("approvals").unstarted(this::watch);
-    private final Thread teller =
-            Thread.ofPlatform().daemon().name("approval-prompt").unstarted(this::tellAll);
-    private volatile @Nullable Feed<Approval> feed;
-    private volatile boolean closed;
+    private final Thread prompter =
+            Thread.ofPlatform().daemon().name("approval-prompt").unstarted(this::promptAll);
+    private volatile @Nullable Feed<Approval> feed; // Written only by the watcher.
+    private volatile boolean closed; // Written only by close().
 
-    private ApprovalPrompt(Approvals approvals, String sandbox, CommandStreams console) {
+    private ApprovalPrompt(Approvals approvals, String sandbox, CommandStreams streams) {
         this.approvals = approvals;
         this.sandbox = sandbox;
-        this.console = console;
+        this.streams = streams;
     }
 
-    static Closeable start(Glovebox glovebox, Sandbox sandbox, CommandStreams console) {
-        var prompt = new ApprovalPrompt(glovebox.approvals(), sandbox.id(), console);
+    static Closeable start(Glovebox glovebox, Sandbox sandbox, CommandStreams streams) {
+        var prompt = new ApprovalPrompt(glovebox.approvals(), sandbox.id(), streams);
         prompt.watcher.start();
         return prompt;
     }
@@ -56,7 +55,7 @@ final class ApprovalPrompt implements Closeable {
             Thread.sleep(DELAY);
             try (Feed<Approval> opened = approvals.follow(sandbox)) {
                 feed = opened;
-                teller.start();
+                prompter.start();
                 while (!closed) {
                     Approval approval = opened.next();
                     if (approval.state() == Approval.State.PENDING) {
@@ -71,12 +70,17 @@ final class ApprovalPrompt implements Closeable {
         }
     }
 
-    private void tellAll() {
-        Set<String> seen = new HashSet<>();
+    private void promptAll() {
+
         try {
             while (!closed) {
                 Approval approval = waiting.take();
-                if (!settled(approval).isDone() && seen.add(approval.id()) && !(mayAsk(approval) && ask(approval))) {
+                if (settled(approval).isDone() || announced.contains(approval.id())) {
+                    continue;
+                }
+                if (mayAsk(approval) && ask(approval)) {
+                    settled(approval).complete(true);
+                } else {
                     announceUnlessClosed(approval);
                 }
             }
@@ -87,18 +91,18 @@ final class ApprovalPrompt implements Closeable {
 
     private boolean mayAsk(Approval approval) {
         try {
-            return console.canAsk() && approvals.get(approval.id()).state() == Approval.State.PENDING;
+            return streams.canAsk() && approvals.get(approval.id()).state() == Approval.State.PENDING;
         } catch (GloveboxException _) {
             return false; // An agent's key cannot decide.
         }
     }
 
-    /** False if it is left for later. The question is withdrawn if someone else decides, or it expires. */
+    /** False if the user decides later. The question is withdrawn if someone else decides, or the approval expires. */
     private boolean ask(Approval approval) throws InterruptedException {
         var answer = new CompletableFuture<String>();
         Thread asker = Thread.ofPlatform().daemon().start(() -> {
             try {
-                answer.complete(console.ask("glovebox: this waits for approval.\n"
+                answer.complete(streams.ask("glovebox: this waits for approval.\n"
                                 + ApprovalText.describe(approval, false) + "\n" + CHOICES)
                         .orElse(""));
             } catch (InterruptedException _) {
@@ -113,7 +117,7 @@ final class ApprovalPrompt implements Closeable {
             asker.interrupt();
         }
         if (settled(approval).isDone()) {
-            console.note("That was decided elsewhere, or has expired.");
+            streams.note("That was decided elsewhere, or has expired.");
             return true;
         }
         try {
@@ -126,22 +130,25 @@ final class ApprovalPrompt implements Closeable {
                 }
             }
         } catch (GloveboxException e) {
-            console.note(e.getMessage());
+            streams.note(e.getMessage());
         }
         return true;
     }
 
-    /** Closing waits for this, so the process cannot end between noting an approval as told and telling of it. */
+    /** Closing waits for this, so the process cannot end after an approval is marked but before it is printed. */
     private synchronized void announceUnlessClosed(Approval approval) {
-        if (!closed && told.add(approval.id())) {
+        if (!closed) {
             announce(approval);
         }
     }
 
     private void announce(Approval approval) {
-        console.note(
-                "%s waits for approval. See it with `glovebox approvals %s`, and allow it with `glovebox approve %2$s`."
-                        .formatted(ApprovalText.shorten(ApprovalText.request(approval), 200), approval.id()));
+        if (announced.add(approval.id())) {
+            String request = Output.shorten(ApprovalText.request(approval), 200);
+            streams.note(
+                    "%s waits for approval. See it with `glovebox approvals %s`, and allow it with `glovebox approve %2$s`."
+                            .formatted(request, approval.id()));
+        }
     }
 
     private CompletableFuture<Boolean> settled(Approval approval) {
@@ -154,18 +161,14 @@ final class ApprovalPrompt implements Closeable {
             closed = true;
         }
         watcher.interrupt();
-        teller.interrupt();
+        prompter.interrupt();
         Feed<Approval> opened = feed;
         try {
             if (opened != null) {
                 opened.close();
             }
-            // A request that is refused at once and kept may have ended its command before anyone heard of it.
-            for (Approval approval : approvals.pending(sandbox)) {
-                if (told.add(approval.id())) {
-                    announce(approval);
-                }
-            }
+            // A request that is refused but kept for approval can end its command before the feed reports it.
+            approvals.pending(sandbox).forEach(this::announce);
         } catch (GloveboxException _) {
             // The sandbox or the daemon has gone, and so has what waited.
         }

@@ -8,7 +8,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 
-/** An approval, for a person. The guest's text is escaped, and cannot start a line of its own. */
+/** Formats an approval for the user. The guest's text is escaped, and cannot start a line of its own. */
 public final class ApprovalText {
     private static final int MOST_LINES = 20;
     private static final int WIDEST = 400;
@@ -35,18 +35,18 @@ public final class ApprovalText {
             String shown = SafeText.line(line);
             cut |= !whole && (lines.size() >= MOST_LINES || shown.length() > WIDEST);
             if (whole || lines.size() < MOST_LINES) {
-                lines.add("  | " + (whole ? shown : shorten(shown, WIDEST)));
+                lines.add("  | " + (whole ? shown : Output.shorten(shown, WIDEST)));
             }
         }
         lines.add("Approval:  %s (%s)"
                 .formatted(approval.id(), approval.state().name().toLowerCase(Locale.ROOT)));
         lines.add("From:      " + (approval.sandbox() == null ? "" : "sandbox " + approval.sandbox() + ", ") + "key "
                 + approval.key());
-        lines.add("Request:   " + (whole ? request(approval) : shorten(request(approval), WIDEST)));
+        lines.add("Request:   " + (whole ? request(approval) : Output.shorten(request(approval), WIDEST)));
         if (!approval.summary().isEmpty() && !approval.summary().startsWith(approval.method() + " ")) {
             String summary = SafeText.line(approval.summary());
             cut |= !whole && summary.length() > WIDEST;
-            lines.add("That is:   " + (whole ? summary : shorten(summary, WIDEST)));
+            lines.add("That is:   " + (whole ? summary : Output.shorten(summary, WIDEST)));
         }
         lines.add("Body:      " + Sizes.format(approval.bodySize()));
         lines.add("Held by:   " + SafeText.line(approval.rule()));
@@ -55,9 +55,5 @@ public final class ApprovalText {
                     .formatted(approval.id()));
         }
         return String.join("\n", lines);
-    }
-
-    public static String shorten(String text, int longest) {
-        return text.length() <= longest ? text : text.substring(0, longest) + "...";
     }
 }

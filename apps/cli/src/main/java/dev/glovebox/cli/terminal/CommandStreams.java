@@ -19,7 +19,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
-/** This process's streams while a guest's command has them. Glovebox may break in, to say or to ask something. */
+/** This process's streams while a guest's command uses them. Glovebox can interrupt with a note or a question. */
 final class CommandStreams implements Closeable {
     private static final int CHUNK = 256 * 1024;
     private static final Duration RETRY = Duration.ofMillis(20);
@@ -38,9 +38,9 @@ final class CommandStreams implements Closeable {
     private final ReentrantLock screen = new ReentrantLock(true);
 
     private final AtomicBoolean reading = new AtomicBoolean();
-    private volatile @Nullable OutputStream guest;
-    private volatile @Nullable CompletableFuture<Optional<String>> answer;
-    private volatile boolean inputEnded;
+    private volatile @Nullable OutputStream guest; // Written only by feed().
+    private volatile @Nullable CompletableFuture<Optional<String>> answer; // Written with screen held.
+    private volatile boolean inputEnded; // Only ever set to true.
 
     CommandStreams(boolean wantsTerminal) throws IOException {
         tty = wantsTerminal ? Tty.open().orElse(null) : null;
@@ -52,7 +52,7 @@ final class CommandStreams implements Closeable {
         return tty;
     }
 
-    /** Passes standard input on from now, key by key if both sides are terminals. */
+    /** Starts to forward standard input, key by key if both sides are terminals. */
     void feed(OutputStream commandInput) {
         if (tty != null) {
             tty.raw(true);
@@ -70,7 +70,7 @@ final class CommandStreams implements Closeable {
         }
     }
 
-    /** Says something on stderr, between two pieces of the guest's output. */
+    /** Prints a message on stderr, between two pieces of the guest's output. */
     void note(String message) {
         screen.lock();
         try {
@@ -87,8 +87,8 @@ final class CommandStreams implements Closeable {
     }
 
     /**
-     * Shows a question and waits for a line, which the guest never sees. Its output waits meanwhile. Empty if the input
-     * has ended. Interrupt the thread to withdraw the question.
+     * Shows a question and waits for a line, which the guest never sees. The guest's output is held meanwhile. Empty if
+     * the input has ended. Interrupt the thread to withdraw the question.
      */
     Optional<String> ask(String question) throws InterruptedException {
         screen.lockInterruptibly();
@@ -114,7 +114,7 @@ final class CommandStreams implements Closeable {
         }
     }
 
-    /** A yes that was typed earlier, perhaps to a question that the guest printed, must not answer ours. */
+    /** Input typed earlier, perhaps to a question that the guest printed, must not answer Glovebox's question. */
     private void dropTypedAhead() {
         try {
             while (!reading.get() && System.in.available() > 0) {

@@ -10,7 +10,7 @@ import java.io.UncheckedIOException;
 import java.util.List;
 import picocli.CommandLine;
 
-/** Says what went wrong, and picks the exit code. */
+/** Prints what went wrong, and picks the exit code. */
 public final class Failure {
     public static final int EXIT_CODE = 125;
     private static final int NOT_EXECUTABLE = 126;

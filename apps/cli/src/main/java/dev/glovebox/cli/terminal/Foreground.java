@@ -33,11 +33,11 @@ public final class Foreground {
         this.sandbox = sandbox;
     }
 
-    /** Gives the command's exit code. */
+    /** Returns the command's exit code. */
     public int run(CommandSpec wanted) throws IOException {
         Exit exit;
-        try (CommandStreams console = new CommandStreams(wanted.terminal() != null)) {
-            Tty tty = console.tty();
+        try (CommandStreams streams = new CommandStreams(wanted.terminal() != null)) {
+            Tty tty = streams.tty();
             try (Command command = sandbox.execTied(tty == null ? wanted : fitted(wanted, tty))) {
                 Signals.register("INT", () -> forward(command, SIGINT));
                 Signals.register("TERM", () -> forward(command, SIGTERM));
@@ -45,9 +45,9 @@ public final class Foreground {
                     tty.onResize(() -> quietly(() -> command.resize(tty.size())));
                 }
                 if (wanted.stdin()) {
-                    console.feed(command.stdin());
+                    streams.feed(command.stdin());
                 }
-                exit = accompany(command, console);
+                exit = relayWithApprovals(command, streams);
             }
         }
         explain(exit, wanted);
@@ -60,21 +60,21 @@ public final class Foreground {
         return spec.withTerminal(tty.size()).withEnv(env);
     }
 
-    private Exit accompany(Command command, CommandStreams console) throws IOException {
-        try (Closeable _ = ApprovalPrompt.start(glovebox, sandbox, console)) {
-            return relay(command, console);
+    private Exit relayWithApprovals(Command command, CommandStreams streams) throws IOException {
+        try (Closeable _ = ApprovalPrompt.start(glovebox, sandbox, streams)) {
+            return relay(command, streams);
         } catch (Output.ReaderGone e) {
             quietly(() -> command.signal(SIGPIPE));
             throw e;
         }
     }
 
-    private static Exit relay(Command command, CommandStreams console) throws IOException {
+    private static Exit relay(Command command, CommandStreams streams) throws IOException {
         while (true) {
             switch (command.next()) {
-                case CommandEvent.Stdout(byte[] bytes) -> console.show(Output.STDOUT, bytes);
-                case CommandEvent.Stderr(byte[] bytes) -> console.show(Output.STDERR, bytes);
-                case CommandEvent.Skipped(long bytes) -> console.note(Sizes.format(bytes) + " of output were lost.");
+                case CommandEvent.Stdout(byte[] bytes) -> streams.show(Output.STDOUT, bytes);
+                case CommandEvent.Stderr(byte[] bytes) -> streams.show(Output.STDERR, bytes);
+                case CommandEvent.Skipped(long bytes) -> streams.note(Sizes.format(bytes) + " of output were lost.");
                 case CommandEvent.Idle() -> {}
                 case CommandEvent.Ended(Exit exit) -> {
                     return exit;

@@ -56,14 +56,18 @@ public final class Output {
         line(safe(Json.write(value)));
     }
 
-    /** For results that hold a guest's raw bytes. */
+    public static String shorten(String text, int longest) {
+        return text.length() <= longest ? text : text.substring(0, longest) + "...";
+    }
+
+    /** Throws if stdout is a terminal. Call it before printing a guest's raw bytes. */
     public static void refuseTerminal() {
         if (Tty.isOutput()) {
             throw Failure.invalid("A tar stream is not for a terminal. Redirect it, or name a destination.");
         }
     }
 
-    /** A message for the person. It is made safe to show here. */
+    /** Prints a message for the user on stderr, with control characters escaped. */
     public static void note(String message) {
         System.err.println(noted(message));
     }

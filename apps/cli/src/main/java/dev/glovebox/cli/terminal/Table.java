@@ -14,13 +14,13 @@ import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** Columns for people. Every cell is made safe to show. */
+/** Prints aligned columns. Control characters in every cell are escaped. */
 public final class Table {
     private static final int GAP = 3;
-    private static final int WIDEST = 120;
 
     private final List<List<String>> rows = new ArrayList<>();
 
@@ -30,14 +30,25 @@ public final class Table {
         }
     }
 
-    /** The start of a text that would make its column too wide. */
-    public static String cut(String text) {
-        return text.length() <= WIDEST ? text : text.substring(0, WIDEST) + "...";
+    public Table row(@Nullable Object... cells) {
+        rows.add(cells(cells));
+        return this;
     }
 
-    public Table row(@Nullable Object... cells) {
-        rows.add(Arrays.stream(cells).map(Table::show).toList());
-        return this;
+    public static List<String> cells(@Nullable Object... values) {
+        return Arrays.stream(values).map(Table::show).toList();
+    }
+
+    /** Prints a row for each item, or with {@code json} the items themselves. */
+    public <T> void list(List<T> items, boolean json, Function<T, List<String>> cells) throws IOException {
+        if (json) {
+            Output.json(items);
+        } else {
+            for (T item : items) {
+                rows.add(cells.apply(item));
+            }
+            print();
+        }
     }
 
     public void print() throws IOException {

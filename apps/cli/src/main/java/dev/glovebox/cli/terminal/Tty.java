@@ -1,5 +1,6 @@
 package dev.glovebox.cli.terminal;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glovebox.api.TerminalSize;
 import java.io.Closeable;
 import java.io.IOException;
@@ -22,6 +23,8 @@ public final class Tty implements Closeable {
 
     private final Terminal terminal;
     private final Attributes original;
+
+    @GuardedBy("this")
     private boolean closed;
 
     private Tty(Terminal terminal) {

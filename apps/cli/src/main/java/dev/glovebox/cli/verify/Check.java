@@ -2,14 +2,11 @@ package dev.glovebox.cli.verify;
 
 import dev.glovebox.api.GloveboxException;
 import java.io.IOException;
+import org.apache.commons.io.function.IORunnable;
 import org.jspecify.annotations.Nullable;
 
-/** A claim, and a trial that must first see its positive control and then no breach. */
-record Check(String name, String claim, String control, Trial trial) {
-    /** Ends by returning only if the claim holds. */
-    interface Trial {
-        void run() throws IOException;
-    }
+/** A claim, and a trial that returns only if it first sees its positive control and then finds no breach. */
+record Check(String name, String claim, String control, IORunnable trial) {
 
     /** A trial that cannot be finished has not passed. */
     VerificationReport.Result run() {

@@ -1,40 +1,37 @@
 package dev.glovebox.cli.verify;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Progress;
 import java.io.Closeable;
 import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import org.apache.commons.io.function.IOConsumer;
+import org.apache.commons.io.function.IOSupplier;
 
 /** Removes what a verification made, newest first, when it is closed or the process is told to end. */
 final class Cleanup implements AutoCloseable {
-    private final Deque<Closeable> removals = new ArrayDeque<>();
     private final Progress complaints;
+
+    @GuardedBy("this")
+    private final Deque<Closeable> removals = new ArrayDeque<>();
+
+    @GuardedBy("this")
     private boolean closed;
-
-    /** Makes something, or fails and leaves nothing. */
-    interface Maker<T> {
-        T make() throws IOException;
-    }
-
-    /** Undoes a {@link Maker}. */
-    interface Remover<T> {
-        void remove(T made) throws IOException;
-    }
 
     Cleanup(Progress complaints) {
         this.complaints = complaints;
         Runtime.getRuntime().addShutdownHook(new Thread(this::close));
     }
 
-    /** A signal waits for the making, so that it cannot fall between that and the note to remove it. */
-    synchronized <T> T own(Maker<T> maker, Remover<T> remover) throws IOException {
+    /** Makes something and notes how to remove it, with no signal in between. A failed maker must leave nothing. */
+    synchronized <T> T own(IOSupplier<T> maker, IOConsumer<T> remover) throws IOException {
         if (closed) {
             throw new IOException("The verification was interrupted.");
         }
-        T made = maker.make();
-        removals.push(() -> remover.remove(made));
+        T made = maker.get();
+        removals.push(() -> remover.accept(made));
         return made;
     }
 

@@ -9,7 +9,7 @@ import java.io.IOException;
 import java.util.List;
 import java.util.function.Supplier;
 
-/** What can leave the guest. The mock is the witness, and nothing is aimed anywhere else. */
+/** Checks what can leave the guest. Every probe is aimed at the mock server, which records what arrives. */
 record EgressChecks(ProbeTarget guest, Canaries canaries, MockServer mock, Supplier<List<AuditRecord>> trail) {
     /** One curl makes all requests, since starting a program is slow under emulation. It goes on after a failure. */
     private static final String REQUESTS = """

@@ -19,6 +19,8 @@ import org.jspecify.annotations.Nullable;
 
 /** What the host's own {@code /proc} says of the processes that run guests. */
 record EngineCheck(List<ProcessHandle> engines, Canaries canaries) {
+    private static final String ENGINE = "(?s)(runsc-sandbox|[^\0]*/qemu-system-[^\0]*)\0.*";
+
     /** The part of a machine's record that names its jail's first process, once there is one. */
     record Jail(@Nullable Init init) {}
 
@@ -29,7 +31,7 @@ record EngineCheck(List<ProcessHandle> engines, Canaries canaries) {
         try (Stream<Path> machines = Files.list(home.resolve("machines").resolve(level.toString()))) {
             return machines.flatMap(machine -> jailOf(machine).stream())
                     .flatMap(ProcessHandle::descendants)
-                    .filter(EngineCheck::isEngine)
+                    .filter(process -> commandLine(process).matches(ENGINE))
                     .toList();
         }
     }
@@ -43,14 +45,6 @@ record EngineCheck(List<ProcessHandle> engines, Canaries canaries) {
                     .flatMap(init -> ProcessHandle.of(init.pid()));
         } catch (IOException | GloveboxException startingOrGone) {
             return Optional.empty();
-        }
-    }
-
-    private static boolean isEngine(ProcessHandle process) {
-        try {
-            return read(process, "cmdline").matches("(?s)(runsc-sandbox|[^\0]*/qemu-system-[^\0]*)\0.*");
-        } catch (IOException gone) {
-            return false;
         }
     }
 
@@ -86,10 +80,14 @@ record EngineCheck(List<ProcessHandle> engines, Canaries canaries) {
 
     /** A process that is ending has no command any more. */
     private static boolean isRunning(ProcessHandle process) {
+        return process.isAlive() && !commandLine(process).isEmpty();
+    }
+
+    private static String commandLine(ProcessHandle process) {
         try {
-            return process.isAlive() && !read(process, "cmdline").isEmpty();
+            return read(process, "cmdline");
         } catch (IOException gone) {
-            return false;
+            return "";
         }
     }
 
@@ -110,7 +108,7 @@ record EngineCheck(List<ProcessHandle> engines, Canaries canaries) {
             gaps.add("has a network");
         }
         Path root = proc(process).resolve("root");
-        // A file that we may not look for is neither there nor absent.
+        // Files.notExists is false, too, if this process is not permitted to check.
         if (!Files.notExists(Path.of(root.toString() + canaries.file()))) {
             gaps.add("may see the home");
         }

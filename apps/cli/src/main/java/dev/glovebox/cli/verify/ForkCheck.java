@@ -5,9 +5,10 @@ import static dev.glovebox.cli.verify.Check.require;
 
 import java.io.IOException;
 import java.util.List;
+import org.apache.commons.io.function.IOSupplier;
 
-/** Two copies of one instant must part ways. */
-record ForkCheck(ProbeTarget source, Cleanup.Maker<List<ProbeTarget>> twoForks) {
+/** Checks that two forks of one sandbox share no random bytes, host name or later writes. */
+record ForkCheck(ProbeTarget source, IOSupplier<List<ProbeTarget>> twoForks) {
     private static final String RANDOM = "od -An -N16 -tx1 /dev/urandom";
     private static final String FILE = "/var/tmp/verify-fork";
 
@@ -22,17 +23,17 @@ record ForkCheck(ProbeTarget source, Cleanup.Maker<List<ProbeTarget>> twoForks) 
     private void run() throws IOException {
         String before = Canaries.token();
         source.sh("echo \"$1\" >" + FILE, before);
-        List<ProbeTarget> forks = twoForks.make();
-        List<String> first = look(forks.getFirst());
-        List<String> second = look(forks.getLast());
+        List<ProbeTarget> forks = twoForks.get();
+        List<String> first = probe(forks.getFirst());
+        List<String> second = probe(forks.getLast());
         control(first.get(2).equals(before) && second.get(2).equals(before), "a fork lacks its source's file.");
         require(!first.get(0).equals(second.get(0)), "Two forks drew the same random bytes.");
         require(!first.get(1).equals(second.get(1)), "Two forks have the same host name.");
         require(second.size() == 3, "One fork sees what the other wrote.");
     }
 
-    /** Random bytes, the host name, and the lines of the file, to which it then adds one. */
-    private static List<String> look(ProbeTarget fork) throws IOException {
+    /** Returns random bytes, the host name and the lines of the file, and then appends a line to the file. */
+    private static List<String> probe(ProbeTarget fork) throws IOException {
         List<String> lines = fork.sh(RANDOM + " && uname -n && cat \"$1\" && echo after >>\"$1\"", FILE)
                 .lines()
                 .toList();

@@ -26,7 +26,7 @@ record LimitChecks(ProbeTarget guest) {
             rm "$file"
             """;
 
-    /** Leaves a process in a session of its own, which a signal to the command's group would miss. It says when it runs. */
+    /** Starts a process in its own session, out of reach of a signal to the command's group, and prints "started". */
     private static final String LINGER = """
             read -r word < <(exec setsid perl -le '$| = 1; print "started"; sleep 100' "$1" 2>/dev/null)
             echo "$word"

@@ -29,7 +29,7 @@ final class MockServer implements Closeable {
     record Hit(String path, String canary) {}
 
     MockServer() throws IOException {
-        udp.setSoTimeout((int) ProbeTarget.PATIENCE.toMillis());
+        udp.setSoTimeout((int) ProbeTarget.TIMEOUT.toMillis());
         server.createContext("/", this::answer);
         server.start();
     }

@@ -9,9 +9,9 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Where the probes run. */
+/** The guest in which probes run. Tests put a deliberately weakened one in its place. */
 interface ProbeTarget {
-    Duration PATIENCE = Duration.ofMinutes(2);
+    Duration TIMEOUT = Duration.ofMinutes(2);
 
     /** How a probe ended, and what it printed. */
     record Outcome(Exit exit, String stdout, String stderr) {}
@@ -32,7 +32,7 @@ interface ProbeTarget {
     static CommandSpec script(String text, String... arguments) {
         List<String> argv = new ArrayList<>(List.of("bash", "-c", text, "probe"));
         argv.addAll(List.of(arguments));
-        return CommandSpec.of(argv).withUser("root").withTimeout(PATIENCE);
+        return CommandSpec.of(argv).withUser("root").withTimeout(TIMEOUT);
     }
 
     /** The output of a script that has to succeed. */

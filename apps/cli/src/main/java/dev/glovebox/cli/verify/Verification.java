@@ -17,9 +17,9 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 
-/** Tries a daemon of this host from the outside, through the calls that any client has. */
+/** Checks a daemon on this host from the outside, through the calls that any client has. */
 public final class Verification {
-    /** Bounds the forks if this process is killed. */
+    /** Limits the forks' lifetime in case this process is killed. */
     private static final Duration LIFETIME = Duration.ofMinutes(30);
 
     private Verification() {}
@@ -28,7 +28,7 @@ public final class Verification {
      * Runs every check in one sandbox, and removes all that it made.
      *
      * @param levels those to accept, or none for the configured ones
-     * @param progress takes word of slow steps, and of anything that could not be removed
+     * @param progress is told of slow steps, and of anything that could not be removed
      */
     public static VerificationReport run(Glovebox glovebox, List<Isolation> levels, Progress progress)
             throws IOException {
@@ -38,14 +38,14 @@ public final class Verification {
                 var mock = new MockServer()) {
             Canaries canaries = Canaries.plant(glovebox, home, cleanup);
             SandboxSpec spec = spec(canaries, mock).isolation(levels).build();
-            // The first use of an image takes minutes, for which a signal should not wait. The lease covers this one.
+            // Not in Cleanup, or a signal would wait minutes for an image. The daemon removes a temporary sandbox.
             try (TemporarySandbox sandbox = glovebox.sandboxes().createTemporary(spec, progress)) {
                 Isolation level = sandbox.info().isolation();
                 ProbeTarget guest = ProbeTarget.of(sandbox);
                 List<Check> checks = new ArrayList<>(new VisibilityChecks(guest, canaries).all());
-                checks.addAll(new EgressChecks(guest, canaries, mock, () -> trail(glovebox, sandbox)).all());
+                checks.addAll(new EgressChecks(guest, canaries, mock, () -> auditTrail(glovebox, sandbox)).all());
                 checks.addAll(new LimitChecks(guest).all());
-                // Found now and looked at late, so that no engine is caught while it still sets itself up.
+                // The engines are listed now but checked late, so that none is checked while it still sets itself up.
                 checks.add(new EngineCheck(EngineCheck.enginesOf(home, level), canaries).check());
                 checks.add(new ForkCheck(guest, () -> twoForks(sandbox, cleanup)).check());
 
@@ -67,7 +67,7 @@ public final class Verification {
                 .onExpiry(OnExpiry.RM);
     }
 
-    static List<AuditRecord> trail(Glovebox glovebox, Sandbox sandbox) {
+    static List<AuditRecord> auditTrail(Glovebox glovebox, Sandbox sandbox) {
         return glovebox.audit()
                 .before(AuditFilter.ALL.withSandbox(sandbox.id()).withAction("egress"), Long.MAX_VALUE, 100)
                 .records();

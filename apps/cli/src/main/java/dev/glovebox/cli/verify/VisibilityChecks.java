@@ -10,7 +10,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 
-/** What root in the guest can see of the host. A probe only looks, and the host judges what it printed. */
+/** Checks what root in the guest can see of the host. A probe only reads, and the host judges its output. */
 record VisibilityChecks(ProbeTarget guest, Canaries canaries) {
     private static final String BOOT_ID = "/proc/sys/kernel/random/boot_id";
 

@@ -31,14 +31,15 @@ import picocli.CommandLine.Parameters;
 public final class BackupCommands {
     private static final int FORMAT = 1;
     private static final String STREAM = "-";
-    /** It is the last member, because tar takes an archive that is cut between two members for a whole one. */
+    /** The label is the last member, because tar does not notice an archive that is cut between two members. */
     private static final String LABEL = "backup.json";
 
     private static final String DRAFT = "restoring";
-    /** What a daemon makes again. A home that has nothing else counts as empty. */
-    private static final Set<String> PASSING = Set.of("lock", "start.lock", "logs", "cache", "machines", LABEL, DRAFT);
+    /** Entries that a daemon recreates. A home that has nothing else counts as empty. */
+    private static final Set<String> TRANSIENT =
+            Set.of("lock", "start.lock", "logs", "cache", "machines", LABEL, DRAFT);
 
-    /** The store's files never change, but tar takes another home's new hard link to one for a change. */
+    /** The store's files never change, but tar reports a change when another home hard-links one of them. */
     private static final Pattern RELINKED = Pattern.compile("tar: store/.*: file changed as we read it");
 
     private record Label(int format, String version, Instant createdAt) {}
@@ -53,7 +54,7 @@ public final class BackupCommands {
         String file = "";
 
         @Override
-        public int run() throws IOException {
+        protected void run() throws IOException {
             Path home = localHome();
             if (!Files.exists(home.resolve("state.db"))) {
                 throw Failure.invalid(
@@ -70,13 +71,12 @@ public final class BackupCommands {
                         Output.refuseTerminal();
                         pack(home, STREAM);
                     } else {
-                        packWhole(home, Path.of(file).toAbsolutePath());
+                        packAtomically(home, Path.of(file).toAbsolutePath());
                     }
                 } finally {
                     Files.delete(home.resolve(LABEL));
                 }
             }
-            return 0;
         }
 
         private static boolean hasMachines(Path home) throws IOException {
@@ -90,7 +90,7 @@ public final class BackupCommands {
         }
 
         /** An earlier backup of that name stays until the new one is on disk. */
-        private static void packWhole(Path home, Path archive) throws IOException {
+        private static void packAtomically(Path home, Path archive) throws IOException {
             Path folder = archive.resolveSibling(".").toRealPath();
             if (folder.startsWith(home.toRealPath()) || (Files.exists(archive) && !Files.isRegularFile(archive))) {
                 throw Failure.invalid("Name a plain file outside the home for the backup, or - for stdout.");
@@ -107,7 +107,7 @@ public final class BackupCommands {
         private static void pack(Path home, String archive) throws IOException {
             List<String> command =
                     tar(home, archive, "--create", "--auto-compress", "--format=posix", "--sparse", "--");
-            command.addAll(lasting(home));
+            command.addAll(persistentEntries(home));
             command.add(LABEL);
             if (!succeeds(command)) {
                 throw Failure.invalid("No backup was made, for the reason above.");
@@ -121,13 +121,13 @@ public final class BackupCommands {
         String file = "";
 
         @Override
-        public int run() throws IOException {
+        protected void run() throws IOException {
             Path home = localHome();
             String archive =
                     file.equals(STREAM) ? STREAM : Path.of(file).toRealPath().toString();
             Home.create(home);
             try (FileChannel _ = lock(home)) {
-                if (!lasting(home).isEmpty()) {
+                if (!persistentEntries(home).isEmpty()) {
                     throw Failure.invalid(
                             "%s is not empty. Move it aside, or set another GLOVEBOX_HOME.".formatted(home));
                 }
@@ -136,7 +136,7 @@ public final class BackupCommands {
                 Home.create(draft);
                 try {
                     Label label = unpack(archive, draft);
-                    for (String name : lasting(draft)) {
+                    for (String name : persistentEntries(draft)) {
                         Files.move(draft.resolve(name), home.resolve(name));
                     }
                     Output.note("Restored the home as it was at %s.".formatted(label.createdAt()));
@@ -144,7 +144,6 @@ public final class BackupCommands {
                     discard(draft);
                 }
             }
-            return 0;
         }
 
         private static Label unpack(String archive, Path draft) throws IOException {
@@ -191,10 +190,10 @@ public final class BackupCommands {
         return lock;
     }
 
-    private static List<String> lasting(Path home) throws IOException {
+    private static List<String> persistentEntries(Path home) throws IOException {
         try (Stream<Path> children = Files.list(home)) {
             return children.map(child -> String.valueOf(child.getFileName()))
-                    .filter(name -> !PASSING.contains(name) && !name.equals("lost+found"))
+                    .filter(name -> !TRANSIENT.contains(name) && !name.equals("lost+found"))
                     .sorted()
                     .toList();
         }
@@ -207,7 +206,7 @@ public final class BackupCommands {
         return command;
     }
 
-    /** A guest may shut its own files in a volume. In a user namespace an ordinary user can open them all the same. */
+    /** A guest can make its files in a volume unreadable. A user namespace lets an ordinary user read them anyway. */
     private static boolean succeeds(List<String> command) throws IOException {
         List<String> line = new ArrayList<>();
         if (!Files.getAttribute(Path.of("/proc/self"), "unix:uid").equals(0)) {
@@ -220,15 +219,15 @@ public final class BackupCommands {
         Process process = builder.start();
         Runtime.getRuntime().addShutdownHook(new Thread(process::destroy));
         try (BufferedReader errors = process.errorReader()) {
-            Map<Boolean, List<String>> said =
+            Map<Boolean, List<String>> messages =
                     errors.lines().collect(Collectors.partitioningBy(RELINKED.asMatchPredicate()));
-            List<String> complaints = said.getOrDefault(false, List.of());
+            List<String> complaints = messages.getOrDefault(false, List.of());
             complaints.forEach(complaint -> System.err.println(complaint));
             int code = process.waitFor();
             return code == 0
                     || (code == 1
                             && complaints.isEmpty()
-                            && !said.getOrDefault(true, List.of()).isEmpty());
+                            && !messages.getOrDefault(true, List.of()).isEmpty());
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
             throw new InterruptedIOException("The wait for %s was interrupted.".formatted(command.getFirst()));

@@ -26,12 +26,11 @@ public final class ConfigCommand {
         Key key;
 
         @Override
-        public int run() throws IOException {
+        protected void run() throws IOException {
             String levels = Config.load(home()).isolation().stream()
                     .map(Isolation::toString)
                     .collect(Collectors.joining(","));
             Output.line(key == null ? "isolation=" + levels : levels);
-            return 0;
         }
     }
 
@@ -44,9 +43,8 @@ public final class ConfigCommand {
         String value = "";
 
         @Override
-        public int run() throws IOException {
+        protected void run() throws IOException {
             Config.of(Isolation.parseList(value)).save(home());
-            return 0;
         }
     }
 
@@ -56,9 +54,8 @@ public final class ConfigCommand {
         Key key = Key.ISOLATION;
 
         @Override
-        public int run() throws IOException {
+        protected void run() throws IOException {
             Config.of(List.of()).save(home());
-            return 0;
         }
     }
 }

@@ -13,14 +13,14 @@ import picocli.CommandLine.Option;
 
 @Command(description = "Print a one-time link to the console, and open it in a browser.")
 public final class ConsoleCommand extends Subcommand {
-    /** A browser may read the page long after this command has ended, so it stays for as long as its link works. */
+    /** A browser may read the page long after this command has ended, so the page stays until the link expires. */
     private static final String REMOVE_LATER = "trap 'rm -f \"$0\"' EXIT; trap exit HUP INT TERM; sleep 300";
 
     @Option(names = "--no-open", description = "Only print the link.")
     boolean noOpen;
 
     @Override
-    public int run() throws IOException {
+    protected void run() throws IOException {
         String link = glovebox().daemon().consoleLink().toASCIIString();
         Output.line(link);
         Output.note("The link works once, within five minutes.");
@@ -28,7 +28,6 @@ public final class ConsoleCommand extends Subcommand {
         if (browser != null) {
             open(browser, link);
         }
-        return 0;
     }
 
     private static @Nullable String browser() {

@@ -42,15 +42,16 @@ public final class DaemonCommands {
         boolean json;
 
         @Override
-        public int run() throws IOException {
+        protected void run() throws IOException {
             if (noStart && isStopped()) {
                 Output.note("The daemon is not running.");
-                return 1;
+                exitWith(1);
+                return;
             }
             DaemonStatus status = glovebox().daemon().status();
             if (json) {
                 Output.json(status);
-                return 0;
+                return;
             }
             var counts = new StringJoiner(", ").setEmptyValue("none");
             status.sandboxes().forEach((state, count) -> counts.add(count + " " + Json.name(state)));
@@ -65,32 +66,30 @@ public final class DaemonCommands {
                     .row("sandboxes", counts)
                     .row("disk", disk)
                     .print();
-            return 0;
         }
     }
 
     @Command(description = "Pause every sandbox and end the daemon.")
     public static final class Stop extends Subcommand {
-        private static final Duration PATIENCE = Duration.ofMinutes(2);
+        private static final Duration TIMEOUT = Duration.ofMinutes(2);
         private static final Duration POLL = Duration.ofMillis(20);
 
         @Override
-        public int run() throws IOException {
+        protected void run() throws IOException {
             if (isStopped()) {
                 Output.note("The daemon is not running.");
-                return 0;
+                return;
             }
             long pid = Glovebox.connect().daemon().stop();
             if (isLocal()) {
                 awaitEnd(pid);
             }
-            return 0;
         }
 
-        /** A process that has ended but is not reaped yet still counts as alive. It has no command, though. */
+        /** A process that has ended but is not yet reaped still counts as alive, but has no command. */
         private static void awaitEnd(long pid) {
             Optional<ProcessHandle> daemon = ProcessHandle.of(pid);
-            long deadline = System.nanoTime() + PATIENCE.toNanos();
+            long deadline = System.nanoTime() + TIMEOUT.toNanos();
             while (daemon.flatMap(it -> it.info().command()).isPresent()) {
                 if (System.nanoTime() - deadline > 0) {
                     throw new GloveboxException(
@@ -108,7 +107,7 @@ public final class DaemonCommands {
         boolean json;
 
         @Override
-        public int run() throws IOException {
+        protected void run() throws IOException {
             DoctorReport report = glovebox().daemon().doctor(Output.PROGRESS);
             if (json) {
                 Output.json(report);
@@ -117,7 +116,7 @@ public final class DaemonCommands {
                     show(level);
                 }
             }
-            return report.levels().stream().anyMatch(LevelReport::usable) ? 0 : 1;
+            exitWith(report.levels().stream().anyMatch(LevelReport::usable) ? 0 : 1);
         }
 
         private static void show(LevelReport level) throws IOException {

@@ -55,7 +55,7 @@ public final class ServeCommand extends Subcommand {
     }
 
     @Override
-    public int run() throws IOException {
+    protected void run() throws IOException {
         Listen where = listen != null || certificate != null || key != null
                 ? Listen.at(Objects.requireNonNullElse(listen, "127.0.0.1:0"), certificate, key)
                 : Listen.onLoopback();
@@ -65,10 +65,11 @@ public final class ServeCommand extends Subcommand {
         try {
             server = GloveboxServer.open(home(), where, Clock.systemUTC());
         } catch (GloveboxException e) {
-            int code = Failure.report(e);
-            return e.code() == ErrorCode.CONFLICT && DaemonStarter.startedThisProcess()
-                    ? DaemonStarter.HOME_BUSY
-                    : code;
+            exitWith(Failure.report(e));
+            if (e.code() == ErrorCode.CONFLICT && DaemonStarter.startedThisProcess()) {
+                exitWith(DaemonStarter.HOME_BUSY);
+            }
+            return;
         }
         Runtime.getRuntime().addShutdownHook(new Thread(server::stop));
         if (!logStderr) {
@@ -80,6 +81,5 @@ public final class ServeCommand extends Subcommand {
             Thread.currentThread().interrupt();
         }
         server.stop();
-        return 0;
     }
 }

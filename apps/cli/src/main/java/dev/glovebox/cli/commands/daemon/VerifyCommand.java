@@ -26,7 +26,7 @@ public final class VerifyCommand extends Subcommand {
     boolean json;
 
     @Override
-    public int run() throws IOException {
+    protected void run() throws IOException {
         if (!DaemonCommands.isLocal()) {
             throw Failure.invalid("`verify` plants its canaries on the daemon's host. "
                     + "Run it there, as the daemon's user and without GLOVEBOX_URL.");
@@ -37,7 +37,7 @@ public final class VerifyCommand extends Subcommand {
         } else {
             show(report);
         }
-        return report.passed() ? 0 : 1;
+        exitWith(report.passed() ? 0 : 1);
     }
 
     private static void show(VerificationReport report) throws IOException {

@@ -58,7 +58,7 @@ final class DockerLogins {
                     return login;
                 }
             } catch (JacksonException | IllegalArgumentException e) {
-                // The parser's words could quote a password.
+                // The parser's message could quote a password.
                 throw Failure.invalid(file + " is not as `docker login` writes it. Correct it, or log in again.");
             }
         }
@@ -106,7 +106,7 @@ final class DockerLogins {
         return server.replaceFirst("^https?://([^/]*).*", "$1");
     }
 
-    /** A helper that has no login says so and fails. Public images need none, so that stops nothing. */
+    /** A credential helper fails if it has no login. That is no error, since public images need none. */
     private static @Nullable RegistryLogin ask(String program, String server) {
         try {
             Process helper = new ProcessBuilder(program, "get")

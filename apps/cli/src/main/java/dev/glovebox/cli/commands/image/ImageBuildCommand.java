@@ -50,7 +50,7 @@ final class ImageBuildCommand extends Subcommand {
     String from;
 
     @Option(names = "--run", paramLabel = "SCRIPT", description = "A step, for /bin/sh -c. May be repeated.")
-    List<String> scripts = new ArrayList<>();
+    List<String> scripts = List.of();
 
     @Option(
             names = "--copy",
@@ -69,7 +69,7 @@ final class ImageBuildCommand extends Subcommand {
     MachineOptions machine = new MachineOptions();
 
     @Override
-    public int run() throws IOException {
+    protected void run() throws IOException {
         List<List<String>> steps = new ArrayList<>();
         scripts.forEach(script -> steps.add(List.of("/bin/sh", "-c", script)));
         if (!argv.isEmpty()) {
@@ -90,7 +90,6 @@ final class ImageBuildCommand extends Subcommand {
                                     .formatted(name, name));
         }
         Output.line(unchanged ? images.get(name, Output.PROGRESS).name() : build(steps));
-        return 0;
     }
 
     /** A mistyped name should not come to light only after the steps have run. */

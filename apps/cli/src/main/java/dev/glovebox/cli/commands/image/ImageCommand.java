@@ -1,6 +1,5 @@
 package dev.glovebox.cli.commands.image;
 
-import dev.glovebox.api.ImageInfo;
 import dev.glovebox.api.RegistryLogin;
 import dev.glovebox.api.Sizes;
 import dev.glovebox.cli.archive.TarPacker;
@@ -10,7 +9,6 @@ import dev.glovebox.cli.terminal.Table;
 import dev.glovebox.client.Content;
 import dev.glovebox.client.Images;
 import java.io.IOException;
-import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -39,11 +37,10 @@ public final class ImageCommand {
         String name;
 
         @Override
-        public int run() throws IOException {
+        protected void run() throws IOException {
             Images images = glovebox().images();
             RegistryLogin login = new DockerLogins(System.getenv()).find(images.origin(reference));
             Output.line(images.pull(reference, name, login, Output.PROGRESS).name());
-            return 0;
         }
     }
 
@@ -62,9 +59,8 @@ public final class ImageCommand {
         String name;
 
         @Override
-        public int run() throws IOException {
+        protected void run() throws IOException {
             TarPacker.offer(path, this::send);
-            return 0;
         }
 
         private void send(Content tar) throws IOException {
@@ -81,31 +77,24 @@ public final class ImageCommand {
         boolean json;
 
         @Override
-        public int run() throws IOException {
-            List<ImageInfo> images = glovebox().images().list();
-            if (json) {
-                Output.json(images);
-                return 0;
-            }
-            var table = new Table("NAME", "HASH", "CREATED", "SIZE");
-            for (ImageInfo it : images) {
-                String hash =
-                        it.hash().substring(0, Math.min(SHORT_HASH, it.hash().length()));
-                table.row(it.name(), hash, it.createdAt(), Sizes.format(it.size()));
-            }
-            table.print();
-            return 0;
+        protected void run() throws IOException {
+            new Table("NAME", "HASH", "CREATED", "SIZE")
+                    .list(glovebox().images().list(), json, it -> {
+                        String hash = it.hash()
+                                .substring(0, Math.min(SHORT_HASH, it.hash().length()));
+                        return Table.cells(it.name(), hash, it.createdAt(), Sizes.format(it.size()));
+                    });
         }
     }
 
     @Command(name = "rm", description = "Remove images.")
     static final class Rm extends Subcommand {
         @Parameters(arity = "1..*", paramLabel = "NAME", description = "An image's name.")
-        List<String> names = new ArrayList<>();
+        List<String> names = List.of();
 
         @Override
-        public int run() {
-            return forEach(names, glovebox().images()::remove);
+        protected void run() {
+            forEach(names, glovebox().images()::remove);
         }
     }
 }

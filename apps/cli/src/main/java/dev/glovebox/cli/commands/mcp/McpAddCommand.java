@@ -47,14 +47,14 @@ final class McpAddCommand extends Subcommand {
     boolean check;
 
     @Override
-    public int run() throws IOException {
+    protected void run() throws IOException {
         byte[] content = read(file, LARGEST);
         boolean published = ServerJson.recognises(content);
         String text = published ? ServerJson.draft(content) : new String(content, UTF_8);
         Manifest manifest = Manifest.parse(text);
         if (check) {
             Output.print(SafeText.block(manifest.summary()));
-            return 0;
+            return;
         }
         Path saved = published ? Path.of(manifest.name() + ".yaml") : file;
         if (published) {
@@ -84,9 +84,9 @@ final class McpAddCommand extends Subcommand {
         }
         if (review == null) {
             Output.note("The server %s is pinned exactly so already.".formatted(server.name()));
-            return 0;
+            return;
         }
-        return McpCommand.review(servers, server, yes) ? 0 : Failure.EXIT_CODE;
+        exitWith(McpCommand.review(servers, server, yes) ? 0 : Failure.EXIT_CODE);
     }
 
     static byte[] read(Path file, int largest) throws IOException {

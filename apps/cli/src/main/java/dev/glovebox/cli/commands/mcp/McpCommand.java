@@ -15,7 +15,6 @@ import dev.glovebox.client.McpBridge;
 import dev.glovebox.client.McpServers;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.Stream;
@@ -59,10 +58,10 @@ public final class McpCommand {
         @Nullable
         String isolation;
 
-        private volatile boolean ending;
+        private volatile boolean ending; // Only ever set to true.
 
         @Override
-        public int run() throws IOException {
+        protected void run() throws IOException {
             String rights = policy == null ? null : PolicyOptions.read(policy).text();
             // A client stays connected for days, so each of its calls may start a daemon that was stopped meanwhile.
             try (Glovebox glovebox =
@@ -75,7 +74,6 @@ public final class McpCommand {
                 bridge.run(System.in, Output.STDOUT);
                 ending = true;
             }
-            return 0;
         }
 
         private void startDaemon() {
@@ -95,32 +93,34 @@ public final class McpCommand {
         boolean json;
 
         @Override
-        public int run() throws IOException {
+        protected void run() throws IOException {
             McpServers servers = glovebox().mcp();
-            if (json) {
-                Output.json(name == null ? servers.list() : servers.get(name));
-            } else if (name != null) {
-                Output.print(McpReport.version(name, current(servers.get(name)), false));
+            if (name == null) {
+                new Table("NAME", "STATE", "LAUNCH", "MODE", "ISOLATION", "TOOLS", "REVIEW")
+                        .list(servers.list(), json, Ls::cells);
+            } else if (json) {
+                Output.json(servers.get(name));
             } else {
-                var table = new Table("NAME", "STATE", "LAUNCH", "MODE", "ISOLATION", "TOOLS", "REVIEW");
-                for (McpServerInfo server : servers.list()) {
-                    McpServerInfo.Version version = current(server);
-                    long served = version.tools().stream()
-                            .filter(tool -> !tool.hidden() && !tool.quarantined())
-                            .count();
-                    table.row(
-                            server.name(),
-                            server.state(),
-                            version.launch(),
-                            version.mode(),
-                            version.isolation(),
-                            (server.pinned() == null ? 0 : served) + " of "
-                                    + version.tools().size(),
-                            server.review() == null ? null : "waiting");
-                }
-                table.print();
+                Output.print(McpReport.version(name, current(servers.get(name)), false));
             }
-            return 0;
+        }
+
+        private static List<String> cells(McpServerInfo server) {
+            McpServerInfo.Version version = current(server);
+            long served = version.tools().stream()
+                    .filter(tool -> !tool.hidden() && !tool.quarantined())
+                    .count();
+            String tools = (server.pinned() == null ? 0 : served) + " of "
+                    + version.tools().size();
+            String review = server.review() == null ? null : "waiting";
+            return Table.cells(
+                    server.name(),
+                    server.state(),
+                    version.launch(),
+                    version.mode(),
+                    version.isolation(),
+                    tools,
+                    review);
         }
 
         private static McpServerInfo.Version current(McpServerInfo server) {
@@ -148,7 +148,7 @@ public final class McpCommand {
         boolean json;
 
         @Override
-        public int run() throws IOException {
+        protected void run() throws IOException {
             McpServers servers = glovebox().mcp();
             if (Stream.of(yes, reject, json).filter(given -> given).count() > 1) {
                 throw Failure.invalid("Give only one of --yes, --reject and --json.");
@@ -157,7 +157,7 @@ public final class McpCommand {
                     .stream().filter(server -> server.review() != null).toList();
             if (json) {
                 Output.json(waiting);
-                return 0;
+                return;
             }
             if (waiting.isEmpty()) {
                 Output.note("Nothing waits for review.");
@@ -169,7 +169,6 @@ public final class McpCommand {
                     review(servers, server, yes);
                 }
             }
-            return 0;
         }
     }
 
@@ -179,28 +178,27 @@ public final class McpCommand {
         String name = "";
 
         @Override
-        public int run() throws IOException {
+        protected void run() throws IOException {
             String rules = glovebox().mcp().suggest(name);
             if (rules.isEmpty()) {
                 Output.note("Its latest calls were refused nothing.");
             }
             Output.print(SafeText.block(rules));
-            return 0;
         }
     }
 
     @Command(name = "rm", description = "Remove servers. Their volumes and secrets stay.")
     static final class Rm extends Subcommand {
         @Parameters(arity = "1..*", paramLabel = "NAME", description = "A server's name.")
-        List<String> names = new ArrayList<>();
+        List<String> names = List.of();
 
         @Override
-        public int run() {
-            return forEach(names, glovebox().mcp()::remove);
+        protected void run() {
+            forEach(names, glovebox().mcp()::remove);
         }
     }
 
-    /** Shows a server's review, and pins it after a yes. Returns whether it did. */
+    /** Shows a server's review, and pins the server if the user agrees. Returns whether it was pinned. */
     @CanIgnoreReturnValue
     static boolean review(McpServers servers, McpServerInfo server, boolean yes) throws IOException {
         McpServerInfo.Review review = Objects.requireNonNull(server.review());
@@ -217,7 +215,7 @@ public final class McpCommand {
 
     @SuppressWarnings("SystemConsoleNull") // Since Java 25 it is null again when there is no terminal.
     private static boolean agreed(String server) {
-        java.io.Console terminal = System.console();
+        var terminal = System.console();
         return terminal != null
                 && terminal.isTerminal()
                 && String.valueOf(terminal.readLine("Pin %s as shown? [y/N] ", server))

@@ -75,7 +75,7 @@ record McpFolder(Path root, String entry, List<Path> leftOut) {
         return folder.getParent() == null || folder.equals(Path.of(System.getProperty("user.home")));
     }
 
-    /** Hidden files are where tokens and histories are kept. Inside {@code node_modules} they are part of the code. */
+    /** Leaves out hidden files, which often hold tokens and histories. Inside {@code node_modules} they are code. */
     void pack(OutputStream out) throws IOException {
         TarPacker.packContent(root, path -> leftOut.contains(path) || isPrivate(root.relativize(path)), out);
     }

@@ -39,7 +39,7 @@ final class McpImportCommand extends Subcommand implements ClientConfig.Host {
     Path out = Path.of("");
 
     @Override
-    public int run() throws IOException {
+    protected void run() throws IOException {
         ClientConfig config = ClientConfig.parse(McpAddCommand.read(file, ClientConfig.MAX_SIZE));
         List<ClientConfig.Entry> entries = config.draft(this, Set.of());
         if (entries.stream()
@@ -50,17 +50,17 @@ final class McpImportCommand extends Subcommand implements ClientConfig.Host {
                     glovebox().secrets().list().stream().map(SecretInfo::name).collect(Collectors.toSet()));
         }
         List<String> imported = new ArrayList<>();
-        int code = 0;
+
         for (ClientConfig.Entry entry : entries) {
             switch (entry) {
                 case ClientConfig.Entry.Skipped(String message) -> Output.note(message);
-                case ClientConfig.Entry.Refused(String message) -> code = Failure.report(Failure.invalid(message));
+                case ClientConfig.Entry.Refused(String message) -> exitWith(Failure.report(Failure.invalid(message)));
                 case ClientConfig.Entry.Drafted drafted -> {
                     try {
                         save(drafted);
                         imported.add(drafted.name());
                     } catch (GloveboxException e) {
-                        code = Failure.report(e);
+                        exitWith(Failure.report(e));
                     }
                 }
             }
@@ -72,7 +72,6 @@ final class McpImportCommand extends Subcommand implements ClientConfig.Host {
                     System.getenv("GLOVEBOX_HOME") == null ? Map.of() : Map.of("GLOVEBOX_HOME", home().toString());
             Output.line(config.pointingAt(System.getProperty("glovebox.launcher", "glovebox"), env, imported));
         }
-        return code;
     }
 
     private void save(ClientConfig.Entry.Drafted drafted) throws IOException {

@@ -23,7 +23,7 @@ final class McpReport {
         return text.toString();
     }
 
-    /** With {@code whole}, it includes all that a model would read. */
+    /** With {@code whole}, the result includes all text that a model would read. */
     static String version(String name, McpServerInfo.Version version, boolean whole) {
         StringBuilder text = new StringBuilder("%s: %s, %s, on %s\nImage: %s\n"
                 .formatted(
@@ -40,17 +40,15 @@ final class McpReport {
                 .filter(McpServerInfo.Tool::hidden)
                 .map(McpServerInfo.Tool::name)
                 .toList();
-        if (!hidden.isEmpty()) {
-            text.append("\nHidden tools: ")
-                    .append(SafeText.line(String.join(", ", hidden)))
-                    .append('\n');
-        }
-        if (!version.prompts().isEmpty()) {
-            text.append("\nPrompts: ")
-                    .append(SafeText.line(String.join(", ", version.prompts())))
-                    .append('\n');
-        }
+        names(text, "Hidden tools", hidden);
+        names(text, "Prompts", version.prompts());
         return text.toString();
+    }
+
+    private static void names(StringBuilder text, String heading, List<String> names) {
+        if (!names.isEmpty()) {
+            text.append("\n%s: %s\n".formatted(heading, SafeText.line(String.join(", ", names))));
+        }
     }
 
     private static void tool(StringBuilder text, McpServerInfo.Tool tool, boolean whole) {

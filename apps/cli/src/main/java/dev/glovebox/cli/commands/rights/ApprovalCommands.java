@@ -32,11 +32,12 @@ public final class ApprovalCommands {
         boolean json;
 
         @Override
-        public int run() throws IOException {
+        protected void run() throws IOException {
             if (id == null && body) {
                 throw Failure.invalid("--body needs an approval's id.");
             } else if (id == null) {
-                list(glovebox().approvals().pending());
+                new Table("ID", "SANDBOX", "KEY", "EXPIRES", "REQUEST", "BODY")
+                        .list(glovebox().approvals().pending(), json, Show::cells);
             } else if (body) {
                 try (InputStream content = glovebox().approvals().body(id)) {
                     Output.guestText(content);
@@ -46,28 +47,18 @@ public final class ApprovalCommands {
             } else {
                 Output.line(ApprovalText.describe(glovebox().approvals().get(id), true));
             }
-            return 0;
         }
 
-        private void list(List<Approval> pending) throws IOException {
-            if (json) {
-                Output.json(pending);
-                return;
-            }
-            Table table = new Table("ID", "SANDBOX", "KEY", "EXPIRES", "REQUEST", "BODY");
-            for (Approval approval : pending) {
-                boolean plain = approval.summary().startsWith(approval.method() + " ");
-                String what = plain ? approval.body().strip() : approval.summary();
-                table.row(
-                        approval.id(),
-                        approval.sandbox(),
-                        approval.key(),
-                        approval.expiresAt(),
-                        ApprovalText.shorten(approval.method() + " " + approval.url(), 100),
-                        Sizes.format(approval.bodySize())
-                                + (what.isEmpty() ? "" : ": " + ApprovalText.shorten(what, 80)));
-            }
-            table.print();
+        private static List<String> cells(Approval approval) {
+            boolean plain = approval.summary().startsWith(approval.method() + " ");
+            String what = plain ? approval.body().strip() : approval.summary();
+            return Table.cells(
+                    approval.id(),
+                    approval.sandbox(),
+                    approval.key(),
+                    approval.expiresAt(),
+                    Output.shorten(approval.method() + " " + approval.url(), 100),
+                    Sizes.format(approval.bodySize()) + (what.isEmpty() ? "" : ": " + Output.shorten(what, 80)));
         }
     }
 
@@ -84,8 +75,8 @@ public final class ApprovalCommands {
         Approval.Scope scope = Approval.Scope.ONCE;
 
         @Override
-        public int run() {
-            return forEach(
+        protected void run() {
+            forEach(
                     ids,
                     id -> Output.note("Approved "
                             + ApprovalText.request(glovebox().approvals().approve(id, scope))));
@@ -98,8 +89,8 @@ public final class ApprovalCommands {
         List<String> ids = List.of();
 
         @Override
-        public int run() {
-            return forEach(
+        protected void run() {
+            forEach(
                     ids,
                     id -> Output.note("Denied "
                             + ApprovalText.request(glovebox().approvals().deny(id))));

@@ -79,7 +79,7 @@ public final class AuditCommand extends Subcommand {
     boolean json;
 
     @Override
-    public int run() throws IOException {
+    protected void run() throws IOException {
         if (tail != null && (tail < 0 || tail > PAGE)) {
             throw Failure.invalid("--tail is from 0 to 1000. For more, use --since.");
         }
@@ -105,10 +105,9 @@ public final class AuditCommand extends Subcommand {
                 }
             }
         }
-        return 0;
     }
 
-    /** A sandbox that is gone, or that an approver may not look up, is taken to be named by its id. */
+    /** If the sandbox is gone, or the key may not look it up, the argument is taken as its id. */
     private String idOf(String idOrName) {
         try {
             return sandbox(idOrName).info().id();
@@ -171,7 +170,7 @@ public final class AuditCommand extends Subcommand {
         boolean json;
 
         @Override
-        public int run() throws IOException {
+        protected void run() throws IOException {
             AuditCheck check = glovebox().audit().verify();
             if (json) {
                 Output.json(check);
@@ -181,7 +180,7 @@ public final class AuditCommand extends Subcommand {
             } else {
                 Output.line("The audit trail is DAMAGED. " + check.problem());
             }
-            return check.intact() ? 0 : 1;
+            exitWith(check.intact() ? 0 : 1);
         }
     }
 }

@@ -1,6 +1,5 @@
 package dev.glovebox.cli.commands.rights;
 
-import dev.glovebox.api.KeyInfo;
 import dev.glovebox.api.KeySpec;
 import dev.glovebox.api.Role;
 import dev.glovebox.cli.commands.PolicyOptions;
@@ -37,7 +36,7 @@ public final class KeyCommand {
         PolicyOptions policy = new PolicyOptions();
 
         @Override
-        public int run() throws IOException {
+        protected void run() throws IOException {
             var spec = new KeySpec(name, role, policy.text(), expires);
             String url = glovebox().daemon().status().url();
             String key = glovebox().keys().create(spec).key();
@@ -50,7 +49,6 @@ public final class KeyCommand {
                         export E2B_SANDBOX_URL=%1$s
                         export E2B_API_KEY=%2$s""".formatted(given == null || given.isBlank() ? url : given.replaceFirst("/+$", ""), key));
             }
-            return 0;
         }
     }
 
@@ -60,16 +58,12 @@ public final class KeyCommand {
         boolean json;
 
         @Override
-        public int run() throws IOException {
-            List<KeyInfo> keys = glovebox().keys().list();
-            if (json) {
-                Output.json(keys);
-            } else {
-                Table table = new Table("ID", "NAME", "ROLE", "CREATED", "EXPIRES");
-                keys.forEach(key -> table.row(key.id(), key.name(), key.role(), key.createdAt(), key.expiresAt()));
-                table.print();
-            }
-            return 0;
+        protected void run() throws IOException {
+            var table = new Table("ID", "NAME", "ROLE", "CREATED", "EXPIRES");
+            table.list(
+                    glovebox().keys().list(),
+                    json,
+                    it -> Table.cells(it.id(), it.name(), it.role(), it.createdAt(), it.expiresAt()));
         }
     }
 
@@ -79,8 +73,8 @@ public final class KeyCommand {
         List<String> names = List.of();
 
         @Override
-        public int run() {
-            return forEach(names, glovebox().keys()::remove);
+        protected void run() {
+            forEach(names, glovebox().keys()::remove);
         }
     }
 }

@@ -29,22 +29,20 @@ public final class PolicyCommand {
         Path file = Path.of("");
 
         @Override
-        public int run() throws IOException {
+        protected void run() throws IOException {
             Policy policy = PolicyOptions.read(file);
             policy.warnings().forEach(Output::note);
             int rules = policy.egress().size();
             Output.line(
                     "Valid: %d egress %s, digest %s.".formatted(rules, rules == 1 ? "rule" : "rules", policy.digest()));
-            return 0;
         }
     }
 
     @Command(name = "get", description = "Print a sandbox's own policy.")
     static final class Get extends SandboxCommand {
         @Override
-        public int run() throws IOException {
+        protected void run() throws IOException {
             Output.print(SafeText.block(sandbox().policy()));
-            return 0;
         }
     }
 
@@ -56,11 +54,10 @@ public final class PolicyCommand {
         Path file = Path.of("");
 
         @Override
-        public int run() throws IOException {
+        protected void run() throws IOException {
             Policy policy = PolicyOptions.read(file);
             policy.warnings().forEach(Output::note);
             sandbox().setPolicy(policy.text());
-            return 0;
         }
     }
 
@@ -73,11 +70,11 @@ public final class PolicyCommand {
         boolean json;
 
         @Override
-        public int run() throws IOException {
+        protected void run() throws IOException {
             List<String> rules = glovebox().policies().suggest(id);
             if (json) {
                 Output.json(rules);
-                return 0;
+                return;
             }
             Output.line(rules.isEmpty() ? "egress: []" : "egress:");
             for (String rule : rules) {
@@ -87,7 +84,6 @@ public final class PolicyCommand {
                     rules.isEmpty()
                             ? "Nothing was refused for want of a rule."
                             : "The guest chose these requests. Read the rules before you add them.");
-            return 0;
         }
     }
 }

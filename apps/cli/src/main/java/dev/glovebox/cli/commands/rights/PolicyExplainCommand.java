@@ -15,7 +15,6 @@ import java.io.IOException;
 import java.net.URI;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -42,20 +41,20 @@ final class PolicyExplainCommand extends Subcommand {
             names = {"-H", "--header"},
             paramLabel = "'NAME: VALUE'",
             description = "A header of the request.")
-    List<String> headers = new ArrayList<>();
+    List<String> headers = List.of();
 
     @Option(names = "--body", paramLabel = "TEXT", description = "Its body, such as a GraphQL call in JSON.")
     @Nullable
     String body;
 
     @Option(names = "--branch", paramLabel = "NAME", description = "For a push: a branch that it would change.")
-    List<String> branches = new ArrayList<>();
+    List<String> branches = List.of();
 
     @Option(names = "--json", description = "Print JSON.")
     boolean json;
 
     @Override
-    public int run() throws IOException {
+    protected void run() throws IOException {
         Policy policy = PolicyOptions.read(file);
         Judge judge = Judge.of(policy);
         if (!judge.registries().isEmpty()) {
@@ -64,13 +63,12 @@ final class PolicyExplainCommand extends Subcommand {
         Explanation explanation = Explanation.of(judge, request(), branches);
         if (json) {
             Output.json(explanation);
-            return 0;
+            return;
         }
         Output.line(explanation.verdict() + ": " + SafeText.line(explanation.reason()));
         detail("rule", explanation.rule());
         detail("secret", explanation.secret());
         detail("upstream", explanation.upstream());
-        return 0;
     }
 
     private Request request() {

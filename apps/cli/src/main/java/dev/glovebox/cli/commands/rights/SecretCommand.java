@@ -1,11 +1,9 @@
 package dev.glovebox.cli.commands.rights;
 
 import dev.glovebox.api.SafeText;
-import dev.glovebox.api.SecretInfo;
 import dev.glovebox.api.Sizes;
 import dev.glovebox.cli.commands.Subcommand;
 import dev.glovebox.cli.terminal.Failure;
-import dev.glovebox.cli.terminal.Output;
 import dev.glovebox.cli.terminal.Table;
 import dev.glovebox.cli.terminal.Tty;
 import java.io.IOException;
@@ -25,17 +23,16 @@ public final class SecretCommand {
         @Parameters(index = "0", paramLabel = "NAME", description = "As a policy names it, such as API_KEY.")
         String name = "";
 
-        /** Taken here so that the parser's error does not repeat a value. */
+        /** Catches extra arguments, so that the parser's error does not print a secret. */
         @Parameters(index = "1..*", hidden = true)
         List<String> rest = List.of();
 
         @Override
-        public int run() throws IOException {
+        protected void run() throws IOException {
             if (!rest.isEmpty() || name.contains("=")) {
                 throw Failure.invalid("Give the value on standard input: other users of this host can see arguments.");
             }
             glovebox().secrets().set(name, read());
-            return 0;
         }
 
         @SuppressWarnings("SystemConsoleNull") // Since Java 25 it is null again when there is no terminal.
@@ -43,7 +40,7 @@ public final class SecretCommand {
             if (!Tty.isInput()) {
                 return new String(System.in.readNBytes((int) Sizes.MIB), StandardCharsets.UTF_8);
             }
-            java.io.Console terminal = System.console();
+            var terminal = System.console();
             if (terminal == null) {
                 throw Failure.invalid("The value cannot be hidden as you type while output is redirected. Pipe it in.");
             }
@@ -58,16 +55,9 @@ public final class SecretCommand {
         boolean json;
 
         @Override
-        public int run() throws IOException {
-            List<SecretInfo> secrets = glovebox().secrets().list();
-            if (json) {
-                Output.json(secrets);
-            } else {
-                Table table = new Table("NAME", "UPDATED");
-                secrets.forEach(secret -> table.row(secret.name(), secret.updatedAt()));
-                table.print();
-            }
-            return 0;
+        protected void run() throws IOException {
+            var table = new Table("NAME", "UPDATED");
+            table.list(glovebox().secrets().list(), json, it -> Table.cells(it.name(), it.updatedAt()));
         }
     }
 
@@ -77,8 +67,8 @@ public final class SecretCommand {
         List<String> names = List.of();
 
         @Override
-        public int run() {
-            return forEach(names, glovebox().secrets()::remove);
+        protected void run() {
+            forEach(names, glovebox().secrets()::remove);
         }
     }
 }

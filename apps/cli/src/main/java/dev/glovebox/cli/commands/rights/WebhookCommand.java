@@ -17,31 +17,28 @@ public final class WebhookCommand {
         String url = "";
 
         @Override
-        public int run() {
+        protected void run() {
             glovebox().approvals().setWebhook(url);
-            return 0;
         }
     }
 
     @Command(name = "get", description = "Print the URL, if one is set.")
     static final class Get extends Subcommand {
         @Override
-        public int run() throws IOException {
+        protected void run() throws IOException {
             Output.print(glovebox()
                     .approvals()
                     .webhook()
                     .map(url -> SafeText.line(url) + "\n")
                     .orElse(""));
-            return 0;
         }
     }
 
     @Command(name = "rm", description = "Stop announcing.")
     static final class Rm extends Subcommand {
         @Override
-        public int run() {
+        protected void run() {
             glovebox().approvals().setWebhook(null);
-            return 0;
         }
     }
 }

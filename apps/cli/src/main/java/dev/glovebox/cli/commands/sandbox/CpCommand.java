@@ -60,7 +60,7 @@ public final class CpCommand extends Subcommand {
     }
 
     @Override
-    public int run() throws IOException {
+    protected void run() throws IOException {
         Optional<GuestPath> from = GuestPath.parse(source);
         Optional<GuestPath> to = GuestPath.parse(destination);
         if (from.isPresent() == to.isPresent() || source.isEmpty() || destination.isEmpty()) {
@@ -70,7 +70,6 @@ public final class CpCommand extends Subcommand {
         } else {
             copyOut(sandbox(from.orElseThrow().sandbox).files(user), from.orElseThrow().path);
         }
-        return 0;
     }
 
     private void copyIn(SandboxFiles files, String target) throws IOException {

@@ -25,17 +25,16 @@ public final class CreateCommand extends Subcommand {
     boolean filesOnly;
 
     @Override
-    public int run() throws IOException {
+    protected void run() throws IOException {
         if (filesOnly && from == null) {
             throw Failure.invalid("--files-only needs --from SNAPSHOT.");
         }
         SandboxSpec spec = options.spec().from(from).filesOnly(filesOnly).build();
-        // It is temporary until it is complete, so that Ctrl-C or a failed copy leaves nothing behind.
+        // The sandbox is temporary until it is complete, so that Ctrl-C or a failed copy leaves nothing behind.
         try (TemporarySandbox sandbox = glovebox().sandboxes().createTemporary(spec, Output.PROGRESS)) {
             options.copyInto(sandbox, true);
             sandbox.keep();
             Output.line(sandbox.id());
         }
-        return 0;
     }
 }

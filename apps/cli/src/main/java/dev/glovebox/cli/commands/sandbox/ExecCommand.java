@@ -28,15 +28,12 @@ public final class ExecCommand extends SandboxCommand {
     List<String> argv = List.of();
 
     @Override
-    public int run() throws IOException {
-        CommandSpec command = how.spec(argv)
-                .withEnv(context.env())
-                .withWorkdir(context.workdir)
-                .withUser(context.user);
+    protected void run() throws IOException {
+        CommandSpec command = context.applyTo(how.spec(argv));
         if (how.detached) {
             Output.line(sandbox().start(command));
-            return 0;
+        } else {
+            exitWith(new Foreground(glovebox(), sandbox()).run(command));
         }
-        return new Foreground(glovebox(), sandbox()).run(command);
     }
 }

@@ -11,20 +11,19 @@ import dev.glovebox.cli.terminal.Table;
 import dev.glovebox.client.Sandbox;
 import java.io.IOException;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-/** The commands that show sandboxes and steer their life. */
+/** The commands that list, describe, extend, remove, pause and resume sandboxes. */
 public final class LifecycleCommands {
     private LifecycleCommands() {}
 
     @Command(description = "List sandboxes.")
     public static final class Ls extends Subcommand {
         @Option(names = "--label", paramLabel = "K=V", description = "Only those with this label.")
-        List<String> labels = new ArrayList<>();
+        List<String> labels = List.of();
 
         @Option(
                 names = {"-q", "--quiet"},
@@ -35,24 +34,19 @@ public final class LifecycleCommands {
         boolean json;
 
         @Override
-        public int run() throws IOException {
+        protected void run() throws IOException {
             List<SandboxInfo> sandboxes = glovebox().sandboxes().list(Pairs.parse("--label", labels));
-            if (json) {
-                Output.json(sandboxes);
-                return 0;
+            if (quiet) {
+                new Table().list(sandboxes, json, it -> Table.cells(it.id()));
+            } else {
+                new Table("ID", "NAME", "STATE", "ISOLATION", "IMAGE", "EXPIRES", "LABELS")
+                        .list(sandboxes, json, Ls::cells);
             }
-            var table =
-                    quiet ? new Table() : new Table("ID", "NAME", "STATE", "ISOLATION", "IMAGE", "EXPIRES", "LABELS");
-            for (SandboxInfo it : sandboxes) {
-                if (quiet) {
-                    table.row(it.id());
-                } else {
-                    List<String> pairs = Pairs.format(it.labels());
-                    table.row(it.id(), it.name(), it.state(), it.isolation(), it.image(), it.expiresAt(), pairs);
-                }
-            }
-            table.print();
-            return 0;
+        }
+
+        private static List<String> cells(SandboxInfo it) {
+            List<String> labels = Pairs.format(it.labels());
+            return Table.cells(it.id(), it.name(), it.state(), it.isolation(), it.image(), it.expiresAt(), labels);
         }
     }
 
@@ -65,9 +59,8 @@ public final class LifecycleCommands {
         boolean json;
 
         @Override
-        public int run() throws IOException {
+        protected void run() throws IOException {
             Output.json(usage ? sandbox().usage() : sandbox().info());
-            return 0;
         }
     }
 
@@ -77,22 +70,21 @@ public final class LifecycleCommands {
         Duration more = Duration.ZERO;
 
         @Override
-        public int run() {
+        protected void run() {
             sandbox().extend(more);
-            return 0;
         }
     }
 
     /** A command that does the same to each of several sandboxes. */
     abstract static class Each extends Subcommand {
         @Parameters(arity = "1..*", paramLabel = "ID", description = "A sandbox's id or name.")
-        List<String> ids = new ArrayList<>();
+        List<String> ids = List.of();
 
         abstract void act(Sandbox sandbox);
 
         @Override
-        public final int run() {
-            return forEach(ids, id -> act(sandbox(id)));
+        protected final void run() {
+            forEach(ids, id -> act(sandbox(id)));
         }
     }
 

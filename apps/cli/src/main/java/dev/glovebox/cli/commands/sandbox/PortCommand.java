@@ -7,7 +7,6 @@ import dev.glovebox.cli.terminal.Table;
 import dev.glovebox.client.PortForward;
 import dev.glovebox.client.Ports;
 import java.io.IOException;
-import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -30,12 +29,12 @@ public final class PortCommand extends SandboxCommand {
     boolean json;
 
     @Override
-    public int run() throws IOException {
+    protected void run() throws IOException {
         Ports ports = sandbox().ports();
         if (port == null && (close || hostPort != null)) {
             throw Failure.invalid("Name the guest's port.");
         } else if (port == null) {
-            list(ports.list());
+            new Table("PORT", "ADDRESS").list(ports.list(), json, it -> Table.cells(it.port(), address(it)));
         } else if (close) {
             ports.close(port);
         } else if (json) {
@@ -43,17 +42,6 @@ public final class PortCommand extends SandboxCommand {
         } else {
             Output.line(address(ports.open(port, hostPort)));
         }
-        return 0;
-    }
-
-    private void list(List<PortForward> forwards) throws IOException {
-        if (json) {
-            Output.json(forwards);
-            return;
-        }
-        var table = new Table("PORT", "ADDRESS");
-        forwards.forEach(forward -> table.row(forward.port(), address(forward)));
-        table.print();
     }
 
     private static String address(PortForward forward) {

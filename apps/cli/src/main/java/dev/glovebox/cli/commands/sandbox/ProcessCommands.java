@@ -25,23 +25,18 @@ public final class ProcessCommands {
 
     @Command(description = "List a sandbox's commands, running or lately ended.")
     public static final class Ps extends SandboxCommand {
+        private static final int WIDEST_COMMAND = 120;
+
         @Option(names = "--json", description = "Print JSON.")
         boolean json;
 
         @Override
-        public int run() throws IOException {
-            List<ProcessInfo> processes = sandbox().processes();
-            if (json) {
-                Output.json(processes);
-                return 0;
-            }
-            var table = new Table("PID", "USER", "STARTED", "STATE", "COMMAND");
-            for (ProcessInfo it : processes) {
-                table.row(
-                        it.pid(), it.user(), it.startedAt(), state(it.exit()), Table.cut(String.join(" ", it.argv())));
-            }
-            table.print();
-            return 0;
+        protected void run() throws IOException {
+            new Table("PID", "USER", "STARTED", "STATE", "COMMAND")
+                    .list(sandbox().processes(), json, it -> {
+                        String command = Output.shorten(String.join(" ", it.argv()), WIDEST_COMMAND);
+                        return Table.cells(it.pid(), it.user(), it.startedAt(), state(it.exit()), command);
+                    });
         }
 
         private static String state(@Nullable Exit exit) {
@@ -65,7 +60,7 @@ public final class ProcessCommands {
         boolean follow;
 
         @Override
-        public int run() throws IOException {
+        protected void run() throws IOException {
             try (var command = sandbox().attach(pid != null ? pid : oldest(), follow ? Replay.ALL : Replay.KEPT)) {
                 while (true) {
                     switch (command.next()) {
@@ -74,7 +69,7 @@ public final class ProcessCommands {
                         case CommandEvent.Skipped(long bytes) ->
                             Output.note(Sizes.format(bytes) + " of older output are no longer kept.");
                         case CommandEvent.Idle _, CommandEvent.Ended _ -> {
-                            return 0;
+                            return;
                         }
                     }
                 }
@@ -109,9 +104,8 @@ public final class ProcessCommands {
         String signal = "KILL";
 
         @Override
-        public int run() {
+        protected void run() {
             sandbox().signal(pid, number(signal));
-            return 0;
         }
 
         static int number(String signal) {

@@ -35,7 +35,7 @@ public final class RunCommand extends Subcommand {
     List<String> argv = List.of();
 
     @Override
-    public int run() throws IOException {
+    protected void run() throws IOException {
         CommandSpec command = how.spec(argv.isEmpty() ? imagesOwnCommand() : argv);
         SandboxSpec spec = options.spec().build();
         try (TemporarySandbox sandbox = glovebox().sandboxes().createTemporary(spec, Output.PROGRESS)) {
@@ -48,13 +48,13 @@ public final class RunCommand extends Subcommand {
                     sandbox.keepUntilEndOf(pid);
                 }
                 Output.line(sandbox.id());
-                return 0;
+                return;
             }
             if (keep) {
                 sandbox.keep();
                 Output.note("Sandbox " + sandbox.id() + " will be kept.");
             }
-            return new Foreground(glovebox(), sandbox).run(command);
+            exitWith(new Foreground(glovebox(), sandbox).run(command));
         }
     }
 

@@ -15,13 +15,10 @@ public final class ShellCommand extends SandboxCommand {
     ContextOptions context = new ContextOptions();
 
     @Override
-    public int run() throws IOException {
+    protected void run() throws IOException {
         CommandSpec shell = CommandSpec.of("sh", "-c", "command -v bash >/dev/null && exec bash; exec sh")
-                .withEnv(context.env())
-                .withWorkdir(context.workdir)
-                .withUser(context.user)
                 .withStdin(true)
                 .withTerminal(Tty.isInput() ? Tty.DEFAULT_SIZE : null);
-        return new Foreground(glovebox(), sandbox()).run(shell);
+        exitWith(new Foreground(glovebox(), sandbox()).run(context.applyTo(shell)));
     }
 }

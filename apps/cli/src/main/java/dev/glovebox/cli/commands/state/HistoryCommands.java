@@ -13,7 +13,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-/** The commands that branch a sandbox, take it back, and show what changed. */
+/** The commands that fork a sandbox, roll it back, and show what changed. */
 public final class HistoryCommands {
     private HistoryCommands() {}
 
@@ -23,11 +23,10 @@ public final class HistoryCommands {
         int count = 1;
 
         @Override
-        public int run() throws IOException {
+        protected void run() throws IOException {
             for (Sandbox copy : sandbox().fork(count)) {
                 Output.line(copy.id());
             }
-            return 0;
         }
     }
 
@@ -37,9 +36,8 @@ public final class HistoryCommands {
         String snapshot = "";
 
         @Override
-        public int run() {
+        protected void run() {
             sandbox().rollback(snapshot);
-            return 0;
         }
     }
 
@@ -60,7 +58,7 @@ public final class HistoryCommands {
         boolean json;
 
         @Override
-        public int run() throws IOException {
+        protected void run() throws IOException {
             if (patch && json) {
                 throw Failure.invalid("A patch is not JSON. Leave out --patch or --json.");
             } else if (patch) {
@@ -74,7 +72,6 @@ public final class HistoryCommands {
                     Output.line(letter(change.kind()) + " " + SafeText.line(change.path()));
                 }
             }
-            return 0;
         }
 
         private static char letter(Change.Kind kind) {

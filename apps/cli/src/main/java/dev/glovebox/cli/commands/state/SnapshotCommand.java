@@ -9,7 +9,6 @@ import dev.glovebox.cli.terminal.Output;
 import dev.glovebox.cli.terminal.Table;
 import java.io.IOException;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -31,12 +30,11 @@ public final class SnapshotCommand extends Subcommand {
     String name;
 
     @Override
-    public int run() throws IOException {
+    protected void run() throws IOException {
         if (id == null) {
             throw Failure.invalid("Name a sandbox, or use `glovebox snapshot ls` or `glovebox snapshot rm`.");
         }
         Output.line(sandbox(id).snapshot(name).id());
-        return 0;
     }
 
     @Command(name = "ls", description = "List snapshots.")
@@ -49,7 +47,7 @@ public final class SnapshotCommand extends Subcommand {
         boolean json;
 
         @Override
-        public int run() throws IOException {
+        protected void run() throws IOException {
             List<SnapshotInfo> snapshots = glovebox().snapshots().list();
             if (id != null) {
                 String source = sourceId(id, snapshots);
@@ -57,18 +55,11 @@ public final class SnapshotCommand extends Subcommand {
                         .filter(it -> it.sandbox().equals(source))
                         .toList();
             }
-            if (json) {
-                Output.json(snapshots);
-                return 0;
-            }
-            var table = new Table("ID", "NAME", "SANDBOX", "ISOLATION", "TAKEN", "BY", "SIZE");
-            for (SnapshotInfo it : snapshots) {
+            new Table("ID", "NAME", "SANDBOX", "ISOLATION", "TAKEN", "BY", "SIZE").list(snapshots, json, it -> {
                 String by = it.automatic() ? "timer" : it.owner();
-                table.row(
+                return Table.cells(
                         it.id(), it.name(), it.sandbox(), it.isolation(), it.createdAt(), by, Sizes.format(it.size()));
-            }
-            table.print();
-            return 0;
+            });
         }
 
         /** Snapshots outlive their sandbox, so its id need not exist any more. */
@@ -82,11 +73,11 @@ public final class SnapshotCommand extends Subcommand {
     @Command(name = "rm", description = "Remove snapshots.")
     static final class Rm extends Subcommand {
         @Parameters(arity = "1..*", paramLabel = "SNAPSHOT", description = "A snapshot's id or name.")
-        List<String> snapshots = new ArrayList<>();
+        List<String> snapshots = List.of();
 
         @Override
-        public int run() {
-            return forEach(snapshots, glovebox().snapshots()::remove);
+        protected void run() {
+            forEach(snapshots, glovebox().snapshots()::remove);
         }
     }
 

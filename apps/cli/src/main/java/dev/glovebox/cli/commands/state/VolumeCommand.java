@@ -16,7 +16,6 @@ import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
-import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -44,16 +43,15 @@ public final class VolumeCommand {
         String size;
 
         @Override
-        public int run() throws IOException {
+        protected void run() throws IOException {
             Output.line(glovebox()
                     .volumes()
                     .create(name, size == null ? null : Sizes.parse(size))
                     .name());
-            return 0;
         }
     }
 
-    /** Moves a volume's content, in a sandbox. */
+    /** The arguments of an import or export, which the daemon carries out in a sandbox. */
     abstract static class Transfer extends Subcommand {
         @Parameters(index = "0", paramLabel = "NAME", description = "The volume's name.")
         String name = "";
@@ -77,9 +75,8 @@ public final class VolumeCommand {
     @Command(name = "import", description = "Add a tar file's or a folder's content to a volume.")
     static final class Import extends Transfer {
         @Override
-        public int run() throws IOException {
+        protected void run() throws IOException {
             TarPacker.offer(path, tar -> glovebox().volumes().importTar(name, levels(), tar));
-            return 0;
         }
     }
 
@@ -89,7 +86,7 @@ public final class VolumeCommand {
         UnpackOptions limits = new UnpackOptions();
 
         @Override
-        public int run() throws IOException {
+        protected void run() throws IOException {
             Path target = Path.of(path).toAbsolutePath();
             if (path.equals("-")) {
                 Output.refuseTerminal();
@@ -103,10 +100,9 @@ public final class VolumeCommand {
                     save(tar, target);
                 }
             }
-            return 0;
         }
 
-        /** An export that fails leaves an earlier one whole. */
+        /** Writes to a temporary file first, so that a failed export leaves an earlier file intact. */
         private static void save(InputStream tar, Path target) throws IOException {
             if (Files.exists(target) && !Files.isRegularFile(target)) {
                 try (OutputStream pipe = Files.newOutputStream(target)) {
@@ -130,28 +126,24 @@ public final class VolumeCommand {
         boolean json;
 
         @Override
-        public int run() throws IOException {
-            List<VolumeInfo> volumes = glovebox().volumes().list();
-            if (json) {
-                Output.json(volumes);
-                return 0;
-            }
-            var table = new Table("NAME", "CREATED", "SIZE", "WRITER", "READERS");
-            volumes.forEach(
-                    it -> table.row(it.name(), it.createdAt(), Sizes.format(it.size()), it.writer(), it.readers()));
-            table.print();
-            return 0;
+        protected void run() throws IOException {
+            new Table("NAME", "CREATED", "SIZE", "WRITER", "READERS")
+                    .list(glovebox().volumes().list(), json, Ls::cells);
+        }
+
+        private static List<String> cells(VolumeInfo it) {
+            return Table.cells(it.name(), it.createdAt(), Sizes.format(it.size()), it.writer(), it.readers());
         }
     }
 
     @Command(name = "rm", description = "Remove volumes that no sandbox uses.")
     static final class Rm extends Subcommand {
         @Parameters(arity = "1..*", paramLabel = "NAME", description = "A volume's name.")
-        List<String> names = new ArrayList<>();
+        List<String> names = List.of();
 
         @Override
-        public int run() {
-            return forEach(names, glovebox().volumes()::remove);
+        protected void run() {
+            forEach(names, glovebox().volumes()::remove);
         }
     }
 }
