@@ -37,7 +37,6 @@ import java.net.Proxy;
 import java.net.Socket;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.Collection;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -139,10 +138,6 @@ public final class Commands {
     /** A parser that knows only the command which the arguments name, since reading all of them is slow. */
     public static CommandLine parser(String... args) {
         boolean named = args.length > 0 && BY_NAME.containsKey(args[0]);
-        return parserOf(named ? List.of(args[0]) : BY_NAME.keySet());
-    }
-
-    private static CommandLine parserOf(Collection<String> names) {
         var root = CommandLine.Model.CommandSpec.create().name("glovebox");
         root.usageMessage().description("Runs untrusted code in sandboxes that have their own kernel and no network.");
         root.addOption(OptionSpec.builder("-V", "--version")
@@ -150,7 +145,7 @@ public final class Commands {
                 .description("Print the version.")
                 .build());
         var parser = new CommandLine(root);
-        for (String name : names) {
+        for (String name : named ? List.of(args[0]) : BY_NAME.keySet()) {
             parser.addSubcommand(name, BY_NAME.get(name));
         }
         addHelp(parser);

@@ -11,7 +11,6 @@ import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.nio.file.attribute.BasicFileAttributes;
-import java.nio.file.attribute.PosixFileAttributes;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
@@ -29,6 +28,9 @@ public final class TarPacker {
     }
 
     public static final Filter EVERYTHING = _ -> false;
+
+    /** The set-id and sticky bits never cross between guest and host. */
+    static final int PERMISSION_BITS = 0777;
 
     private final TarArchiveOutputStream tar;
     private final Filter filter;
@@ -68,6 +70,10 @@ public final class TarPacker {
         }
     }
 
+    static boolean hasModes(Path path) {
+        return path.getFileSystem().supportedFileAttributeViews().contains("unix");
+    }
+
     private void addContent(Path folder, String prefix) throws IOException {
         List<Path> children;
         try (Stream<Path> listing = Files.list(folder)) {
@@ -81,9 +87,7 @@ public final class TarPacker {
     }
 
     private void add(Path path, String name) throws IOException {
-        boolean posix = path.getFileSystem().supportedFileAttributeViews().contains("posix");
-        Class<? extends BasicFileAttributes> kind = posix ? PosixFileAttributes.class : BasicFileAttributes.class;
-        BasicFileAttributes file = Files.readAttributes(path, kind, LinkOption.NOFOLLOW_LINKS);
+        BasicFileAttributes file = Files.readAttributes(path, BasicFileAttributes.class, LinkOption.NOFOLLOW_LINKS);
         TarArchiveEntry entry;
         if (file.isOther()) {
             Output.note("Left out " + path + ", which is not a file, a folder or a link.");
@@ -96,8 +100,8 @@ public final class TarPacker {
             entry.setSize(file.isDirectory() ? 0 : file.size());
         }
         entry.setModTime(TimeUnit.SECONDS.toMillis(file.lastModifiedTime().to(TimeUnit.SECONDS)));
-        if (file instanceof PosixFileAttributes modes) {
-            entry.setMode(Modes.bits(modes.permissions()));
+        if (hasModes(path)) {
+            entry.setMode((int) Files.getAttribute(path, "unix:mode", LinkOption.NOFOLLOW_LINKS) & PERMISSION_BITS);
         }
         tar.putArchiveEntry(entry);
         if (file.isRegularFile()) {

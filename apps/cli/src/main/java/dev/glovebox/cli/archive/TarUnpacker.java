@@ -204,8 +204,8 @@ public final class TarUnpacker {
 
     private static void stamp(Path path, int mode, FileTime time) throws IOException {
         Files.setLastModifiedTime(path, time);
-        if (path.getFileSystem().supportedFileAttributeViews().contains("posix")) {
-            Files.setPosixFilePermissions(path, Modes.permissions(mode));
+        if (TarPacker.hasModes(path)) {
+            Files.setAttribute(path, "unix:mode", mode & TarPacker.PERMISSION_BITS);
         }
     }
 

@@ -3,8 +3,8 @@ package dev.glovebox.cli.commands;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.glovebox.api.ErrorCode;
+import dev.glovebox.api.FileErrors;
 import dev.glovebox.api.GloveboxException;
-import dev.glovebox.cli.terminal.Failure;
 import dev.glovebox.client.wire.DaemonAddress;
 import dev.glovebox.client.wire.Home;
 import java.io.File;
@@ -65,7 +65,7 @@ public final class DaemonStarter {
                 startLocked();
             }
         } catch (IOException e) {
-            throw failed(Failure.describe(e));
+            throw failed(FileErrors.describe(e) + ".");
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
             throw failed("The wait for it was interrupted.");

@@ -4,7 +4,6 @@ import dev.glovebox.cli.terminal.Failure;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.TreeMap;
 
 /** Options of the form {@code K=V}. */
 public final class Pairs {
@@ -20,12 +19,5 @@ public final class Pairs {
             map.put(pair.substring(0, equals), pair.substring(equals + 1));
         }
         return map;
-    }
-
-    public static List<String> format(Map<String, String> pairs) {
-        return new TreeMap<>(pairs)
-                .entrySet().stream()
-                        .map(pair -> pair.getKey() + "=" + pair.getValue())
-                        .toList();
     }
 }

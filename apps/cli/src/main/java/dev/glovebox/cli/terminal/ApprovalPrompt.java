@@ -14,7 +14,6 @@ import java.util.Set;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ExecutionException;
 import java.util.concurrent.LinkedBlockingQueue;
 import org.jspecify.annotations.Nullable;
 
@@ -27,7 +26,7 @@ final class ApprovalPrompt implements Closeable {
 
     private final Approvals approvals;
     private final String sandbox;
-    private final CommandStreams streams;
+    private final StandardStreams streams;
     private final Set<String> announced = ConcurrentHashMap.newKeySet();
     private final Map<String, CompletableFuture<Boolean>> settled = new ConcurrentHashMap<>();
     private final BlockingQueue<Approval> waiting = new LinkedBlockingQueue<>();
@@ -38,13 +37,13 @@ final class ApprovalPrompt implements Closeable {
     private volatile @Nullable Feed<Approval> feed; // Written only by the watcher.
     private volatile boolean closed; // Written only by close().
 
-    private ApprovalPrompt(Approvals approvals, String sandbox, CommandStreams streams) {
+    private ApprovalPrompt(Approvals approvals, String sandbox, StandardStreams streams) {
         this.approvals = approvals;
         this.sandbox = sandbox;
         this.streams = streams;
     }
 
-    static Closeable start(Glovebox glovebox, Sandbox sandbox, CommandStreams streams) {
+    static Closeable start(Glovebox glovebox, Sandbox sandbox, StandardStreams streams) {
         var prompt = new ApprovalPrompt(glovebox.approvals(), sandbox.id(), streams);
         prompt.watcher.start();
         return prompt;
@@ -99,29 +98,14 @@ final class ApprovalPrompt implements Closeable {
 
     /** False if the user decides later. The question is withdrawn if someone else decides, or the approval expires. */
     private boolean ask(Approval approval) throws InterruptedException {
-        var answer = new CompletableFuture<String>();
-        Thread asker = Thread.ofPlatform().daemon().start(() -> {
-            try {
-                answer.complete(streams.ask("glovebox: this waits for approval.\n"
-                                + ApprovalText.describe(approval, false) + "\n" + CHOICES)
-                        .orElse(""));
-            } catch (InterruptedException _) {
-                answer.complete("");
-            }
-        });
-        try {
-            CompletableFuture.anyOf(answer, settled(approval)).get();
-        } catch (ExecutionException e) {
-            throw new IllegalStateException(e);
-        } finally {
-            asker.interrupt();
-        }
+        String question = "glovebox: this waits for approval.\n" + ApprovalText.describe(approval, false) + "\n";
+        String answer = streams.ask(question + CHOICES, settled(approval));
         if (settled(approval).isDone()) {
             streams.note("That was decided elsewhere, or has expired.");
             return true;
         }
         try {
-            switch (answer.join().toLowerCase(Locale.ROOT)) {
+            switch (answer.toLowerCase(Locale.ROOT)) {
                 case "y", "yes" -> approvals.approve(approval.id(), Approval.Scope.ONCE);
                 case "s", "sandbox" -> approvals.approve(approval.id(), Approval.Scope.SANDBOX);
                 case "n", "no" -> approvals.deny(approval.id());

@@ -35,7 +35,7 @@ public final class Failure {
                 default -> EXIT_CODE;
             };
         } else if (cause instanceof IOException io) {
-            Output.note(describe(io));
+            Output.note(FileErrors.describe(io) + ".");
         } else {
             var trace = new StringWriter();
             failure.printStackTrace(new PrintWriter(trace));
@@ -64,10 +64,5 @@ public final class Failure {
         Output.note("%s\nSee `%s --help`."
                 .formatted(message, mistake.getCommandLine().getCommandSpec().qualifiedName()));
         return EXIT_CODE;
-    }
-
-    /** The JDK gives some failures as a bare path. */
-    public static String describe(IOException failure) {
-        return FileErrors.describe(failure) + ".";
     }
 }

@@ -36,18 +36,18 @@ public final class Foreground {
     /** Returns the command's exit code. */
     public int run(CommandSpec wanted) throws IOException {
         Exit exit;
-        try (CommandStreams streams = new CommandStreams(wanted.terminal() != null)) {
+        try (StandardStreams streams = new StandardStreams(wanted.terminal() != null)) {
             Tty tty = streams.tty();
             try (Command command = sandbox.execTied(tty == null ? wanted : fitted(wanted, tty))) {
                 Signals.register("INT", () -> forward(command, SIGINT));
                 Signals.register("TERM", () -> forward(command, SIGTERM));
                 if (tty != null) {
-                    tty.onResize(() -> quietly(() -> command.resize(tty.size())));
+                    Signals.register("WINCH", () -> quietly(() -> command.resize(tty.size())));
                 }
                 if (wanted.stdin()) {
                     streams.feed(command.stdin());
                 }
-                exit = relayWithApprovals(command, streams);
+                exit = relay(command, streams);
             }
         }
         explain(exit, wanted);
@@ -60,26 +60,23 @@ public final class Foreground {
         return spec.withTerminal(tty.size()).withEnv(env);
     }
 
-    private Exit relayWithApprovals(Command command, CommandStreams streams) throws IOException {
+    private Exit relay(Command command, StandardStreams streams) throws IOException {
         try (Closeable _ = ApprovalPrompt.start(glovebox, sandbox, streams)) {
-            return relay(command, streams);
+            while (true) {
+                switch (command.next()) {
+                    case CommandEvent.Stdout(byte[] bytes) -> streams.show(Output.STDOUT, bytes);
+                    case CommandEvent.Stderr(byte[] bytes) -> streams.show(Output.STDERR, bytes);
+                    case CommandEvent.Skipped(long bytes) ->
+                        streams.note(Sizes.format(bytes) + " of output were lost.");
+                    case CommandEvent.Idle() -> {}
+                    case CommandEvent.Ended(Exit exit) -> {
+                        return exit;
+                    }
+                }
+            }
         } catch (Output.ReaderGone e) {
             quietly(() -> command.signal(SIGPIPE));
             throw e;
-        }
-    }
-
-    private static Exit relay(Command command, CommandStreams streams) throws IOException {
-        while (true) {
-            switch (command.next()) {
-                case CommandEvent.Stdout(byte[] bytes) -> streams.show(Output.STDOUT, bytes);
-                case CommandEvent.Stderr(byte[] bytes) -> streams.show(Output.STDERR, bytes);
-                case CommandEvent.Skipped(long bytes) -> streams.note(Sizes.format(bytes) + " of output were lost.");
-                case CommandEvent.Idle() -> {}
-                case CommandEvent.Ended(Exit exit) -> {
-                    return exit;
-                }
-            }
         }
     }
 

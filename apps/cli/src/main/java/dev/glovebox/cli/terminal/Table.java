@@ -1,10 +1,8 @@
 package dev.glovebox.cli.terminal;
 
-import dev.glovebox.api.Durations;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.client.wire.Json;
 import java.io.IOException;
-import java.time.Duration;
 import java.time.Instant;
 import java.time.ZoneId;
 import java.time.format.DateTimeFormatter;
@@ -69,13 +67,12 @@ public final class Table {
         Output.print(text.toString());
     }
 
-    private static String show(@Nullable Object cell) {
+    public static String show(@Nullable Object cell) {
         String text = switch (cell) {
             case null -> "";
             case Enum<?> constant -> Json.name(constant);
             case Instant time ->
                 DateTimeFormatter.ofPattern("uuuu-MM-dd HH:mm:ss").format(time.atZone(ZoneId.systemDefault()));
-            case Duration duration -> Durations.format(duration);
             case Collection<?> items -> items.stream().map(Table::show).collect(Collectors.joining(","));
             default -> cell.toString();
         };

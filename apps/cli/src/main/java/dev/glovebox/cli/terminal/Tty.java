@@ -68,10 +68,6 @@ public final class Tty implements Closeable {
                 : DEFAULT_SIZE;
     }
 
-    void onResize(Runnable action) {
-        Signals.register("WINCH", action);
-    }
-
     /** In raw mode every key, Ctrl-C too, is passed on as it is typed, and output is shown as it is. */
     synchronized void raw(boolean raw) {
         var modes = new Attributes(original);

@@ -40,7 +40,7 @@ public final class HttpWriter {
         for (Map.Entry<String, String> header : headers) {
             text.append(header.getKey()).append(": ").append(header.getValue()).append("\r\n");
         }
-        return text.append("\r\n").toString().getBytes(StandardCharsets.ISO_8859_1);
+        return ascii(text.append("\r\n").toString());
     }
 
     public static void send(OutputStream out, byte[] bytes) throws IOException {

@@ -29,7 +29,7 @@ final class HeldRequest implements AutoCloseable {
     private final EgressAudit.Subject subject;
     private final EgressAudit audit;
     private final Approvals approvals;
-    private final HeldBody body;
+    final HeldBody body;
 
     HeldRequest(ProxyConnection connection, HttpReader fromGuest, EgressAudit.Subject subject) {
         this.connection = connection;
@@ -125,14 +125,6 @@ final class HeldRequest implements AutoCloseable {
             throw new Refusal(
                     403, "Nobody approved this request in time (approval %s), so it was not sent.".formatted(id));
         }
-    }
-
-    InputStream body() {
-        return body.open();
-    }
-
-    long length() {
-        return body.size();
     }
 
     @Override

@@ -83,7 +83,7 @@ final class ProxiedRequest {
             case Verdict.Ask ask -> {
                 rule = ask.rule();
                 UpstreamRequest outgoing = prepare(policy, request, ask.route(), true);
-                ApprovalRequest question = HeldRequest.question(audit, request, outgoing.headers(), ask, judge);
+                ApprovalRequest question = HeldRequest.question(audit, request, outgoing.headers, ask, judge);
                 Optional<Approval> standing =
                         connection.gate.egress.ledger.approvals().standing(question);
                 if (standing.isPresent()) {
@@ -93,7 +93,7 @@ final class ProxiedRequest {
                 try (HeldRequest held = new HeldRequest(connection, reader, subject)) {
                     recordAllowed(outgoing, judge, held.await(question, body(), judge));
                     // Dial afresh: if the server closed a reused connection, a single-use approval would be lost.
-                    return relay.send(outgoing, held::body, held.length(), false);
+                    return relay.send(outgoing, held.body::open, held.body.size(), false);
                 }
             }
             case Verdict.Deny deny -> {

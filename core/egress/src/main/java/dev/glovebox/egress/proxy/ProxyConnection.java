@@ -59,6 +59,10 @@ final class ProxyConnection {
     private volatile @Nullable Duplex server;
     private UpstreamDialer.@Nullable Link link;
 
+    // Set once by serve(), before any other thread can read them.
+    private @Nullable HostName host;
+    private Admission.@Nullable Refuse refuse;
+
     ProxyConnection(Gate gate, String target, int port, Duplex raw) {
         this.gate = gate;
         this.target = target;
@@ -68,23 +72,25 @@ final class ProxyConnection {
 
     void serve() {
         try {
-            HostName host = HostName.tryParse(target).orElse(null);
+            HostName name = HostName.tryParse(target).orElse(null);
+            host = name;
             Judge judge = gate.policy().judge();
-            Admission admission = host == null || port < 1 || port > 65535
+            Admission admission = name == null || port < 1 || port > 65535
                     ? new Admission.Refuse(
                             null,
                             "'%s' is not a host name and port. An address is reached only through a name whose rule has it as `upstream`."
                                     .formatted(
                                             EgressAudit.connection(target, port).text()))
-                    : judge.admit(host, port);
-            if (host != null && admission instanceof Admission.Tunnel tunnel) {
+                    : judge.admit(name, port);
+            if (name != null && admission instanceof Admission.Tunnel tunnel) {
                 keepOpenWhile(
                         judge,
-                        now -> now.admit(host, port) instanceof Admission.Tunnel same
+                        now -> now.admit(name, port) instanceof Admission.Tunnel same
                                 && same.route().equals(tunnel.route()));
-                tunnel(host, tunnel, judge);
+                tunnel(name, tunnel, judge);
             } else {
-                inspect(host, admission instanceof Admission.Refuse refuse ? refuse : null);
+                refuse = admission instanceof Admission.Refuse refused ? refused : null;
+                inspect();
             }
         } catch (IOException | GloveboxException e) {
             LOG.debug("A guest's connection ended early: {}", SafeText.line(e.toString()));
@@ -95,12 +101,12 @@ final class ProxyConnection {
         }
     }
 
-    private void tunnel(HostName host, Admission.Tunnel tunnel, Judge judge) throws IOException {
-        EgressAudit.Subject subject = EgressAudit.connection(host.value(), port);
+    private void tunnel(HostName name, Admission.Tunnel tunnel, Judge judge) throws IOException {
+        EgressAudit.Subject subject = EgressAudit.connection(name.value(), port);
         try {
             gate.audit.require(gate.audit.event(subject, Decision.ALLOW, tunnel.rule(), judge));
-            Duplex upstream =
-                    gate.egress.dialer.tunnel(Destination.of(host, port, false, tunnel.route()), addressRules(judge));
+            Destination destination = Destination.of(name, port, false, tunnel.route());
+            Duplex upstream = gate.egress.dialer.tunnel(destination, addressRules(judge));
             adopt(upstream);
             Splice.run(raw, upstream);
         } catch (Refusal refusal) {
@@ -109,39 +115,38 @@ final class ProxyConnection {
     }
 
     /** A refused connection is read too, since only an HTTP reply can tell most programs why. */
-    private void inspect(@Nullable HostName host, Admission.@Nullable Refuse refuse) throws IOException {
+    private void inspect() throws IOException {
         boolean web = port == 80 || port == 443;
         Duration timeout = refuse == null
                 ? (web ? ProxyLimits.IDLE : ProxyLimits.LINGER)
                 : (web ? ProxyLimits.LINGER : ProxyLimits.GREETING);
         PushbackInputStream input = new PushbackInputStream(raw.input());
         Duplex guest = new StreamPair(input, raw.output(), raw);
-        try (Deadline greeting = Deadline.after(timeout, () -> refuseInPlainText(refuse, NOT_HTTP))) {
+        try (Deadline greeting = Deadline.after(timeout, () -> refuseInPlainText(NOT_HTTP))) {
             int first = input.read();
             if (first == TLS_HANDSHAKE && (host != null || NetUtil.isValidIpV4Address(target))) {
                 greeting.close();
                 input.unread(first);
                 SSLEngine engine = gate.egress.authority.get().engineFor(host == null ? target : host.value());
-                serveRequests(host, refuse, secure(guest, engine, refuse), serverNames(engine), greeting);
+                serveRequests(secure(guest, engine), serverNames(engine), greeting);
             } else if (first >= 'A' && first <= 'Z') {
                 input.unread(first);
-                serveRequests(host, refuse, guest, null, greeting);
+                serveRequests(guest, null, greeting);
             } else if (first >= 0) {
-                refuseInPlainText(refuse, NOT_HTTP);
+                refuseInPlainText(NOT_HTTP);
             }
         } finally {
             if (refuse != null) {
-                record(refuse, refuse.reason());
+                record(refuse.reason());
             }
         }
     }
 
-    private Duplex secure(Duplex guest, SSLEngine engine, Admission.@Nullable Refuse refuse) throws IOException {
+    private Duplex secure(Duplex guest, SSLEngine engine) throws IOException {
         try {
             return TlsDuplex.handshake(guest, engine);
         } catch (IOException e) {
             record(
-                    refuse,
                     "TLS with the guest's program failed (%s). It must trust /run/glovebox/ca.pem, or the host needs `tunnel: true`."
                             .formatted(e.getMessage()));
             throw e;
@@ -151,37 +156,31 @@ final class ProxyConnection {
     private static List<String> serverNames(SSLEngine engine) {
         return ((ExtendedSSLSession) engine.getSession())
                 .getRequestedServerNames().stream()
-                        .map(name -> name instanceof SNIHostName host ? host.getAsciiName() : "")
+                        .map(name -> name instanceof SNIHostName sni ? sni.getAsciiName() : "")
                         .toList();
     }
 
     /** Serves HTTP requests until one of them ends the connection. {@code serverNames} is null without TLS. */
-    private void serveRequests(
-            @Nullable HostName host,
-            Admission.@Nullable Refuse refuse,
-            Duplex guest,
-            @Nullable List<String> serverNames,
-            Deadline greeting)
-            throws IOException {
+    private void serveRequests(Duplex guest, @Nullable List<String> serverNames, Deadline greeting) throws IOException {
         HttpReader reader = new HttpReader(guest.input());
         Predicate<Judge> idle =
                 now -> host == null || refuse != null || !(now.admit(host, port) instanceof Admission.Refuse);
         try {
             while (true) {
                 stillAllowed = idle;
-                Optional<HttpRequest> head = nextRequest(reader, refuse);
+                Optional<HttpRequest> head = nextRequest(reader);
                 greeting.close();
                 if (head.isEmpty()) {
                     return;
                 }
                 if (host == null) {
                     String reason = refuse == null ? NOT_HTTP : refuse.reason();
-                    record(refuse, reason);
+                    record(reason);
                     throw new Refusal(403, reason);
                 }
                 audited.set(true);
-                if (!new ProxiedRequest(this, new GuestRequest(host, port, serverNames, head.get()), reader, guest)
-                        .run()) {
+                var request = new GuestRequest(host, port, serverNames, head.get());
+                if (!new ProxiedRequest(this, request, reader, guest).run()) {
                     break;
                 }
                 audited.set(false);
@@ -197,7 +196,7 @@ final class ProxyConnection {
         }
     }
 
-    private Optional<HttpRequest> nextRequest(HttpReader reader, Admission.@Nullable Refuse refuse) throws IOException {
+    private Optional<HttpRequest> nextRequest(HttpReader reader) throws IOException {
         try (Deadline _ = Deadline.after(ProxyLimits.IDLE, this::close)) {
             return reader.request();
         } catch (ProtocolException e) {
@@ -208,14 +207,14 @@ final class ProxyConnection {
                                     Sizes.format(ProxyLimits.REQUEST_LINE),
                                     Sizes.format(ProxyLimits.HEADERS),
                                     NOT_HTTP);
-            record(refuse, reason);
+            record(reason);
             throw refuse == null ? new Refusal(400, reason) : new Refusal(403, refuse.reason());
         }
     }
 
     /** Answers in a line of text, which tools such as nc and ssh show. */
-    private void refuseInPlainText(Admission.@Nullable Refuse refuse, String otherwise) {
-        record(refuse, otherwise);
+    private void refuseInPlainText(String otherwise) {
+        record(otherwise);
         try (Deadline _ = Deadline.after(ProxyLimits.GREETING, this::close)) {
             String reason = SafeText.line(refuse == null ? otherwise : refuse.reason());
             HttpWriter.send(raw.output(), ("Glovebox: " + reason + "\r\n").getBytes(StandardCharsets.UTF_8));
@@ -226,7 +225,7 @@ final class ProxyConnection {
     }
 
     /** Records why the connection was refused, unless the audit trail already has the reason. */
-    private void record(Admission.@Nullable Refuse refuse, String otherwise) {
+    private void record(String otherwise) {
         if (!audited.getAndSet(true)) {
             gate.audit.refuse(
                     EgressAudit.connection(target, port),

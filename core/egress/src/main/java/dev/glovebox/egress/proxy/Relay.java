@@ -52,7 +52,7 @@ final class Relay {
     /** Returns true if the guest's connection can carry another request. The length is -1 if it is not known. */
     boolean send(UpstreamRequest outgoing, Body body, long length, boolean mayReuse) throws IOException {
         HttpHeaders headers = outgoing.authorized(connection.gate.egress.ledger);
-        UpstreamDialer.Link link = connection.link(outgoing.destination(), mayReuse);
+        UpstreamDialer.Link link = connection.link(outgoing.destination, mayReuse);
         boolean reused = link.reader().received() > 0;
         HttpResponse response;
         try {
@@ -73,7 +73,7 @@ final class Relay {
         }
         UpstreamReply reply = new UpstreamReply(response, link.reader(), outgoing.swaps());
         if (outgoing.isAuthenticated()) {
-            reply.headers().remove("Set-Cookie");
+            reply.headers.remove("Set-Cookie");
         }
         if (response.status().code() == 101) {
             webSocket(reply, link, outgoing.swaps());
@@ -81,7 +81,7 @@ final class Relay {
         }
         boolean keepAlive = inbound.keepsAlive();
         if (!keepAlive) {
-            reply.headers().set("Connection", "close");
+            reply.headers.set("Connection", "close");
         }
         reply.send(guest.output(), outgoing.swapsForBody(reply), inbound.isCurrentVersion());
         boolean whole = await(uploaded, ProxyLimits.LINGER);
@@ -166,7 +166,7 @@ final class Relay {
     /** Frames are masked only within each read: holding back the end of one could stall the conversation. */
     private void webSocket(UpstreamReply reply, UpstreamDialer.Link link, List<Replacer.Swap> swaps)
             throws IOException {
-        reply.headers().set("Connection", "Upgrade").set("Upgrade", "websocket");
+        reply.headers.set("Connection", "Upgrade").set("Upgrade", "websocket");
         HttpWriter.send(guest.output(), reply.head());
         OutputStream masked = new BlockOutput() {
             @Override

@@ -35,9 +35,9 @@ final class UpstreamReply {
     /** How long to gather a compressed body of unknown length, which may be a stream. */
     private static final Duration GATHERING = Duration.ofMillis(500);
 
+    final HttpHeaders headers = new DefaultHttpHeaders();
     private final HttpResponse response;
     private final HttpReader reader;
-    private final HttpHeaders headers = new DefaultHttpHeaders();
     private final String statusLine;
 
     /** Applies the swaps to the status line and the headers. {@link #send} takes those for the body. */
@@ -80,10 +80,6 @@ final class UpstreamReply {
         all.writeBytes(HttpWriter.head("HTTP/1.1 " + refusal.status() + " " + reason, headers));
         all.write(body, 0, toHead ? 0 : body.length);
         return all.toByteArray();
-    }
-
-    HttpHeaders headers() {
-        return headers;
     }
 
     byte[] head() {

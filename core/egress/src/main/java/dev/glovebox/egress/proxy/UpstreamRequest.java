@@ -21,12 +21,15 @@ import org.jspecify.annotations.Nullable;
 
 /** An allowed request as it will be sent: its server, its headers, and what must be replaced in the reply. */
 final class UpstreamRequest {
+    final Destination destination;
+
+    /** Without the credential, which is added last. */
+    final HttpHeaders headers;
+
     private final GuestRequest inbound;
     private final Request request;
-    private final HttpHeaders headers;
     private final @Nullable SecretBinding secret;
     private final @Nullable Login login;
-    private final Destination destination;
     private final String authority;
     private final List<Replacer.Swap> links;
     private List<Replacer.Swap> masks = List.of();
@@ -68,15 +71,6 @@ final class UpstreamRequest {
         boolean gzip = String.join(",", headers.getAll("Accept-Encoding"))
                 .matches("(?i).*\\bgzip\\b(?!\\s*;\\s*q=0(\\.0*)?\\s*(,|$)).*");
         headers.set("Accept-Encoding", gzip ? "gzip" : "identity").remove("Sec-WebSocket-Extensions");
-    }
-
-    Destination destination() {
-        return destination;
-    }
-
-    /** Without the credential, which is added last. */
-    HttpHeaders headers() {
-        return headers;
     }
 
     @Nullable

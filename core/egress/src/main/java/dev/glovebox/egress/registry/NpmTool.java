@@ -71,11 +71,8 @@ final class NpmTool implements PackageTool {
         new TreeMap<>(host.environment()).forEach((name, value) -> {
             if (name.regionMatches(true, 0, "npm_config_", 0, 11) && !value.isEmpty()) {
                 String key = name.substring(11);
-                settings.put(
-                        key.startsWith("//")
-                                ? key
-                                : key.toLowerCase(Locale.ROOT).replace('_', '-'),
-                        value);
+                String setting = key.toLowerCase(Locale.ROOT).replace('_', '-');
+                settings.put(key.startsWith("//") ? key : setting, value);
             }
         });
         return settings;

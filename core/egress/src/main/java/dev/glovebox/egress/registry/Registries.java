@@ -62,14 +62,10 @@ public final class Registries {
             Address real = source.address();
             int index = aliased.indexOf(real.origin());
             boolean tls = kind != RegistryKind.APT;
+            String alias = kind + (index == 0 ? "" : "-" + (index + 1)) + Mirror.ALIAS_SUFFIX;
             Address inGuest = index < 0
                     ? new Address(real.tls(), real.host(), real.port(), real.path(), null)
-                    : new Address(
-                            tls,
-                            kind + (index == 0 ? "" : "-" + (index + 1)) + Mirror.ALIAS_SUFFIX,
-                            tls ? 443 : 80,
-                            real.path(),
-                            null);
+                    : new Address(tls, alias, tls ? 443 : 80, real.path(), null);
             Mirror mirror = new Mirror(source, inGuest);
             byAddress.putIfAbsent(new RegistryAddress(kind, URI.create(inGuest.toString())), mirror);
             mirrors.computeIfAbsent(kind, _ -> new ArrayList<>()).add(mirror);

@@ -117,15 +117,11 @@ public final class CertificateAuthority {
         X509v3CertificateBuilder root = draft(NAME, keys.getPublic(), clock.instant(), LIFE)
                 .addExtension(Extension.basicConstraints, true, new BasicConstraints(0))
                 .addExtension(Extension.keyUsage, true, new KeyUsage(KeyUsage.keyCertSign | KeyUsage.cRLSign));
-        String text = pem("PRIVATE KEY", keys.getPrivate().getEncoded())
-                + pem(
-                        "CERTIFICATE",
-                        sign(root, keys.getPublic(), keys.getPrivate()).getEncoded());
-        Path draft = Files.createTempFile(
-                Files.createDirectories(file.toAbsolutePath().resolveSibling("")),
-                "authority",
-                ".new",
-                PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------")));
+        byte[] signed = sign(root, keys.getPublic(), keys.getPrivate()).getEncoded();
+        String text = pem("PRIVATE KEY", keys.getPrivate().getEncoded()) + pem("CERTIFICATE", signed);
+        Path folder = Files.createDirectories(file.toAbsolutePath().resolveSibling(""));
+        var ownerOnly = PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------"));
+        Path draft = Files.createTempFile(folder, "authority", ".new", ownerOnly);
         Files.writeString(draft, text, StandardOpenOption.WRITE, StandardOpenOption.SYNC);
         Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
     }

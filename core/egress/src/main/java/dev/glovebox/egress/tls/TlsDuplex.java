@@ -32,8 +32,6 @@ public final class TlsDuplex implements Duplex {
     private final int recordSize;
     private final ByteBuffer plain;
     private final ReentrantLock writing = new ReentrantLock();
-    private final InputStream input = new Input();
-    private final OutputStream output = new Output();
     private ByteBuffer received;
 
     @GuardedBy("writing")
@@ -131,47 +129,43 @@ public final class TlsDuplex implements Duplex {
 
     @Override
     public InputStream input() {
-        return input;
+        return new BlockInput() {
+            @Override
+            protected int readSome(byte[] bytes, int offset, int length) throws IOException {
+                int done = 0;
+                while (done < length) {
+                    if (plain.hasRemaining()) {
+                        int count = Math.min(length - done, plain.remaining());
+                        plain.get(bytes, offset + done, count);
+                        done += count;
+                    } else if (engine.isInboundDone() || (!decrypt() && (done > 0 || !receive()))) {
+                        return done > 0 ? done : -1;
+                    }
+                }
+                return done;
+            }
+        };
     }
 
     @Override
     public OutputStream output() {
-        return output;
+        return new BlockOutput() {
+            @Override
+            public void write(byte[] bytes, int offset, int length) throws IOException {
+                send(ByteBuffer.wrap(bytes, offset, length));
+            }
+
+            @Override
+            public void close() throws IOException {
+                engine.closeOutbound();
+                send(ByteBuffer.allocate(0));
+                raw.output().close();
+            }
+        };
     }
 
     @Override
     public void close() {
         raw.close();
-    }
-
-    private final class Input extends BlockInput {
-        @Override
-        protected int readSome(byte[] bytes, int offset, int length) throws IOException {
-            int done = 0;
-            while (done < length) {
-                if (plain.hasRemaining()) {
-                    int count = Math.min(length - done, plain.remaining());
-                    plain.get(bytes, offset + done, count);
-                    done += count;
-                } else if (engine.isInboundDone() || (!decrypt() && (done > 0 || !receive()))) {
-                    return done > 0 ? done : -1;
-                }
-            }
-            return done;
-        }
-    }
-
-    private final class Output extends BlockOutput {
-        @Override
-        public void write(byte[] bytes, int offset, int length) throws IOException {
-            send(ByteBuffer.wrap(bytes, offset, length));
-        }
-
-        @Override
-        public void close() throws IOException {
-            engine.closeOutbound();
-            send(ByteBuffer.allocate(0));
-            raw.output().close();
-        }
     }
 }

@@ -47,15 +47,11 @@ public final class VerifyCommand extends Subcommand {
         report.checks().forEach(check -> table.row(check.passed() ? "pass" : "FAIL", check.name(), check.claim()));
         table.print();
         Output.line("");
-        int passed = 0;
-        for (VerificationReport.Result check : report.checks()) {
-            if (check.passed()) {
-                passed++;
-            } else {
-                Output.line(SafeText.line(check.name() + ": " + check.problem()));
-            }
+        var failed = report.checks().stream().filter(check -> !check.passed()).toList();
+        for (var check : failed) {
+            Output.line(SafeText.line(check.name() + ": " + check.problem()));
         }
-        Output.line("%d of %d checks passed, each with its positive control."
-                .formatted(passed, report.checks().size()));
+        int all = report.checks().size();
+        Output.line("%d of %d checks passed, each with its positive control.".formatted(all - failed.size(), all));
     }
 }

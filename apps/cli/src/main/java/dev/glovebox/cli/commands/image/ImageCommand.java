@@ -6,7 +6,6 @@ import dev.glovebox.cli.archive.TarPacker;
 import dev.glovebox.cli.commands.Subcommand;
 import dev.glovebox.cli.terminal.Output;
 import dev.glovebox.cli.terminal.Table;
-import dev.glovebox.client.Content;
 import dev.glovebox.client.Images;
 import java.io.IOException;
 import java.util.List;
@@ -60,14 +59,11 @@ public final class ImageCommand {
 
         @Override
         protected void run() throws IOException {
-            TarPacker.offer(path, this::send);
-        }
-
-        private void send(Content tar) throws IOException {
-            Output.line(glovebox()
-                    .images()
-                    .importArchive(tar, name, Output.PROGRESS)
-                    .name());
+            Images images = glovebox().images();
+            TarPacker.offer(
+                    path,
+                    tar -> Output.line(
+                            images.importArchive(tar, name, Output.PROGRESS).name()));
         }
     }
 

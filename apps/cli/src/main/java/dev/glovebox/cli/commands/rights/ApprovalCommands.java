@@ -19,6 +19,10 @@ import picocli.CommandLine.Parameters;
 public final class ApprovalCommands {
     private ApprovalCommands() {}
 
+    private static void report(String decision, Approval approval) {
+        Output.note(decision + " " + ApprovalText.request(approval));
+    }
+
     @Command(description = "List what waits for approval, or show one request in full.")
     public static final class Show extends Subcommand {
         @Parameters(arity = "0..1", paramLabel = "APPROVAL", description = "The one to show.")
@@ -76,10 +80,7 @@ public final class ApprovalCommands {
 
         @Override
         protected void run() {
-            forEach(
-                    ids,
-                    id -> Output.note("Approved "
-                            + ApprovalText.request(glovebox().approvals().approve(id, scope))));
+            forEach(ids, id -> report("Approved", glovebox().approvals().approve(id, scope)));
         }
     }
 
@@ -90,10 +91,7 @@ public final class ApprovalCommands {
 
         @Override
         protected void run() {
-            forEach(
-                    ids,
-                    id -> Output.note("Denied "
-                            + ApprovalText.request(glovebox().approvals().deny(id))));
+            forEach(ids, id -> report("Denied", glovebox().approvals().deny(id)));
         }
     }
 }

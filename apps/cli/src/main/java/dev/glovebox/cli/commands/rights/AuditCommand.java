@@ -12,6 +12,7 @@ import dev.glovebox.cli.commands.RetentionCommand;
 import dev.glovebox.cli.commands.Subcommand;
 import dev.glovebox.cli.terminal.Failure;
 import dev.glovebox.cli.terminal.Output;
+import dev.glovebox.cli.terminal.Table;
 import dev.glovebox.client.Audit;
 import dev.glovebox.client.Feed;
 import java.io.IOException;
@@ -19,7 +20,6 @@ import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.ZoneId;
-import java.time.format.DateTimeFormatter;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -33,8 +33,6 @@ import picocli.CommandLine.Option;
 public final class AuditCommand extends Subcommand {
     private static final int PAGE = 1000;
     private static final String TIME = "How long ago, such as 8h, or a date or time.";
-    private static final DateTimeFormatter CLOCK =
-            DateTimeFormatter.ofPattern("uuuu-MM-dd HH:mm:ss").withZone(ZoneId.systemDefault());
 
     @Option(
             names = "--sandbox",
@@ -136,7 +134,7 @@ public final class AuditCommand extends Subcommand {
                 : "";
         return "%s  %-16s  %-10s  %-16s  %-5s  %s"
                 .formatted(
-                        CLOCK.format(record.time()),
+                        Table.show(record.time()),
                         Objects.requireNonNullElse(record.sandbox(), "-"),
                         Objects.requireNonNullElse(record.key(), "-"),
                         record.action() + approver,

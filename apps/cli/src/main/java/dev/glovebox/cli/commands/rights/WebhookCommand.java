@@ -26,11 +26,8 @@ public final class WebhookCommand {
     static final class Get extends Subcommand {
         @Override
         protected void run() throws IOException {
-            Output.print(glovebox()
-                    .approvals()
-                    .webhook()
-                    .map(url -> SafeText.line(url) + "\n")
-                    .orElse(""));
+            var url = glovebox().approvals().webhook();
+            Output.print(url.isPresent() ? SafeText.line(url.get()) + "\n" : "");
         }
     }
 

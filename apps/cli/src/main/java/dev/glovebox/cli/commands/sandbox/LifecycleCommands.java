@@ -11,7 +11,9 @@ import dev.glovebox.cli.terminal.Table;
 import dev.glovebox.client.Sandbox;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.TreeMap;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -45,7 +47,8 @@ public final class LifecycleCommands {
         }
 
         private static List<String> cells(SandboxInfo it) {
-            List<String> labels = Pairs.format(it.labels());
+            List<String> labels = new ArrayList<>();
+            new TreeMap<>(it.labels()).forEach((key, value) -> labels.add(key + "=" + value));
             return Table.cells(it.id(), it.name(), it.state(), it.isolation(), it.image(), it.expiresAt(), labels);
         }
     }

@@ -44,10 +44,8 @@ public final class VolumeCommand {
 
         @Override
         protected void run() throws IOException {
-            Output.line(glovebox()
-                    .volumes()
-                    .create(name, size == null ? null : Sizes.parse(size))
-                    .name());
+            Long bytes = size == null ? null : Sizes.parse(size);
+            Output.line(glovebox().volumes().create(name, bytes).name());
         }
     }
 

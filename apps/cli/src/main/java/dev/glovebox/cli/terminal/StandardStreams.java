@@ -12,7 +12,6 @@ import java.io.OutputStream;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.time.Duration;
-import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -20,7 +19,7 @@ import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
 /** This process's streams while a guest's command uses them. Glovebox can interrupt with a note or a question. */
-final class CommandStreams implements Closeable {
+final class StandardStreams implements Closeable {
     private static final int CHUNK = 256 * 1024;
     private static final Duration RETRY = Duration.ofMillis(20);
 
@@ -39,10 +38,10 @@ final class CommandStreams implements Closeable {
 
     private final AtomicBoolean reading = new AtomicBoolean();
     private volatile @Nullable OutputStream guest; // Written only by feed().
-    private volatile @Nullable CompletableFuture<Optional<String>> answer; // Written with screen held.
+    private volatile @Nullable CompletableFuture<String> answer; // Written with screen held.
     private volatile boolean inputEnded; // Only ever set to true.
 
-    CommandStreams(boolean wantsTerminal) throws IOException {
+    StandardStreams(boolean wantsTerminal) throws IOException {
         tty = wantsTerminal ? Tty.open().orElse(null) : null;
     }
 
@@ -88,21 +87,27 @@ final class CommandStreams implements Closeable {
 
     /**
      * Shows a question and waits for a line, which the guest never sees. The guest's output is held meanwhile. Empty if
-     * the input has ended. Interrupt the thread to withdraw the question.
+     * the input has ended, or once {@code withdrawn} completes.
      */
-    Optional<String> ask(String question) throws InterruptedException {
+    String ask(String question, CompletableFuture<?> withdrawn) throws InterruptedException {
         screen.lockInterruptibly();
         boolean raw = isRaw();
         try {
+            if (withdrawn.isDone()) {
+                return "";
+            }
             if (tty != null && raw) {
                 tty.raw(false);
             }
-            var line = new CompletableFuture<Optional<String>>();
+            var line = new CompletableFuture<String>();
             dropTypedAhead();
             answer = line;
             System.err.print(PLAIN_SCREEN + SafeText.block(question));
             startReading();
-            return inputEnded ? Optional.empty() : line.get();
+            if (!inputEnded) {
+                CompletableFuture.anyOf(line, withdrawn).get();
+            }
+            return line.getNow("");
         } catch (ExecutionException e) {
             throw new IllegalStateException(e);
         } finally {
@@ -149,9 +154,9 @@ final class CommandStreams implements Closeable {
             // Closed by us, or unreadable: either way the input is at its end.
         }
         inputEnded = true;
-        CompletableFuture<Optional<String>> waiting = answer;
+        CompletableFuture<String> waiting = answer;
         if (waiting != null) {
-            waiting.complete(Optional.empty());
+            waiting.complete("");
         }
         OutputStream input = guest;
         if (input != null && stdin.isOpen()) {
@@ -164,10 +169,10 @@ final class CommandStreams implements Closeable {
     }
 
     private void deliver(byte[] bytes, int count) throws IOException {
-        CompletableFuture<Optional<String>> waiting = answer;
+        CompletableFuture<String> waiting = answer;
         OutputStream input = guest;
         if (waiting != null) {
-            waiting.complete(Optional.of(new String(bytes, 0, count, UTF_8).strip()));
+            waiting.complete(new String(bytes, 0, count, UTF_8).strip());
         } else if (input != null) {
             try {
                 input.write(bytes, 0, count);
