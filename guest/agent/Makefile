@@ -1,7 +1,4 @@
-# make CC=musl-gcc OUT=target builds $(OUT)/glovebox-agent.
-ifeq ($(origin CC),default)
-CC = musl-gcc
-endif
+# scripts/build-agent builds $(OUT)/glovebox-agent with this file. It sets CC to a gcc with musl and the kernel's headers.
 OUT ?= target
 FLAGS = -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Werror
 CFLAGS ?= -O2

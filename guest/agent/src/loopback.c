@@ -1,6 +1,6 @@
-/* Sets up the one interface, through netlink. The kernel's structures are written out, since musl has no headers for
- * them. */
+/* Sets up the one interface, through netlink. */
 #include <errno.h>
+#include <linux/rtnetlink.h>
 #include <net/if.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -10,27 +10,19 @@
 #include "network.h"
 #include "util.h"
 
-enum { NEW_ADDRESS = 20, NEW_ROUTE = 24, REQUEST_WITH_ACK = 5, CREATE = 0x400 };
-enum { ADDRESS_LOCAL = 2, ROUTE_INTERFACE = 4, SCOPE_HOST = 254, TABLE_LOCAL = 255, ROUTE_LOCAL = 2, BY_BOOT = 3 };
-
-struct header {
-    uint32_t size;
-    uint16_t type, flags;
-    uint32_t sequence, port;
-};
-
 struct attribute {
-    uint16_t size, type;
+    struct rtattr header;
     uint32_t value;
 };
 
 static int ask(int fd, uint16_t type, void *message, size_t size) {
     struct {
-        struct header header;
+        struct nlmsghdr header;
         int error;
         char rest[256];
     } answer;
-    *(struct header *)message = (struct header){.size = size, .type = type, .flags = REQUEST_WITH_ACK | CREATE};
+    *(struct nlmsghdr *)message =
+        (struct nlmsghdr){.nlmsg_len = size, .nlmsg_type = type, .nlmsg_flags = NLM_F_REQUEST | NLM_F_ACK | NLM_F_CREATE};
     if (send(fd, message, size, 0) < 0 || recv(fd, &answer, sizeof answer, 0) < 0) return -1;
     errno = -answer.error;
     return errno && errno != EEXIST ? -1 : 0;
@@ -39,31 +31,26 @@ static int ask(int fd, uint16_t type, void *message, size_t size) {
 /* With no address but 127.0.0.1, glibc takes it that there is no IPv4 and fails look-ups that ask for it. */
 static int add_resolver_address(int fd, int index) {
     struct {
-        struct header header;
-        uint8_t family, prefix, flags, scope;
-        uint32_t index;
+        struct nlmsghdr header;
+        struct ifaddrmsg address;
         struct attribute local;
-    } message = {.family = AF_INET,
-                 .prefix = 32,
-                 .scope = SCOPE_HOST,
-                 .index = index,
-                 .local = {sizeof(struct attribute), ADDRESS_LOCAL, htonl(RESOLVER_ADDRESS)}};
-    return ask(fd, NEW_ADDRESS, &message, sizeof message);
+    } message = {.address = {.ifa_family = AF_INET, .ifa_prefixlen = 32, .ifa_scope = RT_SCOPE_HOST, .ifa_index = index},
+                 .local = {{sizeof(struct attribute), IFA_LOCAL}, htonl(RESOLVER_ADDRESS)}};
+    return ask(fd, RTM_NEWADDR, &message, sizeof message);
 }
 
 static int add_local_default_route(int fd, int index) {
     struct {
-        struct header header;
-        uint8_t family, prefix, source_prefix, service, table, protocol, scope, type;
-        uint32_t flags;
+        struct nlmsghdr header;
+        struct rtmsg route;
         struct attribute interface;
-    } message = {.family = AF_INET,
-                 .table = TABLE_LOCAL,
-                 .protocol = BY_BOOT,
-                 .scope = SCOPE_HOST,
-                 .type = ROUTE_LOCAL,
-                 .interface = {sizeof(struct attribute), ROUTE_INTERFACE, index}};
-    return ask(fd, NEW_ROUTE, &message, sizeof message);
+    } message = {.route = {.rtm_family = AF_INET,
+                           .rtm_table = RT_TABLE_LOCAL,
+                           .rtm_protocol = RTPROT_BOOT,
+                           .rtm_scope = RT_SCOPE_HOST,
+                           .rtm_type = RTN_LOCAL},
+                 .interface = {{sizeof(struct attribute), RTA_OIF}, index}};
+    return ask(fd, RTM_NEWROUTE, &message, sizeof message);
 }
 
 static int bring_up(int fd) {
