@@ -1,4 +1,4 @@
-"""Contexts: whose turn it is, when to interrupt, and how much output to pass on."""
+"""Contexts: which cell runs next, when to interrupt, and how much output to pass on."""
 
 from __future__ import annotations
 

@@ -139,7 +139,7 @@ void extract_tree(const char *directory) {
             tag = extract_file(&entry, &record);
             continue;
         }
-        bool is_top = !name[strspn(name, "./")] && !strstr(name, ".."); /* That one keeps its own mode. */
+        bool is_top = !name[strspn(name, "./")] && !strstr(name, ".."); /* The destination keeps its mode. */
         if (!S_ISDIR(entry.mode)) create(&entry);
         else if (!is_top) pending = extract_directory(&entry, pending);
         if (S_ISLNK(entry.mode) || S_ISFIFO(entry.mode)) {
@@ -150,7 +150,7 @@ void extract_tree(const char *directory) {
     }
     if (tag != TAG_OK) _exit(1);
     for (; pending; pending = pending->next) {
-        /* One that was there already may be someone else's. */
+        /* Failures are ignored: a directory that existed already may belong to another user. */
         utimensat(AT_FDCWD, pending->path, pending->times, 0);
         chmod(pending->path, pending->mode);
     }

@@ -133,7 +133,7 @@ void command_resize(struct stream *stream, struct cursor *request) {
     if (!command) return;
     if (command->has_terminal && command->out[0].open && command->tree) {
         ioctl(command->out[0].fd, TIOCSWINSZ, &size);
-        platform->tree_signal(command->tree, SIGWINCH); /* gVisor's terminals do not send it. */
+        platform->tree_signal(command->tree, SIGWINCH); /* gVisor's terminals do not send SIGWINCH. */
     }
     put_empty_record(&stream->out, TAG_OK);
 }

@@ -75,7 +75,7 @@ size_t dns_answer(uint8_t *packet, size_t size) {
     uint32_t type = take_u32(&question) >> 16;
     bool malformed = question.broken || packet[2] & 0x78 || packet[4] || packet[5] != 1;
 
-    packet[2] = 0x84 | (packet[2] & 0x79); /* An authority's answer. */
+    packet[2] = 0x84 | (packet[2] & 0x79); /* Flags: a response, and authoritative. */
     packet[3] = 0x80 | (malformed ? FORMAT_ERROR : !valid || type == TYPE_PTR ? NO_SUCH_NAME : 0);
     memset(packet + 4, 0, HEADER - 4);
     if (malformed) return HEADER;

@@ -1,5 +1,5 @@
-/* Waiting. Events only set flags: each turn of the agent looks at all of its work and does what the flags allow. So an
- * agent with nothing to do sleeps with no timer, and a stream that has no credit needs no change to epoll. */
+/* Waiting. Events only set flags: each pass of the event loop goes through all of its work and does what the flags
+ * allow. So an agent with nothing to do sleeps with no timer, and a stream that has no credit needs no change to epoll. */
 #pragma once
 
 #include <stdbool.h>
@@ -15,9 +15,9 @@ struct pollable {
 void loop_init(void);
 /* Sleeps until an event or the earliest time that was asked for since the last call. */
 void loop_wait(void);
-/* Asks for another turn at once. */
+/* Asks for another pass at once. */
 void loop_again(void);
-/* Whether that time has come. If not, a turn is asked for then. */
+/* Whether that time has come. If not, a pass is scheduled for that time. */
 bool loop_due(int64_t at_ms);
 
 /* Takes over a non-blocking descriptor. */
@@ -25,7 +25,7 @@ void pollable_open(struct pollable *pollable, int fd);
 void pollable_close(struct pollable *pollable);
 
 /* As read and write, but with no system call while the flag is down: then, and when it would block, they give
- * WOULD_BLOCK. Any other result asks for another turn. */
+ * WOULD_BLOCK. Any other result asks for another pass. */
 enum { WOULD_BLOCK = -2 };
 ssize_t pollable_read(struct pollable *pollable, void *bytes, size_t size);
 ssize_t pollable_write(struct pollable *pollable, const void *bytes, size_t size);

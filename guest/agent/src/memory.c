@@ -13,7 +13,7 @@
 #include "util.h"
 
 enum {
-    /* The next look comes before a workload that allocates this fast could pass the limit. */
+    /* The next check comes before a workload that allocates this fast could pass the limit. */
     BYTES_PER_MS = 4 << 20,
     SHORTEST_MS = 10,
     LONGEST_MS = 250,

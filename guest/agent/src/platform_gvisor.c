@@ -21,7 +21,7 @@
 #define DISK "/dev/.disk"
 #define VOLUMES "/dev/.volumes"
 #define ROOT DISK "/root"
-/* Set in the environment of the agent's second life. */
+/* Set in the environment once the agent has run itself again from inside the guest. */
 #define BOOTED "GLOVEBOX_BOOTED"
 
 static void attach(const char *source, const char *target, const char *type, unsigned long flags, const char *data) {

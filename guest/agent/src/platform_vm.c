@@ -104,7 +104,7 @@ static void boot(void) {
     link_port = open_port();
     random_device = open("/dev/urandom", O_RDWR | O_CLOEXEC);
     if (random_device < 0) die("cannot open /dev/urandom");
-    /* Whatever is still unwritten now, each sandbox would write for itself. */
+    /* Flushed before the template is captured, or each sandbox would write the same blocks for itself. */
     sync();
 }
 

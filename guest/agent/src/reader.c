@@ -29,7 +29,8 @@ static void feed(struct stream *stream, struct reader *reader) {
         ssize_t count = pollable_write(in, buffer_bytes(&stream->in), stream->in.size);
         if (count > 0) {
             reader->in_mid_line = buffer_bytes(&stream->in)[count - 1] != '\n';
-            if (reader->sent_end) buffer_drop(&stream->in, count); /* Our own keys earn the host no credit. */
+            /* The end-of-file keys that the agent adds must not earn the host credit. */
+            if (reader->sent_end) buffer_drop(&stream->in, count);
             else stream_consume(stream, count);
         } else if (count != WOULD_BLOCK) {
             pollable_close(in);

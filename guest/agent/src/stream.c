@@ -122,7 +122,7 @@ void streams_serve(void) {
             if (!stream->host_closed) link_send(FRAME_CLOSE, stream->id, NULL, 0);
             destroy(place);
         } else if (had_room && link_is_full()) {
-            /* Those that came too late go first next time. */
+            /* Streams that found the link full go first on the next pass. */
             had_room = false;
             struct stream *first = streams, **end = &streams;
             streams = stream->next;

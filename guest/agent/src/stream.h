@@ -7,7 +7,7 @@ struct stream;
 
 /* What a stream does once its request has been read. */
 struct service {
-    /* Called on every turn until the stream is finished. */
+    /* Called on every pass of the event loop until the stream is finished. */
     void (*serve)(struct stream *stream);
     /* Frees the state. A stream that is not `finished` has lost its session. */
     void (*release)(struct stream *stream);
