@@ -1,18 +1,16 @@
 package dev.glovebox.policy;
 
 import com.google.common.net.InetAddresses;
-import dev.glovebox.api.ErrorCode;
-import dev.glovebox.api.GloveboxException;
-import dev.glovebox.policy.yaml.Yaml;
+import dev.glovebox.policy.error.InputErrors;
 import java.math.BigInteger;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** The addresses of some bytes whose leading bits, all but the last {@code free}, are the prefix. */
+/** The addresses that are {@code bytes} long and equal the prefix once their last {@code free} bits are dropped. */
 record AddressRange(String text, int bytes, int free, BigInteger prefix) {
     private static final Pattern FORM = Pattern.compile("([0-9A-Fa-f:.]+)(?:/(\\d{1,3}))?");
 
-    /** Whether it is meant as an address or a range, and not as a name. */
+    /** Whether the text is meant as an address or a range, and not as a name. */
     static boolean isMeant(String text) {
         return text.contains("/") || InetAddresses.isInetAddress(text);
     }
@@ -26,10 +24,7 @@ record AddressRange(String text, int bytes, int free, BigInteger prefix) {
                 return new AddressRange(text, base.length, free, new BigInteger(1, base).shiftRight(free));
             }
         }
-        throw new GloveboxException(
-                ErrorCode.INVALID_ARGUMENT,
-                "'%s' is not an address or a range. Write one such as 192.0.2.1 or 192.0.2.0/24."
-                        .formatted(Yaml.shown(text)));
+        throw InputErrors.invalid(text, "is not an address or a range. Write one such as 192.0.2.1 or 192.0.2.0/24.");
     }
 
     boolean contains(byte[] address) {

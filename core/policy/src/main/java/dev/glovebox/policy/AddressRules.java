@@ -5,27 +5,16 @@ import dev.glovebox.policy.yaml.Yaml;
 import dev.glovebox.policy.yaml.YamlWriter;
 import java.util.List;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
-/** The addresses that are not dialled, though a rule allows a name that leads to them. They never open anything. */
-public final class AddressRules {
+/** The {@code addresses} key: addresses that are not dialled, even for an allowed name. It never allows more. */
+public record AddressRules(List<AddressRange> denied, List<AddressRange> exceptRanges, List<HostPattern> exceptHosts) {
     static final AddressRules NONE = new AddressRules(List.of(), List.of(), List.of());
-
-    private final List<AddressRange> denied;
-    private final List<AddressRange> exceptRanges;
-    private final List<HostPattern> exceptHosts;
-
-    private AddressRules(List<AddressRange> denied, List<AddressRange> exceptRanges, List<HostPattern> exceptHosts) {
-        this.denied = denied;
-        this.exceptRanges = exceptRanges;
-        this.exceptHosts = exceptHosts;
-    }
 
     static AddressRules parse(Yaml node) {
         node.only("deny", "except");
-        List<Yaml> except = node.get("except").map(Yaml::list).orElse(List.of());
+        List<Yaml> except = node.list("except");
         return new AddressRules(
-                node.get("deny").map(Yaml::list).orElse(List.of()).stream()
+                node.list("deny").stream()
                         .map(entry -> entry.as(AddressRange::parse))
                         .toList(),
                 except.stream()
@@ -38,7 +27,7 @@ public final class AddressRules {
                         .toList());
     }
 
-    public boolean bind(HostName host) {
+    public boolean appliesTo(HostName host) {
         return !denied.isEmpty() && exceptHosts.stream().noneMatch(pattern -> pattern.matches(host));
     }
 
@@ -49,25 +38,12 @@ public final class AddressRules {
                         || exceptRanges.stream().anyMatch(range -> range.contains(form)));
     }
 
-    YamlWriter flow() {
+    YamlWriter toYaml() {
         return new YamlWriter()
                 .putUnlessEmpty("deny", denied)
                 .putUnlessEmpty(
                         "except",
                         Stream.concat(exceptRanges.stream(), exceptHosts.stream())
                                 .toList());
-    }
-
-    @Override
-    public boolean equals(@Nullable Object other) {
-        return other instanceof AddressRules rules
-                && denied.equals(rules.denied)
-                && exceptRanges.equals(rules.exceptRanges)
-                && exceptHosts.equals(rules.exceptHosts);
-    }
-
-    @Override
-    public int hashCode() {
-        return denied.hashCode();
     }
 }

@@ -6,9 +6,9 @@ import dev.glovebox.policy.yaml.YamlWriter;
 import java.time.Duration;
 
 /**
- * How requests wait for a person.
+ * How requests wait for an approval.
  *
- * @param elicitation whether a yes given in an MCP client's own prompt counts
+ * @param elicitation whether an approval given in an MCP client's own prompt counts
  */
 public record ApprovalSettings(Mode mode, Duration expire, boolean elicitation) {
     public static final ApprovalSettings DEFAULT = new ApprovalSettings(Mode.HOLD, Duration.ofHours(1), false);
@@ -17,19 +17,19 @@ public record ApprovalSettings(Mode mode, Duration expire, boolean elicitation) 
     public enum Mode {
         /** Its request stays open. */
         HOLD,
-        /** Its request is refused at once. After a yes, the same request passes. */
+        /** Its request is refused at once. Once it is approved, the same request passes. */
         DENY
     }
 
     static ApprovalSettings parse(Yaml node) {
         node.only("mode", "expire", "elicitation");
         return new ApprovalSettings(
-                node.get("mode").map(value -> value.choice(Mode.class)).orElse(DEFAULT.mode),
+                node.choice("mode", DEFAULT.mode),
                 node.get("expire").map(value -> value.as(Durations::parse)).orElse(DEFAULT.expire),
                 node.get("elicitation").map(Yaml::bool).orElse(DEFAULT.elicitation));
     }
 
-    YamlWriter flow() {
+    YamlWriter toYaml() {
         return new YamlWriter()
                 .put("mode", mode)
                 .put("expire", Durations.format(expire))

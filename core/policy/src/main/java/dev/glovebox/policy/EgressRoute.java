@@ -5,7 +5,7 @@ import java.net.URI;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How a request leaves. Only the operator's rules set any of it.
+ * The egress route of a request. Only the operator's rules set any of it.
  *
  * @param upstream where to dial in place of the host: http, https or, for a tunnel, tcp. It may be private.
  * @param ca the path of a PEM file to trust
@@ -24,13 +24,13 @@ public record EgressRoute(
         return secret != null || upstream != null || ca != null;
     }
 
-    /** Takes the way to the host from a wider rule, where this one names none. A secret is never taken. */
+    /** Takes the upstream and CA from a wider rule's route, if this route has no upstream. A secret is never taken. */
     public EgressRoute orElse(EgressRoute wider) {
         return upstream != null ? this : new EgressRoute(secret, wider.upstream, ca != null ? ca : wider.ca, registry);
     }
 
-    YamlWriter writeTo(YamlWriter flow) {
-        return flow.put("secret", secret == null ? null : secret.flow())
+    YamlWriter writeTo(YamlWriter yaml) {
+        return yaml.put("secret", secret == null ? null : secret.toYaml())
                 .put("upstream", upstream)
                 .put("ca", ca);
     }

@@ -1,8 +1,7 @@
 package dev.glovebox.policy;
 
 import dev.glovebox.api.Decision;
-import dev.glovebox.api.ErrorCode;
-import dev.glovebox.api.GloveboxException;
+import dev.glovebox.policy.error.InputErrors;
 import dev.glovebox.policy.request.HostName;
 import dev.glovebox.policy.request.Request;
 import dev.glovebox.policy.yaml.YamlWriter;
@@ -27,8 +26,7 @@ public record GitRule(
     static GitRule parse(String url, Decision push, List<String> branches) {
         if (!url.strip().matches("(?i)https?://[^@/?#]+/[^?#]*[^/?#]/*")) {
             // The text is left out, since it may hold a password.
-            throw new GloveboxException(
-                    ErrorCode.INVALID_ARGUMENT,
+            throw InputErrors.invalid(
                     "'git' takes an http or https URL such as https://git.example.com/acme/app.git, with no user"
                             + " name or password. SSH cannot be inspected.");
         }
@@ -65,7 +63,7 @@ public record GitRule(
         return new GitRule(host, port, tls, repository, push, branches, value);
     }
 
-    private YamlWriter flow() {
+    private YamlWriter toYaml() {
         String url = (tls ? "https://" : "http://") + host + (port == Request.defaultPort(tls) ? "" : ":" + port);
         return new YamlWriter()
                 .put("git", url + repository + ".git")
@@ -75,11 +73,11 @@ public record GitRule(
 
     @Override
     public String label() {
-        return flow().toString();
+        return toYaml().toString();
     }
 
     @Override
     public String toString() {
-        return route.writeTo(flow()).toString();
+        return route.writeTo(toYaml()).toString();
     }
 }

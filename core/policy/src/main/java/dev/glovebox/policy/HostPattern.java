@@ -1,9 +1,7 @@
 package dev.glovebox.policy;
 
-import dev.glovebox.api.ErrorCode;
-import dev.glovebox.api.GloveboxException;
+import dev.glovebox.policy.error.InputErrors;
 import dev.glovebox.policy.request.HostName;
-import dev.glovebox.policy.yaml.Yaml;
 import org.jspecify.annotations.Nullable;
 
 /** One host, every name below one ({@code *.example.com}), or with no name, every host ({@code *}). */
@@ -20,10 +18,7 @@ public record HostPattern(@Nullable HostName name, boolean wildcard) {
         boolean wildcard = text.startsWith("*.");
         String name = wildcard ? text.substring(2) : text;
         if (name.contains("*")) {
-            throw new GloveboxException(
-                    ErrorCode.INVALID_ARGUMENT,
-                    "'%s' has a * inside it. A wildcard stands only in front, as in *.example.com."
-                            .formatted(Yaml.shown(text)));
+            throw InputErrors.invalid(text, "has a * inside it. A wildcard stands only in front, as in *.example.com.");
         }
         return new HostPattern(HostName.parse(name), wildcard);
     }

@@ -50,37 +50,37 @@ public record HostRule(
         return host.matches(name) && (port == null ? isStandard(number) : port == number);
     }
 
-    public boolean matches(String method, RequestTarget target, PathDecoding reading) {
+    public boolean matches(String method, RequestTarget target, PathDecoding decoding) {
         return (methods.isEmpty() || methods.contains(method))
-                && (paths.isEmpty() || paths.stream().anyMatch(path -> path.matches(target, reading)));
+                && (paths.isEmpty() || paths.stream().anyMatch(path -> path.matches(target, decoding)));
     }
 
-    /** Whether it speaks for every request to its host. */
+    /** Whether the rule applies to every request to its host. */
     public boolean isWhole() {
         return methods.isEmpty() && paths.isEmpty();
     }
 
     /** Of two rules that match a request: whether this one is narrower in some way, and wider in none. */
-    public boolean isMoreSpecificThan(HostRule other, RequestTarget target, PathDecoding reading) {
-        return other.covers(this, target, reading) && !covers(other, target, reading);
+    public boolean isMoreSpecificThan(HostRule other, RequestTarget target, PathDecoding decoding) {
+        return other.covers(this, target, decoding) && !covers(other, target, decoding);
     }
 
-    private boolean covers(HostRule other, RequestTarget target, PathDecoding reading) {
-        List<PathPattern> mine = matching(target, reading);
-        List<PathPattern> theirs = other.matching(target, reading);
+    private boolean covers(HostRule other, RequestTarget target, PathDecoding decoding) {
+        List<PathPattern> mine = matching(target, decoding);
+        List<PathPattern> theirs = other.matching(target, decoding);
         return coversHost(other)
                 && (methods.isEmpty() || (!other.methods.isEmpty() && methods.containsAll(other.methods)))
-                && mine.stream().allMatch(path -> theirs.stream().anyMatch(their -> path.covers(their, reading)));
+                && mine.stream().allMatch(path -> theirs.stream().anyMatch(their -> path.covers(their, decoding)));
     }
 
     public boolean coversHost(HostRule other) {
         return host.covers(other.host) && (port == null || other.port != null);
     }
 
-    private List<PathPattern> matching(RequestTarget target, PathDecoding reading) {
+    private List<PathPattern> matching(RequestTarget target, PathDecoding decoding) {
         return paths.isEmpty()
                 ? List.of(PathPattern.EVERYTHING)
-                : paths.stream().filter(path -> path.matches(target, reading)).toList();
+                : paths.stream().filter(path -> path.matches(target, decoding)).toList();
     }
 
     public boolean namesWriteMethod() {
@@ -105,7 +105,7 @@ public record HostRule(
         return new HostRule(host, port, methods, paths, deny, approve, graphql, tunnel, value);
     }
 
-    private YamlWriter flow() {
+    private YamlWriter toYaml() {
         return new YamlWriter()
                 .put("host", host)
                 .put("port", port)
@@ -117,17 +117,19 @@ public record HostRule(
                         "graphql",
                         graphql == null
                                 ? null
-                                : new YamlWriter().put("queries", graphql.queries()).put("mutations", graphql.mutations()))
+                                : new YamlWriter()
+                                        .put("queries", graphql.queries())
+                                        .put("mutations", graphql.mutations()))
                 .flag("tunnel", tunnel);
     }
 
     @Override
     public String label() {
-        return flow().toString();
+        return toYaml().toString();
     }
 
     @Override
     public String toString() {
-        return route.writeTo(flow()).toString();
+        return route.writeTo(toYaml()).toString();
     }
 }

@@ -1,8 +1,8 @@
 package dev.glovebox.policy;
 
-import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.SafeText;
+import dev.glovebox.policy.error.InputErrors;
 import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -50,8 +50,7 @@ public record ImageReference(
     }
 
     private static GloveboxException invalid(String text, String cause) {
-        return new GloveboxException(
-                ErrorCode.INVALID_ARGUMENT,
+        return InputErrors.invalid(
                 "'%s' is not the reference of an image: %s. Write it like registry.example.com/team/app:1.2."
                         .formatted(SafeText.line(text), cause));
     }

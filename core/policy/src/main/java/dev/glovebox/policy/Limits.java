@@ -8,7 +8,7 @@ import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The most that a sandbox may have, and how many a key may keep. Null is no limit. Sizes are in bytes.
+ * The resources that a sandbox may have, and how many sandboxes a key may keep. Null is no limit. Sizes are in bytes.
  *
  * @param running how many of a key's sandboxes may run at once
  * @param paused how many of them may be paused
@@ -45,7 +45,7 @@ public record Limits(
                 node.get("paused").map(value -> value.integer(0, 1_000_000)).orElse(null));
     }
 
-    YamlWriter flow() {
+    YamlWriter toYaml() {
         return new YamlWriter()
                 .put("cpus", cpus)
                 .put("memory", size(memory))

@@ -24,7 +24,7 @@ public record McpAccess(String server, @Nullable List<String> tools) {
                         .orElse(null));
     }
 
-    YamlWriter flow() {
+    YamlWriter toYaml() {
         return new YamlWriter().put("server", server).put("tools", tools);
     }
 }

@@ -1,10 +1,9 @@
 package dev.glovebox.policy;
 
-import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
+import dev.glovebox.policy.error.InputErrors;
 import dev.glovebox.policy.request.PathDecoding;
 import dev.glovebox.policy.request.RequestTarget;
-import dev.glovebox.policy.yaml.Yaml;
 import java.nio.charset.StandardCharsets;
 import java.util.List;
 
@@ -40,12 +39,12 @@ public record PathPattern(String text, List<String> exact, List<String> lenient)
         return new PathPattern(text, exact, PathDecoding.LENIENT.segments(marked));
     }
 
-    boolean matches(RequestTarget target, PathDecoding reading) {
-        return matches(target.segments(reading), reading);
+    boolean matches(RequestTarget target, PathDecoding decoding) {
+        return matches(target.segments(decoding), decoding);
     }
 
-    public boolean matches(List<String> subject, PathDecoding reading) {
-        List<String> pattern = segments(reading);
+    public boolean matches(List<String> subject, PathDecoding decoding) {
+        List<String> pattern = segments(decoding);
         return Glob.matches(
                 pattern.size(),
                 subject.size(),
@@ -54,12 +53,12 @@ public record PathPattern(String text, List<String> exact, List<String> lenient)
     }
 
     /** Whether this matches every path that the other does. */
-    public boolean covers(PathPattern other, PathDecoding reading) {
-        return matches(other.segments(reading), reading);
+    public boolean covers(PathPattern other, PathDecoding decoding) {
+        return matches(other.segments(decoding), decoding);
     }
 
-    private List<String> segments(PathDecoding reading) {
-        return reading == PathDecoding.EXACT ? exact : lenient;
+    private List<String> segments(PathDecoding decoding) {
+        return decoding == PathDecoding.EXACT ? exact : lenient;
     }
 
     private static boolean matchesSegment(String pattern, String segment) {
@@ -67,9 +66,7 @@ public record PathPattern(String text, List<String> exact, List<String> lenient)
     }
 
     private static GloveboxException invalid(String typed, String advice) {
-        return new GloveboxException(
-                ErrorCode.INVALID_ARGUMENT,
-                "'%s' is not a path pattern such as /v1/**. %s".formatted(Yaml.shown(typed), advice));
+        return InputErrors.invalid(typed, "is not a path pattern such as /v1/**. " + advice);
     }
 
     @Override

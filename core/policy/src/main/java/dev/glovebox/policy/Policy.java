@@ -4,20 +4,18 @@ import com.google.common.hash.Hashing;
 import dev.glovebox.api.Decision;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.Isolation;
-import dev.glovebox.policy.decision.Judge;
 import dev.glovebox.policy.yaml.Yaml;
 import dev.glovebox.policy.yaml.YamlWriter;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
- * A policy file, parsed. A {@link Judge} decides with it.
+ * A policy file, parsed. {@code decision.Judge} decides with it.
  *
  * @param isolation the levels that may be used, most wanted first; empty if it names none
  * @param images those that an agent's key may use
@@ -95,7 +93,7 @@ public record Policy(
         root.get("version").filter(version -> !version.text().equals("1")).ifPresent(version -> {
             throw version.error("this Glovebox reads policies of version 1. Upgrade it, or write 'version: 1'.");
         });
-        root.only(KEYS.toArray(String[]::new));
+        root.only(KEYS);
         Optional<Yaml> inherit = root.get("inherit").filter(Yaml::bool);
         List<Yaml> rules = root.get("egress").map(RuleParser::entries).orElse(List.of());
         if (inherit.isPresent() && (!rules.isEmpty() || root.get("unlisted").isPresent())) {
@@ -104,16 +102,13 @@ public record Policy(
         return new Policy(
                 root.get("isolation").map(Policy::levels).orElse(NONE.isolation),
                 root.get("limits").map(Limits::parse).orElse(NONE.limits),
-                root.get("images").map(list -> each(list, Yaml::text)).orElse(NONE.images),
-                root.get("volumes").map(list -> each(list, Yaml::text)).orElse(NONE.volumes),
-                root.get("mcp").map(list -> each(list, McpAccess::parse)).orElse(NONE.mcp),
-                root.get("previews")
-                        .map(value -> value.choice(Previews.class) == Previews.OPEN)
-                        .orElse(false),
-                root.get("unlisted")
-                        .filter(value -> value.choice(Unlisted.class) == Unlisted.ASK)
-                        .map(_ -> Decision.ASK)
-                        .orElse(Decision.DENY),
+                root.get("images")
+                        .map(list -> list.list().stream().map(Yaml::text).toList())
+                        .orElse(NONE.images),
+                root.list("volumes").stream().map(Yaml::text).toList(),
+                root.list("mcp").stream().map(McpAccess::parse).toList(),
+                root.choice("previews", Previews.TOKEN) == Previews.OPEN,
+                root.choice("unlisted", Unlisted.DENY) == Unlisted.ASK ? Decision.ASK : Decision.DENY,
                 root.get("approvals").map(ApprovalSettings::parse).orElse(NONE.approvals),
                 root.get("addresses").map(AddressRules::parse).orElse(NONE.addresses),
                 inherit.isPresent(),
@@ -126,33 +121,16 @@ public record Policy(
     }
 
     public Policy withEgress(List<Rule> rules) {
-        return new Policy(
-                isolation,
-                limits,
-                images,
-                volumes,
-                mcp,
-                previewsOpen,
-                unlisted,
-                approvals,
-                addresses,
-                inherit && rules.isEmpty(),
-                rules);
+        return with(mcp, inherit && rules.isEmpty(), rules);
     }
 
     public Policy withMcp(List<McpAccess> access) {
+        return with(access, inherit, egress);
+    }
+
+    private Policy with(List<McpAccess> mcp, boolean inherit, List<Rule> egress) {
         return new Policy(
-                isolation,
-                limits,
-                images,
-                volumes,
-                access,
-                previewsOpen,
-                unlisted,
-                approvals,
-                addresses,
-                inherit,
-                egress);
+                isolation, limits, images, volumes, mcp, previewsOpen, unlisted, approvals, addresses, inherit, egress);
     }
 
     /** Adds the rules that {@code --allow HOST[:PORT]} and {@code --allow-registry KIND} stand for. */
@@ -191,10 +169,7 @@ public record Policy(
                 mcp.stream().filter(access -> access.server().equals(server)).toList();
         return entries.isEmpty()
                 ? server.equals(McpAccess.GLOVEBOX)
-                : entries.stream()
-                        .map(access -> Optional.ofNullable(access.tools()))
-                        .anyMatch(tools ->
-                                tools.map(names -> names.contains(tool)).orElse(true));
+                : entries.stream().map(McpAccess::tools).anyMatch(tools -> tools == null || tools.contains(tool));
     }
 
     /** What is valid, but opens more than its author may think. */
@@ -206,14 +181,14 @@ public record Policy(
     public String text() {
         YamlWriter settings = new YamlWriter()
                 .putUnlessEmpty("isolation", isolation)
-                .put("limits", limits.flow().isEmpty() ? null : limits.flow())
+                .put("limits", limits.toYaml().isEmpty() ? null : limits.toYaml())
                 .put("images", images.equals(USUAL_IMAGES) ? null : images)
                 .putUnlessEmpty("volumes", volumes)
-                .putUnlessEmpty("mcp", mcp.stream().map(McpAccess::flow).toList())
+                .putUnlessEmpty("mcp", mcp.stream().map(McpAccess::toYaml).toList())
                 .put("previews", previewsOpen ? Previews.OPEN : null)
                 .put("unlisted", unlisted == Decision.DENY ? null : unlisted)
-                .put("approvals", approvals.equals(ApprovalSettings.DEFAULT) ? null : approvals.flow())
-                .put("addresses", addresses.equals(AddressRules.NONE) ? null : addresses.flow())
+                .put("approvals", approvals.equals(ApprovalSettings.DEFAULT) ? null : approvals.toYaml())
+                .put("addresses", addresses.equals(AddressRules.NONE) ? null : addresses.toYaml())
                 .flag("inherit", inherit);
         return settings.block()
                 + (egress.isEmpty()
@@ -253,10 +228,6 @@ public record Policy(
                 .flatMap(level -> level.as(Isolation::parseList).stream())
                 .distinct()
                 .toList();
-    }
-
-    private static <T> List<T> each(Yaml list, Function<Yaml, T> parser) {
-        return list.list().stream().map(parser).toList();
     }
 
     private static Stream<String> commaSeparated(List<String> values) {

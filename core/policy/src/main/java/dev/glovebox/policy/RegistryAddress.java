@@ -21,16 +21,16 @@ public record RegistryAddress(RegistryKind kind, URI base) {
     }
 
     /** The segments of a path below the base, if it lies there. */
-    public Optional<List<String>> below(RequestTarget target, PathDecoding reading) {
-        List<String> prefix = prefix(reading);
-        List<String> path = target.segments(reading);
+    public Optional<List<String>> below(RequestTarget target, PathDecoding decoding) {
+        List<String> prefix = prefix(decoding);
+        List<String> path = target.segments(decoding);
         return path.size() >= prefix.size() && path.subList(0, prefix.size()).equals(prefix)
                 ? Optional.of(path.subList(prefix.size(), path.size()))
                 : Optional.empty();
     }
 
-    public List<String> prefix(PathDecoding reading) {
-        return reading.segments("/" + base.getRawPath()).stream()
+    public List<String> prefix(PathDecoding decoding) {
+        return decoding.segments("/" + base.getRawPath()).stream()
                 .filter(segment -> !segment.isEmpty())
                 .toList();
     }

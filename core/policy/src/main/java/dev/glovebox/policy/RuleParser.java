@@ -1,8 +1,8 @@
 package dev.glovebox.policy;
 
 import dev.glovebox.api.Decision;
-import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
+import dev.glovebox.policy.error.InputErrors;
 import dev.glovebox.policy.yaml.Yaml;
 import java.net.URI;
 import java.net.URISyntaxException;
@@ -22,9 +22,10 @@ public final class RuleParser {
     static final int MOST_RULES = 2000;
 
     /** A list, and not any word, since a misspelt method in a {@code deny} rule would refuse nothing. */
-    public static final Set<String> METHODS = Set.of(("GET HEAD OPTIONS POST PUT PATCH DELETE TRACE CONNECT QUERY PURGE LIST"
-                    + " PROPFIND PROPPATCH MKCOL COPY MOVE LOCK UNLOCK REPORT SEARCH MERGE MKCALENDAR")
-            .split(" ", -1));
+    public static final Set<String> METHODS =
+            Set.of(("GET HEAD OPTIONS POST PUT PATCH DELETE TRACE CONNECT QUERY PURGE LIST"
+                            + " PROPFIND PROPPATCH MKCOL COPY MOVE LOCK UNLOCK REPORT SEARCH MERGE MKCALENDAR")
+                    .split(" ", -1));
 
     private static final List<String> KINDS = List.of("host", "git", "registry");
     private static final Set<String> FRAMING_HEADERS =
@@ -48,28 +49,22 @@ public final class RuleParser {
                 Stream.concat(HOST_KEYS.stream(), Stream.of(extraHostKeys)).toList();
         List<String> kinds = KINDS.stream().filter(node.entries()::containsKey).toList();
         if (kinds.size() != 1) {
-            only(
-                    node,
-                    Stream.of(hostKeys, GIT_KEYS, REGISTRY_KEYS)
-                            .flatMap(List::stream)
-                            .distinct()
-                            .toList());
+            node.only(Stream.of(hostKeys, GIT_KEYS, REGISTRY_KEYS)
+                    .flatMap(List::stream)
+                    .distinct()
+                    .toList());
             throw node.error("a rule has exactly one of 'host', 'git' and 'registry'. Start each rule with '- '.");
         }
         return switch (kinds.getFirst()) {
-            case "host" -> host(only(node, hostKeys));
-            case "git" -> git(only(node, GIT_KEYS));
-            default -> registry(only(node, REGISTRY_KEYS));
+            case "host" -> host(node.only(hostKeys));
+            case "git" -> git(node.only(GIT_KEYS));
+            default -> registry(node.only(REGISTRY_KEYS));
         };
     }
 
-    private static Yaml only(Yaml node, List<String> keys) {
-        return node.only(keys.toArray(String[]::new));
-    }
-
     private static HostRule host(Yaml node) {
-        boolean deny = flag(node, "deny");
-        boolean tunnel = flag(node, "tunnel");
+        boolean deny = node.flag("deny");
+        boolean tunnel = node.flag("tunnel");
         if (deny) {
             refuseBeside(node, "deny: true", "approve", "graphql", "tunnel", "secret", "upstream", "ca");
         }
@@ -95,19 +90,18 @@ public final class RuleParser {
 
     private static HostRule.Graphql graphql(Yaml node) {
         node.only("queries", "mutations");
-        return new HostRule.Graphql(
-                decision(node, "queries", Decision.ALLOW), decision(node, "mutations", Decision.ASK));
+        return new HostRule.Graphql(node.choice("queries", Decision.ALLOW), node.choice("mutations", Decision.ASK));
     }
 
     private static GitRule git(Yaml node) {
-        Decision push = decision(node, "push", Decision.ASK);
+        Decision push = node.choice("push", Decision.ASK);
         List<String> branches = narrowing(node, "branches", text -> word(text, "a branch such as agent/*"));
         return node.require("git").as(url -> GitRule.parse(url, push, branches)).withRoute(route(node, false, true));
     }
 
     private static RegistryRule registry(Yaml node) {
         RegistryKind kind = node.require("registry").choice(RegistryKind.class);
-        boolean audit = flag(node, "audit");
+        boolean audit = node.flag("audit");
         if (audit && kind != RegistryKind.NPM) {
             throw node.require("audit").error("'audit' is for the npm registry alone. Remove it.");
         }
@@ -178,16 +172,10 @@ public final class RuleParser {
                 return new URI(scheme, null, uri.getHost().toLowerCase(Locale.ROOT), uri.getPort(), null, null, null);
             }
         } catch (URISyntaxException _) {
-            throw invalidUpstream(tunnel);
+            // Refused below, like any other text that is not an upstream.
         }
-        throw invalidUpstream(tunnel);
-    }
-
-    private static GloveboxException invalidUpstream(boolean tunnel) {
-        return new GloveboxException(
-                ErrorCode.INVALID_ARGUMENT,
-                "'upstream' is a scheme, host and port, such as %s, with no path or password."
-                        .formatted(tunnel ? "tcp://127.0.0.1:5432" : "http://127.0.0.1:11434"));
+        throw InputErrors.invalid("'upstream' is a scheme, host and port, such as %s, with no path or password."
+                .formatted(tunnel ? "tcp://127.0.0.1:5432" : "http://127.0.0.1:11434"));
     }
 
     private static String method(String text) {
@@ -226,15 +214,7 @@ public final class RuleParser {
         }
     }
 
-    private static boolean flag(Yaml node, String key) {
-        return node.get(key).map(Yaml::bool).orElse(false);
-    }
-
-    private static Decision decision(Yaml node, String key, Decision usual) {
-        return node.get(key).map(value -> value.choice(Decision.class)).orElse(usual);
-    }
-
     private static GloveboxException invalid(String text, String what) {
-        return new GloveboxException(ErrorCode.INVALID_ARGUMENT, "'%s' is not %s.".formatted(Yaml.shown(text), what));
+        return InputErrors.invalid(text, "is not " + what + ".");
     }
 }

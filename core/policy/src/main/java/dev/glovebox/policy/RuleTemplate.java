@@ -2,6 +2,7 @@ package dev.glovebox.policy;
 
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
+import dev.glovebox.policy.error.InputErrors;
 import dev.glovebox.policy.request.HostName;
 import dev.glovebox.policy.request.PathDecoding;
 import dev.glovebox.policy.request.Request;
@@ -20,17 +21,13 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** A rule of an MCP grant, which a call's arguments complete: {@code {arg.x}} in paths, and {@code hostFromArg}. */
-public final class RuleTemplate {
+/**
+ * A rule of an MCP grant, which a call's arguments complete: {@code {arg.x}} in paths, and {@code hostFromArg}.
+ *
+ * @param unbound the rule as it was written. Never judge a request with it: use the result of {@link #bind}.
+ */
+public record RuleTemplate(Rule unbound, @Nullable String hostFromArg) {
     private static final Pattern ARGUMENT = Pattern.compile("\\{arg\\.([\\w-]+)}");
-
-    private final Rule rule;
-    private final @Nullable String hostFromArg;
-
-    private RuleTemplate(Rule rule, @Nullable String hostFromArg) {
-        this.rule = rule;
-        this.hostFromArg = hostFromArg;
-    }
 
     /** Reads a grant's {@code egress} list. */
     public static List<RuleTemplate> parseList(Yaml egress) {
@@ -41,18 +38,13 @@ public final class RuleTemplate {
                 .toList();
     }
 
-    /** The rule as it was written, for its route and for whether it names a write. Judge only with a bound one. */
-    public Rule unbound() {
-        return rule;
-    }
-
     public boolean namesWrite() {
-        return rule.namesWrite();
+        return unbound.namesWrite();
     }
 
     /** The names of the arguments that it needs. */
     public Set<String> arguments() {
-        Stream<String> inPaths = rule instanceof HostRule host
+        Stream<String> inPaths = unbound instanceof HostRule host
                 ? host.paths().stream()
                         .flatMap(path -> ARGUMENT.matcher(path.text()).results())
                         .map(found -> found.group(1))
@@ -62,8 +54,8 @@ public final class RuleTemplate {
 
     /** The rule for one call. An argument that is missing, or that lies outside the rule, is an error. */
     public Rule bind(Map<String, String> arguments) {
-        if (!(rule instanceof HostRule host)) {
-            return rule;
+        if (!(unbound instanceof HostRule host)) {
+            return unbound;
         }
         List<PathPattern> paths = host.paths().stream()
                 .map(path -> ARGUMENT.matcher(path.text()).replaceAll(found -> segment(arguments, found.group(1))))
@@ -119,8 +111,8 @@ public final class RuleTemplate {
         Stream<PathPattern> covered = open.paths().stream()
                 .filter(path -> deny.paths().isEmpty()
                         || Stream.of(PathDecoding.values())
-                                .anyMatch(
-                                        reading -> deny.paths().stream().anyMatch(wide -> wide.covers(path, reading))));
+                                .anyMatch(decoding ->
+                                        deny.paths().stream().anyMatch(wide -> wide.covers(path, decoding))));
         List<PathPattern> paths =
                 Stream.concat(deny.paths().stream(), covered).distinct().toList();
         Integer port = deny.port() == null ? open.port() : deny.port();
@@ -139,8 +131,7 @@ public final class RuleTemplate {
             escaped.append(RequestTarget.escape(octet & 0xff));
         }
         if (escaped.toString().matches("\\.{0,2}")) {
-            throw new GloveboxException(
-                    ErrorCode.INVALID_ARGUMENT, "The argument '%s' cannot be empty, '.' or '..'.".formatted(name));
+            throw InputErrors.invalid("The argument '%s' cannot be empty, '.' or '..'.".formatted(name));
         }
         return escaped.toString();
     }
@@ -148,29 +139,21 @@ public final class RuleTemplate {
     private static String argument(Map<String, String> arguments, String name) {
         String value = arguments.get(name);
         if (value == null) {
-            throw new GloveboxException(
-                    ErrorCode.INVALID_ARGUMENT, "This tool's grant needs the argument '%s'.".formatted(name));
+            throw InputErrors.invalid("This tool's grant needs the argument '%s'.".formatted(name));
         }
         return value;
-    }
-
-    @Override
-    public boolean equals(@Nullable Object other) {
-        return other instanceof RuleTemplate template && toString().equals(template.toString());
-    }
-
-    @Override
-    public int hashCode() {
-        return toString().hashCode();
     }
 
     /** YAML on one line, which reads back as the same template. */
     @Override
     public String toString() {
-        String text = rule.toString();
+        String text = unbound.toString();
         return hostFromArg == null
                 ? text
                 : text.substring(0, text.length() - 1) + ", "
-                        + new YamlWriter().put("hostFromArg", hostFromArg).toString().substring(1);
+                        + new YamlWriter()
+                                .put("hostFromArg", hostFromArg)
+                                .toString()
+                                .substring(1);
     }
 }

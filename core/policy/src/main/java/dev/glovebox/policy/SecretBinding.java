@@ -34,7 +34,7 @@ public record SecretBinding(
                                 .encodeToString((username + ":" + filled).getBytes(StandardCharsets.UTF_8));
     }
 
-    YamlWriter flow() {
+    YamlWriter toYaml() {
         return new YamlWriter()
                 .put("name", name)
                 .put("header", header)

@@ -1,9 +1,7 @@
 package dev.glovebox.policy;
 
-import dev.glovebox.api.ErrorCode;
-import dev.glovebox.api.GloveboxException;
-import dev.glovebox.policy.yaml.TypoAdvice;
-import dev.glovebox.policy.yaml.Yaml;
+import dev.glovebox.policy.error.InputErrors;
+import dev.glovebox.policy.error.TypoAdvice;
 import dev.glovebox.policy.yaml.YamlWriter;
 import java.util.Arrays;
 import java.util.List;
@@ -21,10 +19,9 @@ final class Shorthands {
         Matcher parts = HOST.matcher(text);
         int port = parts.matches() && parts.group(2) != null ? Integer.parseInt(parts.group(2)) : 443;
         if (!parts.matches() || port < 1 || port > 65535) {
-            throw new GloveboxException(
-                    ErrorCode.INVALID_ARGUMENT,
+            throw InputErrors.invalid(
                     "--allow takes a host such as docs.example.com or docs.example.com:8443, not '%s'. Paths need a policy file."
-                            .formatted(Yaml.shown(text)));
+                            .formatted(InputErrors.shown(text)));
         }
         return HostRule.of(HostPattern.parse(parts.group(1)), port, List.of(), List.of());
     }
@@ -33,9 +30,7 @@ final class Shorthands {
         List<String> names =
                 Arrays.stream(RegistryKind.values()).map(YamlWriter::word).toList();
         if (!names.contains(text.toLowerCase(Locale.ROOT))) {
-            throw new GloveboxException(
-                    ErrorCode.INVALID_ARGUMENT,
-                    "'%s' is not a kind of registry. %s".formatted(Yaml.shown(text), TypoAdvice.advice(text, names)));
+            throw InputErrors.invalid(text, "is not a kind of registry. " + TypoAdvice.advice(text, names));
         }
         return new RegistryRule(RegistryKind.valueOf(text.toUpperCase(Locale.ROOT)), List.of(), false);
     }

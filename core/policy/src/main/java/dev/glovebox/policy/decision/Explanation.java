@@ -1,10 +1,9 @@
 package dev.glovebox.policy.decision;
 
 import dev.glovebox.api.Decision;
-import dev.glovebox.api.ErrorCode;
-import dev.glovebox.api.GloveboxException;
 import dev.glovebox.policy.EgressRoute;
 import dev.glovebox.policy.SecretBinding;
+import dev.glovebox.policy.error.InputErrors;
 import dev.glovebox.policy.request.GitRequest;
 import dev.glovebox.policy.request.PathDecoding;
 import dev.glovebox.policy.request.Request;
@@ -16,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * What would happen to a request, for a person.
  *
- * @param secret the name of the one that would be added
+ * @param secret the name of the secret that would be added
  */
 public record Explanation(
         Decision verdict,
@@ -33,12 +32,11 @@ public record Explanation(
         if (judge.admit(request.host(), request.port()) instanceof Admission.Tunnel(String rule, EgressRoute route)) {
             return of(Decision.ALLOW, "The connection is a tunnel, so nothing on it is read.", rule, route);
         }
-        boolean push =
-                GitRequest.of(request, PathDecoding.EXACT).filter(GitRequest::isPush).isPresent();
+        boolean push = GitRequest.of(request, PathDecoding.EXACT)
+                .filter(GitRequest::isPush)
+                .isPresent();
         if (!push && !branches.isEmpty()) {
-            throw new GloveboxException(
-                    ErrorCode.INVALID_ARGUMENT,
-                    "A push is a POST to the repository's URL with /git-receive-pack after it.");
+            throw InputErrors.invalid("A push is a POST to the repository's URL with /git-receive-pack after it.");
         }
         Request whole = push && request.body() == null
                 ? request.withBody(commands(branches.isEmpty() ? List.of("main") : branches), true)
@@ -48,8 +46,7 @@ public record Explanation(
             case Verdict.Ask(String rule, EgressRoute route, String summary) ->
                 of(Decision.ASK, "It waits for approval, as " + summary + ".", rule, route);
             case Verdict.Deny deny -> of(Decision.DENY, deny.reason(), deny.rule(), EgressRoute.DIRECT);
-            case Verdict.NeedsBody _ ->
-                throw new GloveboxException(ErrorCode.INVALID_ARGUMENT, "The verdict depends on the body. Give one.");
+            case Verdict.NeedsBody _ -> throw InputErrors.invalid("The verdict depends on the body. Give one.");
         };
     }
 

@@ -5,12 +5,12 @@ import dev.glovebox.policy.EgressRoute;
 import dev.glovebox.policy.GitRule;
 import dev.glovebox.policy.HostRule;
 import dev.glovebox.policy.Rule;
+import dev.glovebox.policy.error.InputErrors;
 import dev.glovebox.policy.request.GitPush;
 import dev.glovebox.policy.request.GitRequest;
 import dev.glovebox.policy.request.HostName;
 import dev.glovebox.policy.request.PathDecoding;
 import dev.glovebox.policy.request.Request;
-import dev.glovebox.policy.yaml.Yaml;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -21,17 +21,9 @@ import java.util.function.Function;
 import java.util.stream.Stream;
 
 /** Decides with a policy's {@code git} rules. On a host that has one, they alone decide which repositories git reaches. */
-final class GitRules {
+record GitRules(List<GitRule> rules, String policyName) {
     private static final Verdict UNREADABLE = new Verdict.Deny(
             null, "The refs of this push cannot be read. Push without --signed, and a few thousand refs at most.");
-
-    private final List<GitRule> rules;
-    private final String policyName;
-
-    GitRules(List<GitRule> rules, String policyName) {
-        this.rules = rules;
-        this.policyName = policyName;
-    }
 
     boolean lists(HostName host) {
         return rules.stream().anyMatch(rule -> rule.host().equals(host));
@@ -42,24 +34,24 @@ final class GitRules {
     }
 
     /** Empty for a request that is not git's, or not for a host of these rules. */
-    Optional<Verdict> decide(Request request, PathDecoding reading) {
+    Optional<Verdict> decide(Request request, PathDecoding decoding) {
         return lists(request.host())
-                ? GitRequest.of(request, reading).map(git -> decide(request, git, reading))
+                ? GitRequest.of(request, decoding).map(git -> decide(request, git, decoding))
                 : Optional.empty();
     }
 
-    private Verdict decide(Request request, GitRequest git, PathDecoding reading) {
+    private Verdict decide(Request request, GitRequest git, PathDecoding decoding) {
         List<GitRule> matching = rules.stream()
                 .filter(rule -> rule.serves(request.host(), request.port()) && (request.tls() || !rule.tls()))
-                .filter(rule -> rule.repository().matches(git.repository(), reading))
+                .filter(rule -> rule.repository().matches(git.repository(), decoding))
                 .toList();
         if (matching.isEmpty()) {
-            String url = request.origin() + "/" + Yaml.shown(String.join("/", git.repository()));
+            String url = request.origin() + "/" + InputErrors.shown(String.join("/", git.repository()));
             return Verdicts.missing(
                     "the repository " + url, Suggestions.ruleFor(request, request.method()), policyName);
         }
         List<GitRule> closest = matching.stream()
-                .filter(rule -> matching.stream().noneMatch(other -> isCloser(other, rule, reading)))
+                .filter(rule -> matching.stream().noneMatch(other -> isCloser(other, rule, decoding)))
                 .toList();
         EgressRoute route = closest.stream()
                 .map(GitRule::route)
@@ -136,7 +128,8 @@ final class GitRules {
         return rulings.max(Comparator.comparing(Ruling::decision));
     }
 
-    private static boolean isCloser(GitRule a, GitRule b, PathDecoding reading) {
-        return b.repository().covers(a.repository(), reading) && !a.repository().covers(b.repository(), reading);
+    private static boolean isCloser(GitRule a, GitRule b, PathDecoding decoding) {
+        return b.repository().covers(a.repository(), decoding)
+                && !a.repository().covers(b.repository(), decoding);
     }
 }

@@ -3,13 +3,13 @@ package dev.glovebox.policy.decision;
 import dev.glovebox.api.Decision;
 import dev.glovebox.policy.EgressRoute;
 import dev.glovebox.policy.HostRule;
+import dev.glovebox.policy.error.InputErrors;
 import dev.glovebox.policy.request.GitRequest;
 import dev.glovebox.policy.request.GraphqlDocument;
 import dev.glovebox.policy.request.GraphqlRequest;
 import dev.glovebox.policy.request.HostName;
 import dev.glovebox.policy.request.PathDecoding;
 import dev.glovebox.policy.request.Request;
-import dev.glovebox.policy.yaml.Yaml;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -17,17 +17,9 @@ import java.util.Optional;
 import java.util.stream.Collectors;
 
 /** Decides with a policy's {@code host} rules. */
-final class HostRules {
+record HostRules(List<HostRule> rules, String policyName) {
     /** Comparing rules takes quadratic time. If more than this many match one request, the strictest decides. */
     private static final int MOST_COMPARED = 64;
-
-    private final List<HostRule> rules;
-    private final String policyName;
-
-    HostRules(List<HostRule> rules, String policyName) {
-        this.rules = rules;
-        this.policyName = policyName;
-    }
 
     /** Whether a rule opens anything on this host. One that only denies does not make it a listed host. */
     boolean lists(HostName host) {
@@ -48,7 +40,7 @@ final class HostRules {
             return closed.map(rule -> new Admission.Refuse(
                     rule.label(), "The rule %s in %s refuses %s:%d.".formatted(rule.label(), policyName, host, port)));
         }
-        // A tunnel would get round any other rule that still has a say.
+        // A tunnel would get round any other rule that still applies.
         HostRule first = inForce.getFirst();
         return Optional.of(
                 inForce.stream().allMatch(HostRule::tunnel)
@@ -60,26 +52,26 @@ final class HostRules {
         return other.isWhole() && other.coversHost(whole) && !whole.coversHost(other);
     }
 
-    List<HostRule> matching(Request request, String method, PathDecoding reading) {
+    List<HostRule> matching(Request request, String method, PathDecoding decoding) {
         return rules.stream()
                 .filter(rule -> rule.serves(request.host(), request.port()))
-                .filter(rule -> rule.matches(method, request.target(), reading))
+                .filter(rule -> rule.matches(method, request.target(), decoding))
                 .toList();
     }
 
     /** The verdict of the most specific of some matching rules, and the strictest where none is. */
-    Verdict decide(List<HostRule> matching, Request request, PathDecoding reading) {
-        Verdict verdict = Verdicts.strictest(mostSpecific(matching, request, reading).stream()
+    Verdict decide(List<HostRule> matching, Request request, PathDecoding decoding) {
+        Verdict verdict = Verdicts.strictest(mostSpecific(matching, request, decoding).stream()
                 .sorted(Comparator.comparing(rule -> rule.route().secret() == null))
-                .map(rule -> decide(rule, request, reading))
+                .map(rule -> decide(rule, request, decoding))
                 .toList());
-        return withWayToHost(verdict, matching, request, reading);
+        return withUpstream(verdict, matching, request, decoding);
     }
 
     /** Lets host rules hold or refuse what a git or registry rule has decided, where they are not simply wider. */
-    Verdict tighten(Verdict verdict, List<HostRule> matching, Request request, PathDecoding reading) {
+    Verdict tighten(Verdict verdict, List<HostRule> matching, Request request, PathDecoding decoding) {
         List<Verdict> verdicts = new ArrayList<>(List.of(verdict));
-        for (HostRule rule : mostSpecific(matching, request, reading)) {
+        for (HostRule rule : mostSpecific(matching, request, decoding)) {
             if (rule.deny() ? !rule.isWhole() : rule.approve() == HostRule.Approve.ALWAYS) {
                 Decision decision = rule.deny() ? Decision.DENY : Decision.ASK;
                 verdicts.add(Verdicts.of(decision, rule, EgressRoute.DIRECT, describe(request), policyName));
@@ -87,17 +79,17 @@ final class HostRules {
         }
         Verdict strictest = Verdicts.strictest(verdicts);
         return Verdicts.routeOf(verdict).registry() == null
-                ? withWayToHost(strictest, matching, request, reading)
+                ? withUpstream(strictest, matching, request, decoding)
                 : strictest;
     }
 
-    private Verdict decide(HostRule rule, Request request, PathDecoding reading) {
+    private Verdict decide(HostRule rule, Request request, PathDecoding decoding) {
         if (rule.graphql() != null) {
             return decideGraphql(rule, rule.graphql(), request);
         }
         Decision decision = decision(rule, request);
         if (decision == Decision.ASK
-                && GitRequest.of(request, reading).filter(GitRequest::isPush).isPresent()) {
+                && GitRequest.of(request, decoding).filter(GitRequest::isPush).isPresent()) {
             return GitRules.holdPush(rule, request, policyName);
         }
         return Verdicts.of(decision, rule, rule.route(), describe(request), policyName);
@@ -110,7 +102,8 @@ final class HostRules {
         if (rule.approve() != null) {
             return rule.approve() == HostRule.Approve.ALWAYS ? Decision.ASK : Decision.ALLOW;
         }
-        // A GET that is no read, such as a WebSocket, passes only where the rule lets a write method through too.
+        // A GET that does not count as a read, such as a WebSocket, passes only where the rule lets a write method
+        // through too.
         return rule.tunnel() || request.isRead() || rule.namesWriteMethod() ? Decision.ALLOW : Decision.ASK;
     }
 
@@ -128,33 +121,36 @@ final class HostRules {
                 .reduce(Decision::stricter)
                 .orElse(graphql.queries());
         String names = operations.get().stream().map(Object::toString).collect(Collectors.joining(", "));
-        return Verdicts.of(decision, rule, rule.route(), "GraphQL " + Yaml.shown(names), policyName);
+        return Verdicts.of(decision, rule, rule.route(), "GraphQL " + InputErrors.shown(names), policyName);
     }
 
-    private static Verdict withWayToHost(Verdict verdict, List<HostRule> matching, Request request, PathDecoding reading) {
-        List<HostRule> ways = matching.stream()
+    /** Adds the upstream and CA of the most specific matching rule that names either. */
+    private static Verdict withUpstream(
+            Verdict verdict, List<HostRule> matching, Request request, PathDecoding decoding) {
+        List<HostRule> routed = matching.stream()
                 .filter(rule -> rule.route().upstream() != null || rule.route().ca() != null)
                 .toList();
-        return mostSpecific(ways, request, reading).stream()
+        return mostSpecific(routed, request, decoding).stream()
                 .findFirst()
-                .map(way ->
-                        Verdicts.withRoute(verdict, Verdicts.routeOf(verdict).orElse(way.route())))
+                .map(rule ->
+                        Verdicts.withRoute(verdict, Verdicts.routeOf(verdict).orElse(rule.route())))
                 .orElse(verdict);
     }
 
-    private static List<HostRule> mostSpecific(List<HostRule> rules, Request request, PathDecoding reading) {
+    private static List<HostRule> mostSpecific(List<HostRule> rules, Request request, PathDecoding decoding) {
         if (rules.size() > MOST_COMPARED) {
             return rules;
         }
         List<HostRule> best = rules.stream()
                 .filter(rule ->
-                        rules.stream().noneMatch(other -> other.isMoreSpecificThan(rule, request.target(), reading)))
+                        rules.stream().noneMatch(other -> other.isMoreSpecificThan(rule, request.target(), decoding)))
                 .toList();
         return best.isEmpty() ? rules : best;
     }
 
     private static String describe(Request request) {
         String what = request.isUpgrade() ? "a WebSocket to" : request.method();
-        return what + " " + request.origin() + Yaml.shown(request.target().path());
+        return what + " " + request.origin()
+                + InputErrors.shown(request.target().path());
     }
 }

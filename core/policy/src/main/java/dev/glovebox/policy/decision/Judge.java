@@ -9,6 +9,7 @@ import dev.glovebox.policy.Policy;
 import dev.glovebox.policy.RegistryAddress;
 import dev.glovebox.policy.RegistryKind;
 import dev.glovebox.policy.RegistryRule;
+import dev.glovebox.policy.Rule;
 import dev.glovebox.policy.SecretBinding;
 import dev.glovebox.policy.request.HostName;
 import dev.glovebox.policy.request.Request;
@@ -25,7 +26,7 @@ import org.jspecify.annotations.Nullable;
  * counts only where the operator wrote it. With neither policy, nothing leaves.
  */
 public final class Judge {
-    private final @Nullable Policy ceiling;
+    private final @Nullable Policy keyPolicy;
     private final @Nullable Policy own;
     private final boolean ownByOperator;
     private final List<Policy> policies;
@@ -36,26 +37,27 @@ public final class Judge {
     /**
      * Makes a judge that knows of no registry.
      *
-     * @param ceiling the policy of the key that owns the sandbox, which the operator wrote
+     * @param keyPolicy the policy of the key that owns the sandbox, which the operator wrote
      * @param own the sandbox's policy
      */
-    public Judge(@Nullable Policy ceiling, @Nullable Policy own, boolean ownByOperator) {
-        this(ceiling, own, ownByOperator, List.of());
+    public Judge(@Nullable Policy keyPolicy, @Nullable Policy own, boolean ownByOperator) {
+        this(keyPolicy, own, ownByOperator, List.of());
     }
 
-    private Judge(@Nullable Policy ceiling, @Nullable Policy own, boolean ownByOperator, List<RegistryAddress> found) {
-        this.ceiling = ceiling;
+    private Judge(
+            @Nullable Policy keyPolicy, @Nullable Policy own, boolean ownByOperator, List<RegistryAddress> found) {
+        this.keyPolicy = keyPolicy;
         this.own = own;
         this.ownByOperator = ownByOperator;
-        List<Policy> given = present(ceiling, own);
+        List<Policy> given = present(keyPolicy, own);
         this.policies = given.isEmpty() ? List.of(Policy.NONE) : given;
-        this.operators = present(ceiling, ownByOperator ? own : null);
+        this.operators = present(keyPolicy, ownByOperator ? own : null);
         this.digest = policies.stream().map(Policy::digest).collect(Collectors.joining("+"));
         List<Rulebook> books = new ArrayList<>();
-        if (ceiling != null) {
-            books.add(new Rulebook(ceiling, "the key's policy", found));
+        if (keyPolicy != null) {
+            books.add(new Rulebook(keyPolicy, "the key's policy", found));
         }
-        if (ceiling == null || (own != null && !own.inherit())) {
+        if (keyPolicy == null || (own != null && !own.inherit())) {
             Policy written = own == null ? Policy.NONE : own;
             books.add(new Rulebook(ownByOperator ? written : withoutRoutes(written), "the sandbox's policy", found));
         }
@@ -69,7 +71,7 @@ public final class Judge {
 
     /** The same judge, with the addresses that {@code registry} rules stand for. */
     public Judge withRegistries(List<RegistryAddress> addresses) {
-        return new Judge(ceiling, own, ownByOperator, List.copyOf(addresses));
+        return new Judge(keyPolicy, own, ownByOperator, List.copyOf(addresses));
     }
 
     public Admission admit(HostName host, int port) {
@@ -101,7 +103,7 @@ public final class Judge {
     public List<AddressRules> addressRules(HostName host) {
         return policies.stream()
                 .map(Policy::addresses)
-                .filter(rules -> rules.bind(host))
+                .filter(rules -> rules.appliesTo(host))
                 .toList();
     }
 
@@ -112,8 +114,7 @@ public final class Judge {
 
     /** The names of the secrets for which the guest gets a placeholder. */
     public Set<String> secrets() {
-        return operators.stream()
-                .flatMap(policy -> policy.egress().stream())
+        return rulesOf(operators)
                 .flatMap(rule -> Stream.ofNullable(rule.route().secret()))
                 .map(SecretBinding::name)
                 .collect(Collectors.toCollection(TreeSet::new));
@@ -121,23 +122,19 @@ public final class Judge {
 
     /** The files that the operator's rules name under {@code ca}. */
     public Set<String> caFiles() {
-        return operators.stream()
-                .flatMap(policy -> policy.egress().stream())
+        return rulesOf(operators)
                 .flatMap(rule -> Stream.ofNullable(rule.route().ca()))
                 .collect(Collectors.toCollection(TreeSet::new));
     }
 
     /** Whether the guest may meet servers' own certificates. */
     public boolean hasTunnels() {
-        return operators.stream()
-                .flatMap(policy -> policy.egress().stream())
-                .anyMatch(rule -> rule instanceof HostRule host && host.tunnel());
+        return rulesOf(operators).anyMatch(rule -> rule instanceof HostRule host && host.tunnel());
     }
 
     /** The kinds of registry that either policy names, for which the guest's clients need setting up. */
     public Set<RegistryKind> registries() {
-        return policies.stream()
-                .flatMap(policy -> policy.egress().stream())
+        return rulesOf(policies)
                 .flatMap(rule -> rule instanceof RegistryRule registry ? Stream.of(registry.kind()) : Stream.empty())
                 .collect(Collectors.toCollection(TreeSet::new));
     }
@@ -171,6 +168,10 @@ public final class Judge {
 
     public boolean allowsTool(String server, String tool) {
         return policies.stream().allMatch(policy -> policy.allowsTool(server, tool));
+    }
+
+    private static Stream<Rule> rulesOf(List<Policy> policies) {
+        return policies.stream().flatMap(policy -> policy.egress().stream());
     }
 
     private static List<Policy> present(@Nullable Policy first, @Nullable Policy second) {

@@ -6,26 +6,16 @@ import dev.glovebox.policy.RegistryAddress;
 import dev.glovebox.policy.RegistryKind;
 import dev.glovebox.policy.RegistryRule;
 import dev.glovebox.policy.Rule;
+import dev.glovebox.policy.error.InputErrors;
 import dev.glovebox.policy.request.HostName;
 import dev.glovebox.policy.request.PathDecoding;
 import dev.glovebox.policy.request.Request;
-import dev.glovebox.policy.yaml.Yaml;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 
 /** Decides with a policy's {@code registry} rules. At a registry's address, they alone decide what passes. */
-final class RegistryRules {
-    private final List<RegistryRule> rules;
-    private final List<RegistryAddress> addresses;
-    private final String policyName;
-
-    RegistryRules(List<RegistryRule> rules, List<RegistryAddress> addresses, String policyName) {
-        this.rules = rules;
-        this.addresses = addresses;
-        this.policyName = policyName;
-    }
-
+record RegistryRules(List<RegistryRule> rules, List<RegistryAddress> addresses, String policyName) {
     boolean serves(HostName host, int port) {
         return addresses.stream()
                 .anyMatch(address ->
@@ -40,24 +30,24 @@ final class RegistryRules {
                 .map(RegistryRules::wholeRegistry);
     }
 
-    Optional<Rule> ruleFor(Request request, PathDecoding reading) {
-        return addressOf(addresses, request, reading).map(RegistryRules::wholeRegistry);
+    Optional<Rule> ruleFor(Request request, PathDecoding decoding) {
+        return addressOf(addresses, request, decoding).map(RegistryRules::wholeRegistry);
     }
 
     /** Empty for a request that is not for a registry of these rules. */
-    Optional<Verdict> decide(Request request, PathDecoding reading) {
+    Optional<Verdict> decide(Request request, PathDecoding decoding) {
         List<RegistryAddress> named = addresses.stream()
                 .filter(address -> !of(address.kind()).isEmpty())
                 .toList();
-        return addressOf(addresses, request, reading)
-                .flatMap(nearest -> addressOf(named, request, reading)
+        return addressOf(addresses, request, decoding)
+                .flatMap(nearest -> addressOf(named, request, decoding)
                         .filter(address -> address.base().equals(nearest.base())))
-                .map(address -> decide(request, address, reading));
+                .map(address -> decide(request, address, decoding));
     }
 
-    private Verdict decide(Request request, RegistryAddress address, PathDecoding reading) {
+    private Verdict decide(Request request, RegistryAddress address, PathDecoding decoding) {
         RegistryKind kind = address.kind();
-        RegistryPath path = pathIn(address, request, reading);
+        RegistryPath path = pathIn(address, request, decoding);
         boolean download = request.isRead() && !request.method().equals("POST");
         boolean audit = path instanceof RegistryPath.Audit
                 && request.method().equals("POST")
@@ -65,7 +55,8 @@ final class RegistryRules {
                 && request.overrides().isEmpty();
         if (!audit && (!download || path instanceof RegistryPath.Other || path instanceof RegistryPath.Audit)) {
             String action = "everything but downloads of packages, such as %s %s"
-                    .formatted(request.method(), Yaml.shown(request.target().path()));
+                    .formatted(
+                            request.method(), InputErrors.shown(request.target().path()));
             return Verdicts.of(Decision.DENY, of(kind).getFirst(), EgressRoute.DIRECT, action, policyName);
         }
         for (RegistryRule rule : of(kind)) {
@@ -75,8 +66,8 @@ final class RegistryRules {
         }
         return path instanceof RegistryPath.OfPackage(String name)
                 ? Verdicts.missing(
-                        "the %s package %s".formatted(kind, Yaml.shown(name)),
-                        new RegistryRule(kind, List.of(Yaml.shown(name)), false),
+                        "the %s package %s".formatted(kind, InputErrors.shown(name)),
+                        new RegistryRule(kind, List.of(InputErrors.shown(name)), false),
                         policyName)
                 : Verdicts.missing(
                         "npm's look-up of advisories",
@@ -85,22 +76,24 @@ final class RegistryRules {
     }
 
     /** The address with the longest base that holds a request. */
-    static Optional<RegistryAddress> addressOf(List<RegistryAddress> addresses, Request request, PathDecoding reading) {
+    static Optional<RegistryAddress> addressOf(
+            List<RegistryAddress> addresses, Request request, PathDecoding decoding) {
         List<RegistryAddress> here = addresses.stream()
                 .filter(address -> address.serves(request.host(), request.port()))
                 .toList();
         return here.stream()
-                .filter(address -> address.below(request.target(), reading).isPresent())
-                .max(Comparator.comparingInt(address -> address.prefix(reading).size()))
+                .filter(address -> address.below(request.target(), decoding).isPresent())
+                .max(Comparator.comparingInt(address -> address.prefix(decoding).size()))
                 .or(() -> here.stream()
                         .filter(address -> address.kind() == RegistryKind.PYPI && isPythonFile(request))
                         .findFirst());
     }
 
-    static RegistryPath pathIn(RegistryAddress address, Request request, PathDecoding reading) {
+    static RegistryPath pathIn(RegistryAddress address, Request request, PathDecoding decoding) {
         return RegistryPath.of(
                 address.kind(),
-                address.below(request.target(), reading).orElse(request.target().segments(reading)));
+                address.below(request.target(), decoding)
+                        .orElse(request.target().segments(decoding)));
     }
 
     private static boolean isPythonFile(Request request) {

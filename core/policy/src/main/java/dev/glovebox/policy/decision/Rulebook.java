@@ -10,16 +10,16 @@ import dev.glovebox.policy.RegistryAddress;
 import dev.glovebox.policy.RegistryRule;
 import dev.glovebox.policy.Rule;
 import dev.glovebox.policy.SecretBinding;
+import dev.glovebox.policy.error.InputErrors;
 import dev.glovebox.policy.request.HostName;
 import dev.glovebox.policy.request.PathDecoding;
 import dev.glovebox.policy.request.Request;
-import dev.glovebox.policy.yaml.Yaml;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** Decides with one policy: which kind of rule speaks for a request, and what happens when none does. */
+/** Decides with one policy: which kind of rule applies to a request, and what happens when none does. */
 final class Rulebook {
     private static final String UNLISTED = "unlisted: ask";
     private static final List<String> PATH_OVERRIDES = List.of("x-original-url", "x-rewrite-url");
@@ -72,10 +72,10 @@ final class Rulebook {
             return new Verdict.Deny(null, "X-Original-URL and X-Rewrite-URL could change the path. Leave them out.");
         }
         List<Verdict> verdicts = new ArrayList<>();
-        for (PathDecoding reading : PathDecoding.values()) {
-            methods.forEach(method -> verdicts.add(decide(request, method, reading)));
+        for (PathDecoding decoding : PathDecoding.values()) {
+            methods.forEach(method -> verdicts.add(decide(request, method, decoding)));
         }
-        // The route is that of the request as it is sent: a secret never follows a lenient reading.
+        // The route is that of the request as it is sent: a secret is never added because of a lenient decoding.
         EgressRoute route = Verdicts.routeOf(verdicts.getFirst());
         Verdict verdict = Verdicts.withRoute(Verdicts.strictest(verdicts), route);
         SecretBinding secret = Verdicts.routeOf(verdict).secret();
@@ -90,21 +90,24 @@ final class Rulebook {
         return verdict;
     }
 
-    private Verdict decide(Request request, String method, PathDecoding reading) {
-        List<HostRule> matching = hosts.matching(request, method, reading);
-        Optional<Verdict> special = git.decide(request, reading).or(() -> registries.decide(request, reading));
+    private Verdict decide(Request request, String method, PathDecoding decoding) {
+        List<HostRule> matching = hosts.matching(request, method, decoding);
+        Optional<Verdict> special = git.decide(request, decoding).or(() -> registries.decide(request, decoding));
         if (special.isPresent()) {
-            return hosts.tighten(special.get(), matching, request, reading);
+            return hosts.tighten(special.get(), matching, request, decoding);
         }
         if (!matching.isEmpty()) {
-            return hosts.decide(matching, request, reading);
+            return hosts.decide(matching, request, decoding);
         }
         if (isHeld(request.host())) {
             return new Verdict.Ask(UNLISTED, EgressRoute.DIRECT, "a request to a host that no rule names");
         }
-        Rule needed = registries.ruleFor(request, reading).orElseGet(() -> Suggestions.ruleFor(request, method));
+        Rule needed = registries.ruleFor(request, decoding).orElseGet(() -> Suggestions.ruleFor(request, method));
         return Verdicts.missing(
-                method + " " + request.origin() + Yaml.shown(request.target().path()), needed, name);
+                method + " " + request.origin()
+                        + InputErrors.shown(request.target().path()),
+                needed,
+                name);
     }
 
     private boolean isHeld(HostName host) {

@@ -9,10 +9,10 @@ public sealed interface Verdict {
     /** Send it. */
     record Allow(String rule, EgressRoute route) implements Verdict {}
 
-    /** Hold it for a person. The summary says what it would do, such as the branches of a push. */
+    /** Hold it for an approval. The summary says what it would do, such as the branches of a push. */
     record Ask(String rule, EgressRoute route, String summary) implements Verdict {}
 
-    /** Refuse it. The reason is for the guest, and says which rule is missing or in the way. */
+    /** Refuse it. The reason is for the guest, and says which rule is missing, or which rule refuses. */
     record Deny(@Nullable String rule, String reason) implements Verdict {
         /** Whether a further rule would let the request through. */
         public boolean lacksRule() {

@@ -31,7 +31,7 @@ public final class Verdicts {
                                 .formatted(policyName, action, needed.label()));
     }
 
-    /** The strictest verdict, the first on a tie. It takes the first route in which the operator wrote something. */
+    /** The strictest verdict, the first on a tie. It gets the first route that is not direct. */
     static Verdict strictest(List<Verdict> verdicts) {
         Verdict strictest = verdicts.getFirst();
         EgressRoute route = EgressRoute.DIRECT;

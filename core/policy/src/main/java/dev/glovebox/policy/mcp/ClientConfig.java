@@ -1,8 +1,8 @@
 package dev.glovebox.policy.mcp;
 
-import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.SafeText;
+import dev.glovebox.policy.error.InputErrors;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -60,8 +60,7 @@ public final class ClientConfig {
     public static ClientConfig parse(byte[] text) {
         ClientConfig config = new ClientConfig(Jsonc.parse(text));
         if (config.listed().isEmpty()) {
-            throw new GloveboxException(
-                    ErrorCode.INVALID_ARGUMENT,
+            throw InputErrors.invalid(
                     "The file lists no servers under `mcpServers` or `servers`. Name your client's MCP configuration.");
         }
         return config;

@@ -48,7 +48,7 @@ public final class Draft {
         return String.join("\n", lines) + "\n";
     }
 
-    /** Rules for what a server was refused, as comments: that a stranger's code wants a host is no reason to grant it. */
+    /** Rules for what a server was refused, as comments: untrusted code does not get a host by asking for it. */
     public static String suggestions(String when, List<Rule> refused) {
         return refused.isEmpty()
                 ? ""

@@ -26,7 +26,7 @@ public record Grant(List<RuleTemplate> egress, List<VolumeMount> volumes) {
     static Grant parse(Yaml node) {
         node.only("egress", "volumes");
         List<VolumeMount> volumes = new ArrayList<>();
-        for (Yaml entry : node.get("volumes").map(Yaml::list).orElse(List.of())) {
+        for (Yaml entry : node.list("volumes")) {
             VolumeMount mount = mount(entry.only("name", "path", "mode"));
             if (volumes.stream()
                     .anyMatch(other ->
@@ -49,13 +49,10 @@ public record Grant(List<RuleTemplate> egress, List<VolumeMount> volumes) {
                 || absolute.startsWith(Manifest.INSTALL_PATH + "/")) {
             throw path.error("a volume there would replace the pinned code. Choose another path, such as /data.");
         }
-        return new VolumeMount(
-                entry.require("name").text(),
-                absolute,
-                entry.get("mode").map(mode -> mode.choice(Access.class)).orElse(Access.RO) == Access.RO);
+        return new VolumeMount(entry.require("name").text(), absolute, entry.choice("mode", Access.RO) == Access.RO);
     }
 
-    /** What is left once a tool's own hints are believed. They are a stranger's word, so they can only take away. */
+    /** This grant, less what the tool's hints say that it does not need. Hints are untrusted, so they never add. */
     public Grant narrowedBy(JsonNode annotations) {
         boolean closedWorld = annotations.path("openWorldHint").equals(JsonNodeFactory.instance.booleanNode(false));
         boolean readOnly = annotations.path("readOnlyHint").equals(JsonNodeFactory.instance.booleanNode(true));

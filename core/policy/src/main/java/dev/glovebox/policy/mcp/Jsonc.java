@@ -3,6 +3,7 @@ package dev.glovebox.policy.mcp;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.SafeText;
+import dev.glovebox.policy.error.InputErrors;
 import java.util.List;
 import tools.jackson.core.JacksonException;
 import tools.jackson.core.StreamReadConstraints;
@@ -40,7 +41,7 @@ final class Jsonc {
     /** A string, number or boolean as text. */
     static String scalar(JsonNode value, String what) {
         if (!value.isValueNode() || value.isNull() || value.isMissingNode()) {
-            throw new GloveboxException(ErrorCode.INVALID_ARGUMENT, what + " must be text.");
+            throw InputErrors.invalid(what + " must be text.");
         }
         return value.asString();
     }
@@ -48,7 +49,7 @@ final class Jsonc {
     /** A list of scalars, which may be left out. */
     static List<String> scalars(JsonNode list, String what) {
         if (!list.isArray() && !list.isMissingNode() && !list.isNull()) {
-            throw new GloveboxException(ErrorCode.INVALID_ARGUMENT, what + " must be a list.");
+            throw InputErrors.invalid(what + " must be a list.");
         }
         return list.valueStream()
                 .map(item -> scalar(item, "Each item of " + what))

@@ -37,10 +37,6 @@ public sealed interface Launch {
             requireProgram(bin);
         }
 
-        public boolean exact() {
-            return matches(EXACT, version);
-        }
-
         @Override
         public String describe() {
             return "npm " + name + "@" + version;

@@ -15,14 +15,13 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
-import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The operator's word on one server: how it starts, and what each of its tools may reach.
+ * What the operator has written for one MCP server: how it starts, and what each of its tools may reach.
  *
  * @param installScripts whether packages may run their own code while they are installed
  * @param cachesVolumes whether the server may hold a volume's content in memory, so that its snapshots go stale
@@ -49,7 +48,7 @@ public record Manifest(
     /** Where a server's code is in its sandboxes. */
     public static final String INSTALL_PATH = "/opt/server";
 
-    /** Under the minute after which many clients give up, so that they get our error and not theirs. */
+    /** Under the minute after which many clients give up, so that Glovebox's error reaches them first. */
     private static final Duration USUAL_TIMEOUT = Duration.ofSeconds(50);
 
     private static final Pattern SECRET = Pattern.compile("\\{secret\\.(" + SecretBinding.NAME + ")}");
@@ -107,7 +106,8 @@ public record Manifest(
         Map<String, Grant> grants = new LinkedHashMap<>();
         entries(root, "grants").forEach((key, value) -> {
             Grant grant = Grant.parse(value);
-            at(value, () -> grant.secrets().stream().map(McpNames::variable).toList());
+            value.withLine(
+                    () -> grant.secrets().stream().map(McpNames::variable).toList());
             grants.put(key, grant);
         });
         boolean draft = root.get("tools")
@@ -121,14 +121,12 @@ public record Manifest(
         return new Manifest(
                 name,
                 launch(server),
-                server.get("installScripts").map(Yaml::bool).orElse(false),
-                root.get("args").map(Yaml::list).orElse(List.of()).stream()
-                        .map(Manifest::text)
-                        .toList(),
+                server.flag("installScripts"),
+                root.list("args").stream().map(Manifest::text).toList(),
                 env,
-                root.get("mode").map(value -> value.choice(Mode.class)).orElse(Mode.FRESH),
+                root.choice("mode", Mode.FRESH),
                 root.get("cachesVolumes").map(Yaml::bool).orElse(true),
-                root.get("elicitation").map(Yaml::bool).orElse(false),
+                root.flag("elicitation"),
                 limits.flatMap(node -> node.get("timeout"))
                         .map(value -> value.as(Durations::parse))
                         .orElse(USUAL_TIMEOUT),
@@ -157,7 +155,7 @@ public record Manifest(
         Map<String, String> keys = new HashMap<>();
         server.entries().forEach((key, value) -> keys.put(key, value.text()));
         String version = keys.getOrDefault("version", "latest");
-        return at(server, () -> switch (kind) {
+        return server.withLine(() -> switch (kind) {
             case "npm" -> new Launch.Npm(source, version, keys.get("bin"));
             case "pypi" -> new Launch.Pypi(source, version, keys.get("entry"));
             case "oci" -> new Launch.Oci(source);
@@ -168,14 +166,6 @@ public record Manifest(
                         keys.get("module"),
                         keys.get("folder"));
         });
-    }
-
-    private static <T> T at(Yaml node, Supplier<T> check) {
-        try {
-            return check.get();
-        } catch (GloveboxException e) {
-            throw node.error(e.getMessage());
-        }
     }
 
     private static Map<String, Yaml> entries(Yaml root, String key) {

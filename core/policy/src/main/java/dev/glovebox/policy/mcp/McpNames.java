@@ -1,10 +1,10 @@
 package dev.glovebox.policy.mcp;
 
 import com.google.common.base.Ascii;
-import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.policy.McpAccess;
+import dev.glovebox.policy.error.InputErrors;
 import java.util.Locale;
 import java.util.regex.Pattern;
 
@@ -60,8 +60,7 @@ public final class McpNames {
     }
 
     static GloveboxException refusal(String token, String reason) {
-        return new GloveboxException(
-                ErrorCode.INVALID_ARGUMENT,
+        return InputErrors.invalid(
                 "'%s' is refused: %s.".formatted(SafeText.line(Ascii.truncate(token, 200, "...")), reason));
     }
 }

@@ -1,9 +1,8 @@
 package dev.glovebox.policy.mcp;
 
 import com.google.common.base.Splitter;
-import dev.glovebox.api.ErrorCode;
-import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.SafeText;
+import dev.glovebox.policy.error.InputErrors;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -48,7 +47,7 @@ final class ServerImport {
         CommandLine line = commandLine(server);
         Map<String, String> env = new LinkedHashMap<>();
         if (server.hasNonNull("env") && !server.path("env").isObject()) {
-            throw new GloveboxException(ErrorCode.INVALID_ARGUMENT, "`env` must map names to values.");
+            throw InputErrors.invalid("`env` must map names to values.");
         }
         server.path("env").forEachEntry((key, value) -> {
             if (!value.isNull()) {

@@ -86,7 +86,7 @@ final class Skeleton {
         return value == null ? "" : ", " + key + ": " + quote(value);
     }
 
-    /** A stranger's text as one YAML string, with nothing invisible in it. */
+    /** Untrusted text as one YAML string, with nothing invisible in it. */
     static String quote(String text) {
         return text.codePoints()
                 .mapToObj(c -> {

@@ -37,7 +37,7 @@ public record ToolRule(
         "not"
     };
 
-    /** When a person must agree to a call. */
+    /** When a call needs an approval. */
     public enum Approve {
         NEVER,
         SESSION,
@@ -71,11 +71,9 @@ public record ToolRule(
         return new ToolRule(
                 node.get("grant").map(Yaml::text).orElse(null),
                 grant,
-                node.get("approve")
-                        .map(value -> value.choice(Approve.class))
-                        .orElse(writes ? Approve.ALWAYS : Approve.NEVER),
+                node.choice("approve", writes ? Approve.ALWAYS : Approve.NEVER),
                 arguments,
-                node.get("hints").map(value -> value.choice(Hints.class)).orElse(Hints.NARROW) == Hints.NARROW);
+                node.choice("hints", Hints.NARROW) == Hints.NARROW);
     }
 
     private static ObjectNode schema(Yaml limits) {

@@ -1,7 +1,7 @@
 package dev.glovebox.policy.request;
 
 import com.google.common.io.ByteStreams;
-import dev.glovebox.policy.yaml.Yaml;
+import dev.glovebox.policy.error.InputErrors;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -31,7 +31,7 @@ public record GitPush(List<Update> updates, List<String> options) {
     public record Update(String from, String to, String ref) {
         @Override
         public String toString() {
-            String name = Yaml.shown(ref.replaceFirst("^refs/heads/", ""));
+            String name = InputErrors.shown(ref.replaceFirst("^refs/heads/", ""));
             if (to.matches("0+")) {
                 return name + " (delete)";
             }
@@ -104,7 +104,7 @@ public record GitPush(List<Update> updates, List<String> options) {
     public String describe(List<Update> inOrder) {
         String refs = listed(inOrder.stream().map(Update::toString).toList(), "refs");
         List<String> quoted = options.stream()
-                .map(option -> "'" + Yaml.shown(option.strip()) + "'")
+                .map(option -> "'" + InputErrors.shown(option.strip()) + "'")
                 .toList();
         return "a push to " + refs + (options.isEmpty() ? "" : " with the options " + listed(quoted, "options"));
     }

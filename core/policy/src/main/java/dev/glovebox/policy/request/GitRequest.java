@@ -12,8 +12,9 @@ import java.util.regex.Pattern;
  */
 public record GitRequest(List<String> repository, Step step) {
     /** What follows a repository's path. The dumb protocol's HEAD is left out, since web pages end in that too. */
-    public static final Pattern ADDRESS = Pattern.compile("info/refs|git-(?:upload-pack|upload-archive|receive-pack)|objects/"
-            + "(?:info/(?:packs|(?:http-)?alternates)|[0-9a-f]{2}/[0-9a-f]{38,62}|pack/pack-[0-9a-f]+\\.(?:pack|idx))");
+    public static final Pattern ADDRESS = Pattern.compile(
+            "info/refs|git-(?:upload-pack|upload-archive|receive-pack)|objects/"
+                    + "(?:info/(?:packs|(?:http-)?alternates)|[0-9a-f]{2}/[0-9a-f]{38,62}|pack/pack-[0-9a-f]+\\.(?:pack|idx))");
 
     private static final int MOST_ADDRESS_SEGMENTS = 3;
 
@@ -27,8 +28,8 @@ public record GitRequest(List<String> repository, Step step) {
         MALFORMED
     }
 
-    public static Optional<GitRequest> of(Request request, PathDecoding reading) {
-        List<String> path = request.target().segments(reading);
+    public static Optional<GitRequest> of(Request request, PathDecoding decoding) {
+        List<String> path = request.target().segments(decoding);
         for (int at = path.size() - 1; at >= Math.max(0, path.size() - MOST_ADDRESS_SEGMENTS); at--) {
             if (path.get(at).contains("/")) {
                 break;

@@ -2,14 +2,13 @@ package dev.glovebox.policy.request;
 
 import com.google.common.base.Ascii;
 import com.google.common.net.InetAddresses;
-import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
-import dev.glovebox.policy.yaml.Yaml;
+import dev.glovebox.policy.error.InputErrors;
 import java.util.Arrays;
 import java.util.Optional;
 import java.util.regex.Pattern;
 
-/** A DNS name with one reading: lower-case ASCII labels, no trailing dot, and nothing that could be an address. */
+/** A DNS name in canonical form: lower-case ASCII labels, no trailing dot, and nothing that could be an address. */
 public record HostName(String value) {
     private static final Pattern LABEL = Pattern.compile("[a-z0-9_]([a-z0-9_-]{0,61}[a-z0-9_])?");
 
@@ -50,8 +49,7 @@ public record HostName(String value) {
         } else {
             advice = "Write one such as api.example.com, with no scheme, port or path.";
         }
-        return new GloveboxException(
-                ErrorCode.INVALID_ARGUMENT, "'%s' is not a host name. %s".formatted(Yaml.shown(text), advice));
+        return InputErrors.invalid(text, "is not a host name. " + advice);
     }
 
     @Override

@@ -5,7 +5,7 @@ import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;
 
-/** A way in which a server may read a path. A request is judged under each, and the stricter verdict wins. */
+/** A way in which a server may decode a path. A request is judged under each, and the stricter verdict wins. */
 public enum PathDecoding {
     /** Segments as they are sent. */
     EXACT,

@@ -1,9 +1,6 @@
 package dev.glovebox.policy.request;
 
-import dev.glovebox.api.ErrorCode;
-import dev.glovebox.api.GloveboxException;
-import dev.glovebox.policy.decision.Verdict;
-import dev.glovebox.policy.yaml.Yaml;
+import dev.glovebox.policy.error.InputErrors;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
@@ -23,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  * @param tls whether the guest sent it over TLS
  * @param headers by name, in any letter case
  * @param hasBody whether it is chunked, or its length is above zero
- * @param body the start of the body, once a {@link Verdict.NeedsBody} has asked for it
+ * @param body the start of the body, once a {@code Verdict.NeedsBody} has asked for it
  */
 public record Request(
         HostName host,
@@ -70,9 +67,7 @@ public record Request(
         Matcher parts = Pattern.compile("(?i)(?:(https?)://)?([^/?#:]+)(?::(\\d{1,5}))?([/?][^#]*)?(?:#.*)?")
                 .matcher(url.strip());
         if (!parts.matches()) {
-            throw new GloveboxException(
-                    ErrorCode.INVALID_ARGUMENT,
-                    "'%s' is not a URL such as https://api.example.com/v1.".formatted(Yaml.shown(url)));
+            throw InputErrors.invalid(url, "is not a URL such as https://api.example.com/v1.");
         }
         boolean tls = !"http".equalsIgnoreCase(parts.group(1));
         String rest = Objects.requireNonNullElse(parts.group(4), "");

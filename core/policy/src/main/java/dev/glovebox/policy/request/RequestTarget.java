@@ -1,8 +1,7 @@
 package dev.glovebox.policy.request;
 
-import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
-import dev.glovebox.policy.yaml.Yaml;
+import dev.glovebox.policy.error.InputErrors;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HexFormat;
@@ -58,8 +57,8 @@ public final class RequestTarget {
         return query;
     }
 
-    public List<String> segments(PathDecoding reading) {
-        return reading == PathDecoding.EXACT ? exact : lenient;
+    public List<String> segments(PathDecoding decoding) {
+        return decoding == PathDecoding.EXACT ? exact : lenient;
     }
 
     /** The query's parameters, decoded, with their names in lower case. */
@@ -118,8 +117,7 @@ public final class RequestTarget {
     }
 
     private static GloveboxException invalid(String raw, String why) {
-        return new GloveboxException(
-                ErrorCode.INVALID_ARGUMENT, "The path '%s' is refused: %s.".formatted(Yaml.shown(raw), why));
+        return InputErrors.invalid("The path '%s' is refused: %s.".formatted(InputErrors.shown(raw), why));
     }
 
     @Override

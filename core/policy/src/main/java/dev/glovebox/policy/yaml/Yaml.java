@@ -2,14 +2,16 @@ package dev.glovebox.policy.yaml;
 
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
-import dev.glovebox.api.SafeText;
 import dev.glovebox.api.Sizes;
+import dev.glovebox.policy.error.InputErrors;
+import dev.glovebox.policy.error.TypoAdvice;
 import java.math.BigDecimal;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.regex.Pattern;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.JsonNodeFactory;
@@ -76,14 +78,18 @@ public final class Yaml {
 
     /** Refuses a mapping that has any other key, and names the nearest valid one. */
     public Yaml only(String... keys) {
-        List<String> valid = List.of(keys);
+        return only(List.of(keys));
+    }
+
+    public Yaml only(List<String> valid) {
         if (!isMapping() && !isNull()) {
             throw error("%s must hold keys and values, written as {%s: ...}. Valid here: %s."
                     .formatted(name, valid.getFirst(), String.join(", ", valid)));
         }
         entries().forEach((key, value) -> {
             if (!valid.contains(key)) {
-                throw value.error("unknown key '%s'. %s".formatted(shown(key), TypoAdvice.advice(key, valid)));
+                throw value.error(
+                        "unknown key '%s'. %s".formatted(InputErrors.shown(key), TypoAdvice.advice(key, valid)));
             }
         });
         return this;
@@ -95,6 +101,11 @@ public final class Yaml {
 
     public Yaml require(String key) {
         return get(key).orElseThrow(() -> error("%s needs the key '%s'.".formatted(name, key)));
+    }
+
+    /** The items of the list under a key. A missing key has none. */
+    public List<Yaml> list(String key) {
+        return get(key).map(Yaml::list).orElse(List.of());
     }
 
     /** The items of a list. Null has none, and a lone scalar is a list of one. */
@@ -119,8 +130,13 @@ public final class Yaml {
         return switch (text().strip().toLowerCase(Locale.ROOT)) {
             case "true", "yes", "on" -> true;
             case "false", "no", "off" -> false;
-            default -> throw error("%s must be true or false, not '%s'.".formatted(name, shown(text())));
+            default -> throw error("%s must be true or false, not '%s'.".formatted(name, InputErrors.shown(text())));
         };
+    }
+
+    /** The boolean under a key. A missing key is false. */
+    public boolean flag(String key) {
+        return get(key).map(Yaml::bool).orElse(false);
     }
 
     public int integer(int least, int most) {
@@ -128,7 +144,8 @@ public final class Yaml {
         if (digits.matches("\\d{1,9}") && Integer.parseInt(digits) >= least && Integer.parseInt(digits) <= most) {
             return Integer.parseInt(digits);
         }
-        throw error("%s must be a whole number from %d to %d, not '%s'.".formatted(name, least, most, shown(digits)));
+        throw error("%s must be a whole number from %d to %d, not '%s'."
+                .formatted(name, least, most, InputErrors.shown(digits)));
     }
 
     /** A size in bytes. Whoever writes a small bare number does not mean bytes, so that is refused. */
@@ -146,16 +163,27 @@ public final class Yaml {
         List<String> names = constants.stream().map(YamlWriter::word).toList();
         int index = names.indexOf(text().strip().toLowerCase(Locale.ROOT));
         if (index < 0) {
-            throw error("%s cannot be '%s'. %s".formatted(name, shown(text()), TypoAdvice.advice(text(), names)));
+            throw error("%s cannot be '%s'. %s"
+                    .formatted(name, InputErrors.shown(text()), TypoAdvice.advice(text(), names)));
         }
         return constants.get(index);
+    }
+
+    /** The constant under a key, or the default if the key is missing. */
+    public <E extends Enum<E>> E choice(String key, E usual) {
+        return get(key).map(value -> value.choice(usual.getDeclaringClass())).orElse(usual);
     }
 
     /** Reads a scalar with a parser, and adds the line to the parser's error. */
     public <T> T as(Function<String, T> parser) {
         String text = text();
+        return withLine(() -> parser.apply(text));
+    }
+
+    /** Runs a check, and adds this value's line to the check's error. */
+    public <T> T withLine(Supplier<T> check) {
         try {
-            return parser.apply(text);
+            return check.get();
         } catch (GloveboxException e) {
             throw error(e.getMessage());
         }
@@ -189,10 +217,5 @@ public final class Yaml {
 
     static GloveboxException error(String document, int line, String problem) {
         return new GloveboxException(ErrorCode.INVALID_POLICY, "%s, line %d: %s".formatted(document, line, problem));
-    }
-
-    /** Someone else's text, fit for a message. */
-    public static String shown(String text) {
-        return SafeText.line(text.length() > 200 ? text.substring(0, 200) + "..." : text);
     }
 }

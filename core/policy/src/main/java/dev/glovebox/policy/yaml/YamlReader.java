@@ -2,6 +2,7 @@ package dev.glovebox.policy.yaml;
 
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
+import dev.glovebox.policy.error.InputErrors;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
@@ -74,7 +75,8 @@ final class YamlReader {
         } catch (YamlEngineException | IllegalArgumentException | IndexOutOfBoundsException e) {
             throw new GloveboxException(
                     ErrorCode.INVALID_POLICY,
-                    "%s: this is not valid YAML: %s".formatted(document, Yaml.shown(String.valueOf(e.getMessage()))),
+                    "%s: this is not valid YAML: %s"
+                            .formatted(document, InputErrors.shown(String.valueOf(e.getMessage()))),
                     e);
         }
     }
@@ -83,7 +85,7 @@ final class YamlReader {
         int start = lineOf(e.getContextMark());
         String origin =
                 e.getContextMark().isPresent() && start != line ? " (in what starts on line " + start + ")" : "";
-        return Yaml.shown(String.valueOf(e.getProblem())) + origin + ".";
+        return InputErrors.shown(String.valueOf(e.getProblem())) + origin + ".";
     }
 
     private static String advice(MarkedYamlEngineException e) {
@@ -170,7 +172,7 @@ final class YamlReader {
             if (!(content(event, "a key", depth + 1) instanceof Yaml.Scalar key)) {
                 throw error(event, "a key must be a word. Put quotes around a value that holds { or [.");
             }
-            String name = "'" + Yaml.shown(key.text()) + "'";
+            String name = "'" + InputErrors.shown(key.text()) + "'";
             Yaml value =
                     new Yaml(document, name, lineOf(event.getStartMark()), content(events.next(), name, depth + 1));
             Yaml earlier = entries.put(key.text(), value);

@@ -49,9 +49,10 @@ public final class YamlWriter {
 
     private static String write(Object value) {
         return switch (value) {
-            case YamlWriter flow -> flow.toString();
+            case YamlWriter mapping -> mapping.toString();
             case Enum<?> constant -> word(constant);
-            case Collection<?> items -> items.stream().map(YamlWriter::write).collect(Collectors.joining(", ", "[", "]"));
+            case Collection<?> items ->
+                items.stream().map(YamlWriter::write).collect(Collectors.joining(", ", "[", "]"));
             default -> quote(value.toString());
         };
     }

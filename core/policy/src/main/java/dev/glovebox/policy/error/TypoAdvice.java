@@ -1,4 +1,4 @@
-package dev.glovebox.policy.yaml;
+package dev.glovebox.policy.error;
 
 import java.util.Comparator;
 import java.util.List;
