@@ -9,11 +9,11 @@ import org.jspecify.annotations.Nullable;
 /**
  * An approval, with what the inbox needs besides. It is stored as JSON.
  *
- * @param reach a digest of what a lasting yes covers
- * @param patience in milliseconds: how long a yes may wait to be used
+ * @param reach a digest of what a standing approval covers
+ * @param patience in milliseconds: how long the approval stays usable once it is given
  */
 record ApprovalEntry(Approval approval, String holder, String reach, long patience) {
-    /** An MCP session's end may never be seen, so a yes for one does not last for ever. */
+    /** An MCP session's end may never be seen, so a standing approval for a session expires. */
     private static final Duration SESSION = Duration.ofDays(1);
 
     static ApprovalEntry pending(ApprovalRequest request, HeldBody body, Instant now) {
@@ -60,9 +60,12 @@ record ApprovalEntry(Approval approval, String holder, String reach, long patien
     }
 
     ApprovalEntry approved(String by, Approval.Scope scope, Instant now) {
-        Instant lasting = approval.kind() == Approval.Kind.TOOL ? now.plus(SESSION) : null;
+        Instant standingEnd = approval.kind() == Approval.Kind.TOOL ? now.plus(SESSION) : null;
         return with(
-                Approval.State.APPROVED, scope, scope == Approval.Scope.ONCE ? now.plusMillis(patience) : lasting, by);
+                Approval.State.APPROVED,
+                scope,
+                scope == Approval.Scope.ONCE ? now.plusMillis(patience) : standingEnd,
+                by);
     }
 
     ApprovalEntry denied(String by) {

@@ -11,12 +11,12 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What an approver is asked. A yes is bound to the holder, method, URL, headers and body.
+ * What an approver is asked. An approval is bound to the holder, method, URL, headers and body.
  *
- * @param holder whom a yes is for: the sandbox, or an MCP session
+ * @param holder whom the approval is for: the sandbox, or an MCP session
  * @param key the name of the key that asks
  * @param headers each as {@code Name: value}; all that will be sent, but for a secret and the body's framing
- * @param expire how long it may wait for a decision, and then how long a yes may wait to be used
+ * @param expire how long the request may wait for a decision, and then how long its approval stays usable
  */
 public record ApprovalRequest(
         Approval.Kind kind,
@@ -61,7 +61,7 @@ public record ApprovalRequest(
     /**
      * A tool call, whose arguments are the body.
      *
-     * @param bindings whatever else a yes depends on, each as {@code Name: value}, such as the digest of the grant
+     * @param bindings what else the approval depends on, each as {@code Name: value}, such as the digest of the grant
      */
     public static ApprovalRequest toolCall(
             String holder,
@@ -92,7 +92,7 @@ public record ApprovalRequest(
                         .toArray());
     }
 
-    /** What a lasting yes covers. A request that overrides its method or changes protocol is one of its own kind. */
+    /** What a standing approval covers. A request that overrides its method or changes protocol needs its own. */
     String reach() {
         Stream<String> variants = kind == Approval.Kind.TOOL
                 ? Stream.empty()

@@ -1,6 +1,7 @@
 package dev.glovebox.ledger;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glovebox.api.Approval;
 import dev.glovebox.api.Approval.State;
 import dev.glovebox.api.ErrorCode;
@@ -30,7 +31,7 @@ import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import tools.jackson.databind.json.JsonMapper;
 
-/** The durable inbox of requests and tool calls that wait for a person. It audits decisions; askers audit asking. */
+/** The durable inbox of requests and tool calls that await approval. It audits decisions; callers audit requests. */
 public final class Approvals {
     static final int MOST_PER_HOLDER = 32;
     private static final int MOST_PER_KEY = 256;
@@ -42,14 +43,19 @@ public final class Approvals {
     private final HeldBodies bodies;
     private final Clock clock;
     private final Listeners<Approval> listeners = new Listeners<>();
+
+    @GuardedBy("this")
     private final Map<String, ApprovalEntry> live = new LinkedHashMap<>();
+
+    @GuardedBy("this")
     private final Map<String, CompletableFuture<Approval>> waiters = new HashMap<>();
 
-    /** The latest that have ended, so that a late decider hears what happened. */
+    /** The approvals that ended last, so that an approver who comes too late is told the outcome. */
+    @GuardedBy("this")
     private final LinkedHashMap<String, Approval> ended = new LinkedHashMap<>();
 
     /** Tells waiters and listeners in order, and outside the lock. */
-    private final ExecutorService herald = Executors.newSingleThreadExecutor(
+    private final ExecutorService notifier = Executors.newSingleThreadExecutor(
             Thread.ofVirtual().name("approvals").factory());
 
     Approvals(Database database, AuditTrail audit, HeldBodies bodies, Clock clock) {
@@ -57,21 +63,19 @@ public final class Approvals {
         this.audit = audit;
         this.bodies = bodies;
         this.clock = clock;
-        database
-                .read(handle -> handle.select("SELECT entry FROM approvals")
-                        .mapTo(String.class)
-                        .list())
-                .stream()
-                .map(json -> JsonMapper.shared().readValue(json, ApprovalEntry.class))
-                .sorted(Comparator.comparing(entry -> entry.approval().createdAt()))
-                .forEach(entry -> live.put(entry.id(), entry));
-        List<ApprovalEntry> pending =
-                live.values().stream().filter(entry -> entry.is(State.PENDING)).toList();
+        List<ApprovalEntry> stored = database.read(handle -> handle.select("SELECT entry FROM approvals")
+                .map((row, _) -> JsonMapper.shared().readValue(row.getString(1), ApprovalEntry.class))
+                .list());
+        stored.sort(Comparator.comparing(entry -> entry.approval().createdAt()));
+        for (ApprovalEntry entry : stored) {
+            live.put(entry.id(), entry);
+        }
+        List<ApprovalEntry> pending = where(entry -> entry.is(State.PENDING));
         pending.forEach(entry -> bodies.count(entry.holder(), entry.approval().bodySize()));
         bodies.keepOnly(pending.stream().map(ApprovalEntry::id).collect(Collectors.toSet()));
     }
 
-    /** A lasting yes that covers a request, whatever its body. */
+    /** A standing approval that covers a request, whatever its body. */
     public synchronized Optional<Approval> standing(ApprovalRequest request) {
         return findStanding(request).map(ApprovalEntry::approval);
     }
@@ -108,18 +112,18 @@ public final class Approvals {
         }
     }
 
-    /** Those that wait, oldest first. */
+    /** The pending approvals, oldest first. */
     public List<Approval> pending(Principal caller) {
         AuditTrail.requireReader(caller);
         return pendingWhere(_ -> true);
     }
 
-    /** Those of one sandbox or MCP session that wait. The caller checks who may know. */
+    /** The pending approvals of one sandbox or MCP session. The caller checks who may see them. */
     public List<Approval> pendingFor(String holder) {
         return pendingWhere(entry -> entry.holder().equals(holder));
     }
 
-    /** One that is live, or that ended lately. */
+    /** An approval that is pending or unused, or that ended recently. */
     public synchronized Approval get(Principal caller, String id) {
         AuditTrail.requireReader(caller);
         expire();
@@ -134,7 +138,7 @@ public final class Approvals {
         return approval;
     }
 
-    /** The whole body of one that waits. */
+    /** The whole body of a pending request. */
     public synchronized InputStream body(Principal caller, String id) {
         ApprovalEntry entry = undecided(caller, id);
         try {
@@ -146,16 +150,16 @@ public final class Approvals {
         }
     }
 
-    /** A yes for the sandbox also answers its other waiting requests of that method, host and path. */
+    /** An approval for the whole sandbox also covers its other pending requests of that method, host and path. */
     @CanIgnoreReturnValue
     public synchronized Approval approve(Principal caller, String id, Approval.Scope scope) {
         ApprovalEntry approved = undecided(caller, id).approved(caller.name(), scope, now());
         record(
                 approved,
                 approved.event("approval.approve").detail("for", scope.name().toLowerCase(Locale.ROOT)));
-        for (ApprovalEntry other :
-                where(entry -> entry.is(State.PENDING) && entry.reach().equals(approved.reach()))) {
-            if (scope == Approval.Scope.SANDBOX) {
+        if (scope == Approval.Scope.SANDBOX) {
+            for (ApprovalEntry other :
+                    where(entry -> entry.is(State.PENDING) && entry.reach().equals(approved.reach()))) {
                 ApprovalEntry covered = other.approved(caller.name(), Approval.Scope.ONCE, now());
                 record(covered, covered.event("approval.approve").detail("with", id));
             }
@@ -163,7 +167,7 @@ public final class Approvals {
         return approved.approval();
     }
 
-    /** Refuses one that waits, or takes back a yes that is not spent. */
+    /** Denies a pending request, or revokes an approval that has not been used. */
     @CanIgnoreReturnValue
     public synchronized Approval deny(Principal caller, String id) {
         boolean approved = get(caller, id).state() == State.APPROVED;
@@ -175,10 +179,10 @@ public final class Approvals {
 
     /** Ends all that a sandbox or MCP session has in the inbox. */
     public synchronized void forget(String holder) {
-        where(entry -> entry.holder().equals(holder)).forEach(this::lapse);
+        where(entry -> entry.holder().equals(holder)).forEach(this::markExpired);
     }
 
-    /** Hears of each approval that is added or changes, in order, on one thread. It must not block. */
+    /** Calls the listener for each new or changed approval, in order, on one thread. The listener must not block. */
     @CanIgnoreReturnValue
     public Subscription listen(Consumer<Approval> listener) {
         return listeners.add(listener);
@@ -190,16 +194,17 @@ public final class Approvals {
         if (entry == null || !entry.is(State.APPROVED)) {
             return Optional.empty();
         }
-        ApprovalEntry spent = entry.isStanding() ? entry : entry.ended(State.USED);
-        if (!entry.isStanding()) {
-            store(spent);
+        if (entry.isStanding()) {
+            return Optional.of(entry.approval());
         }
-        return Optional.of(spent.approval());
+        ApprovalEntry used = entry.ended(State.USED);
+        store(used);
+        return Optional.of(used.approval());
     }
 
     synchronized void expire() {
         Instant now = now();
-        where(entry -> entry.isDue(now)).forEach(this::lapse);
+        where(entry -> entry.isDue(now)).forEach(this::markExpired);
     }
 
     void close() {
@@ -209,21 +214,18 @@ public final class Approvals {
                     "Glovebox is stopping. The approval is kept: send the same request again.");
             List<CompletableFuture<Approval>> waiting = List.copyOf(waiters.values());
             waiters.clear();
-            if (!herald.isShutdown()) {
-                herald.execute(() -> waiting.forEach(waiter -> waiter.completeExceptionally(stopped)));
+            if (!notifier.isShutdown()) {
+                notifier.execute(() -> waiting.forEach(waiter -> waiter.completeExceptionally(stopped)));
             }
         }
-        herald.close();
+        notifier.close();
     }
 
     private synchronized Ticket enter(ApprovalRequest request, ApprovalEntry fresh) {
         expire();
+        String digest = fresh.approval().digest();
         ApprovalEntry entry = findStanding(request)
-                .or(() -> where(other -> other.approval()
-                                .digest()
-                                .equals(fresh.approval().digest()))
-                        .stream()
-                        .findAny())
+                .or(() -> find(other -> other.approval().digest().equals(digest)))
                 .orElse(fresh);
         if (!live.containsKey(entry.id())) {
             requireRoom(request);
@@ -244,13 +246,11 @@ public final class Approvals {
     }
 
     private void requireRoom(ApprovalRequest request) {
-        List<Approval> pending = pendingWhere(_ -> true);
         if (pendingFor(request.holder()).size() >= MOST_PER_HOLDER
-                || pending.stream()
-                                .filter(other -> other.key().equals(request.key()))
-                                .count()
+                || pendingWhere(entry -> entry.approval().key().equals(request.key()))
+                                .size()
                         >= MOST_PER_KEY
-                || pending.size() >= MOST) {
+                || pendingWhere(_ -> true).size() >= MOST) {
             throw new GloveboxException(
                     ErrorCode.QUOTA_EXCEEDED,
                     "Too many requests wait for approval: the limit is %d for a sandbox, %d for a key and %d in all. Wait for those decisions."
@@ -260,11 +260,10 @@ public final class Approvals {
 
     private Optional<ApprovalEntry> findStanding(ApprovalRequest request) {
         String reach = request.reach();
-        return where(entry -> entry.isStanding() && entry.reach().equals(reach) && !entry.isDue(now())).stream()
-                .findAny();
+        return find(entry -> entry.isStanding() && entry.reach().equals(reach) && !entry.isDue(now()));
     }
 
-    private ApprovalEntry undecided(Principal caller, String id) {
+    private synchronized ApprovalEntry undecided(Principal caller, String id) {
         Approval approval = get(caller, id);
         if (approval.state() != State.PENDING) {
             String by = approval.decidedBy();
@@ -283,11 +282,15 @@ public final class Approvals {
                 .toList();
     }
 
-    private List<ApprovalEntry> where(Predicate<ApprovalEntry> wanted) {
+    private Optional<ApprovalEntry> find(Predicate<ApprovalEntry> wanted) {
+        return where(wanted).stream().findAny();
+    }
+
+    private synchronized List<ApprovalEntry> where(Predicate<ApprovalEntry> wanted) {
         return live.values().stream().filter(wanted).toList();
     }
 
-    private void lapse(ApprovalEntry entry) {
+    private void markExpired(ApprovalEntry entry) {
         ApprovalEntry expired = entry.ended(State.EXPIRED);
         record(expired, expired.event("approval.expire"));
     }
@@ -297,7 +300,7 @@ public final class Approvals {
         store(entry);
     }
 
-    private void store(ApprovalEntry entry) {
+    private synchronized void store(ApprovalEntry entry) {
         String id = entry.id();
         Approval approval = entry.approval();
         database.write(handle -> entry.isLive()
@@ -314,7 +317,7 @@ public final class Approvals {
             }
         }
         CompletableFuture<Approval> waiter = waiters.remove(id);
-        herald.execute(() -> {
+        notifier.execute(() -> {
             if (waiter != null) {
                 waiter.complete(approval);
             }

@@ -13,7 +13,6 @@ import java.time.Clock;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 import org.jdbi.v3.core.statement.PreparedBatch;
 import org.jspecify.annotations.Nullable;
@@ -28,7 +27,11 @@ final class AuditChain implements AutoCloseable {
     private final Database database;
     private final HashFunction mac;
     private final AuditHead head;
-    private final ReentrantLock pruning = new ReentrantLock();
+
+    /** Keeps pruning and verification apart. */
+    private final Object pruning = new Object();
+
+    /** Written under the lock of this object. */
     private volatile Ends ends;
 
     AuditChain(Database database, Path folder, Clock clock) {
@@ -77,8 +80,7 @@ final class AuditChain implements AutoCloseable {
     }
 
     AuditCheck verify() {
-        pruning.lock();
-        try {
+        synchronized (pruning) {
             Ends expected;
             boolean headIsWhole;
             long beyond;
@@ -103,18 +105,15 @@ final class AuditChain implements AutoCloseable {
                     walk.last().seq() - expected.floor().seq(),
                     walk.last().hash(),
                     problem);
-        } finally {
-            pruning.unlock();
         }
     }
 
     /**
-     * Removes the oldest records, up to the first one at or after a time. The last of them must prove its own age,
+     * Removes the oldest records, up to the first one at or after a time. The last of them must have a valid signature,
      * so that backdating a record cannot make retention remove it.
      */
     long prune(long before, Consumer<Long> announce) {
-        pruning.lock();
-        try {
+        synchronized (pruning) {
             Link old = ends.floor();
             long firstKept = database.read(handle -> handle.select(
                                     "SELECT seq FROM audit NOT INDEXED WHERE seq > ? AND time >= ? ORDER BY seq LIMIT 1",
@@ -141,12 +140,10 @@ final class AuditChain implements AutoCloseable {
                         handle -> handle.execute(delete, ends.floor().seq(), PAGE));
             } while (deleted > 0);
             return ends.floor().seq() - old.seq();
-        } finally {
-            pruning.unlock();
         }
     }
 
-    /** The last link that holds, and what broke after it. */
+    /** The last valid link, and what is wrong after it. */
     private record Walk(Link last, @Nullable String problem) {}
 
     private Walk walk(Link from, long until) {

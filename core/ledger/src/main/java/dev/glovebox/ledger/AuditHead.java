@@ -19,7 +19,7 @@ import java.util.regex.Pattern;
  * The signed ends of the audit chain, in a file outside the database, so that a cut at either end shows.
  *
  * <p>It is written after each commit and not synced, so after a power cut it may lag behind the database, and never
- * leads it. Records beyond it still prove themselves, since every link is signed. It is one write within one sector.
+ * leads it. Records beyond it can still be verified, since every link is signed. It is one write within one sector.
  */
 final class AuditHead implements AutoCloseable {
     /** A record's number and hash. */

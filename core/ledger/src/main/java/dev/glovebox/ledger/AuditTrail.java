@@ -63,14 +63,14 @@ public final class AuditTrail {
     }
 
     /**
-     * Appends what a guest or an agent causes, within a rate for its sandbox, or with none for its key. Beyond that it
+     * Appends what a guest or an agent causes, within the rate limit of its sandbox, or else of its key. Beyond that it
      * throws {@link ErrorCode#QUOTA_EXCEEDED}, and one record says that refusals have begun.
      */
     @CanIgnoreReturnValue
     public long appendLimited(AuditEvent event) {
         AuditRow row = event.row(clock.millis());
-        String spender = Objects.requireNonNullElse(row.sandbox(), "key " + row.key());
-        AuditBudget.Answer answer = budget.spend(spender, row.size(), row.time());
+        String source = Objects.requireNonNullElse(row.sandbox(), "key " + row.key());
+        AuditBudget.Answer answer = budget.charge(source, row.size(), row.time());
         if (answer == AuditBudget.Answer.GRANTED) {
             return append(row);
         }
@@ -149,7 +149,7 @@ public final class AuditTrail {
         return Map.copyOf(written);
     }
 
-    /** How many could not be written since then. */
+    /** How many records could not be written since then. */
     public long failed() {
         return failed.get();
     }

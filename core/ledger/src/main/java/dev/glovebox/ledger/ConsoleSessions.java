@@ -1,6 +1,7 @@
 package dev.glovebox.ledger;
 
 import com.google.common.hash.Hashing;
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Principal;
@@ -16,7 +17,7 @@ import java.util.HexFormat;
 import java.util.Map;
 
 /**
- * Signs browsers in, so that none ever holds a lasting key. A link's code is traded once for a session's key, which
+ * Signs browsers in, so that none ever holds a long-lived key. A link's code is traded once for a session's key, which
  * stands for the link's maker. Links end with the daemon, and sessions outlast it.
  */
 public final class ConsoleSessions {
@@ -32,7 +33,8 @@ public final class ConsoleSessions {
     private final Keys keys;
     private final Clock clock;
 
-    /** By hash. Guarded by this. */
+    /** By the hash of their codes. */
+    @GuardedBy("this")
     private final Map<String, Link> links = new HashMap<>();
 
     ConsoleSessions(Database database, AuditTrail audit, Keys keys, Clock clock) {
@@ -61,7 +63,7 @@ public final class ConsoleSessions {
         return code;
     }
 
-    /** Spends a link's code, and gives the key of a new session. */
+    /** Uses up a link's code, and gives the key of a new session. */
     public synchronized String begin(String code) {
         Instant now = clock.instant();
         Link link = links.remove(hash(code));

@@ -1,5 +1,6 @@
 package dev.glovebox.ledger;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Sizes;
@@ -12,14 +13,18 @@ import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/** The folder in which bodies wait, and the caps on it. */
+/** The folder for the bodies of requests that await approval, and the limits on its size. */
 final class HeldBodies {
     static final long LARGEST = 256 * Sizes.MIB;
     private static final long MOST_PER_HOLDER = Sizes.GIB;
     private static final long MOST = 8 * Sizes.GIB;
 
     private final Path folder;
+
+    @GuardedBy("this")
     private final Map<String, Long> used = new HashMap<>();
+
+    @GuardedBy("this")
     private long total;
 
     HeldBodies(Path folder) {

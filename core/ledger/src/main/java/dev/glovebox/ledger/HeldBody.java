@@ -2,6 +2,7 @@ package dev.glovebox.ledger;
 
 import com.google.common.hash.Hasher;
 import com.google.common.hash.Hashing;
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Ids;
@@ -30,9 +31,17 @@ public final class HeldBody extends OutputStream {
     private final Path file;
     private final Hasher hasher = Hashing.sha256().newHasher();
     private final ByteArrayOutputStream preview = new ByteArrayOutputStream();
+
+    @GuardedBy("this")
     private @Nullable OutputStream out;
+
+    @GuardedBy("this")
     private @Nullable String digest;
+
+    @GuardedBy("this")
     private long size;
+
+    @GuardedBy("this")
     private boolean discarded;
 
     HeldBody(HeldBodies bodies, String holder) {

@@ -109,7 +109,7 @@ public final class Keys {
         }
     }
 
-    /** Hears the id of each key that is revoked or expires. After a restart it may hear of an expired one again. */
+    /** Calls the listener with the id of each key that is revoked or expires. A restart may repeat an expiry. */
     @CanIgnoreReturnValue
     public Subscription onRevoke(Consumer<String> listener) {
         return ended.add(listener);

@@ -6,7 +6,7 @@ import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Those who hear of a kind of event. One that fails harms neither the others nor the caller. */
+/** The listeners for one kind of event. A listener that throws harms neither the others nor the caller. */
 final class Listeners<T> {
     private static final Logger LOG = LoggerFactory.getLogger(Listeners.class);
 

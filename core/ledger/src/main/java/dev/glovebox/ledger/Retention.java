@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** How long things of one kind are kept: for ever, unless the operator says otherwise. */
+/** How long records or snapshots are kept: for ever, unless the operator says otherwise. */
 public final class Retention {
     private static final Logger LOG = LoggerFactory.getLogger(Retention.class);
 

@@ -1,6 +1,6 @@
 package dev.glovebox.ledger;
 
-/** A listener's place. Closing it ends the calls. */
+/** A listener's registration. Closing it removes the listener. */
 public interface Subscription extends AutoCloseable {
     @Override
     void close();

@@ -4,7 +4,7 @@ import dev.glovebox.api.Approval;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
-/** One asker's place in the inbox. Identical requests share an approval, and one of them gets its single yes. */
+/** One caller's place in the inbox. Identical requests share an approval, and only one of them can use it. */
 public final class Ticket {
     private final Approvals approvals;
     private final Approval approval;
@@ -22,14 +22,14 @@ public final class Ticket {
     }
 
     /**
-     * Completes when it is approved, denied or expired, and fails if the ledger closes first. An asker that gives up
+     * Completes when it is approved, denied or expired, and fails if the ledger closes first. A caller that gives up
      * need do nothing: the approval stays for a retry. Do not block in a callback.
      */
     public CompletableFuture<Approval> decided() {
         return decided.copy();
     }
 
-    /** Spends the yes, on disk, before the request is sent. Empty if there is none, or another asker has spent it. */
+    /** Records the approval as used, before the request is sent. Empty if it is not given, or is used already. */
     public Optional<Approval> redeem() {
         return approvals.redeem(approval.id());
     }

@@ -1,6 +1,7 @@
 package dev.glovebox.ledger.storage;
 
 import com.google.common.base.Throwables;
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -18,7 +19,11 @@ public final class GroupCommit<T, R> {
     private final Function<List<T>, List<R>> commit;
     private final ReentrantLock lock = new ReentrantLock();
     private final Condition finished = lock.newCondition();
+
+    @GuardedBy("lock")
     private List<Pending<T, R>> queue = new ArrayList<>();
+
+    @GuardedBy("lock")
     private boolean committing;
 
     /** The function gives one result for each item, in their order. */
