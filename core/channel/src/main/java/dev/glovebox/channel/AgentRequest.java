@@ -14,23 +14,23 @@ final class AgentRequest implements AutoCloseable {
 
     final ByteStream stream;
 
-    private final Duration patience;
+    private final Duration timeout;
 
-    private AgentRequest(ByteStream stream, Duration patience) {
+    private AgentRequest(ByteStream stream, Duration timeout) {
         this.stream = stream;
-        this.patience = patience;
+        this.timeout = timeout;
     }
 
-    /** Sends a request. The whole answer is due within the patience, unless that is renewed. */
-    static AgentRequest open(Multiplexer streams, Message request, Duration patience) {
+    /** Sends a request. The whole answer is due within the timeout, unless that is {@link #renewed}. */
+    static AgentRequest open(Multiplexer streams, Message request, Duration timeout) {
         byte[] bytes = request.toBytes();
-        return new AgentRequest(streams.open(), patience).begin(exchange -> {
-            exchange.send(bytes, bytes.length);
-            return exchange;
+        return new AgentRequest(streams.open(), timeout).begin(opened -> {
+            opened.send(bytes, bytes.length);
+            return opened;
         });
     }
 
-    /** Takes the first steps of something that outlasts the call, and closes the exchange if they fail. */
+    /** Takes the first steps of something that outlasts the call, and closes the request if they fail. */
     <T> T begin(Function<AgentRequest, T> steps) {
         try {
             return steps.apply(this);
@@ -40,9 +40,9 @@ final class AgentRequest implements AutoCloseable {
         }
     }
 
-    /** Waits for the agent's yes, after which there is no deadline. */
+    /** Waits for the guest agent's OK, after which there is no deadline. */
     AgentReply accepted() {
-        return begin(exchange -> {
+        return begin(_ -> {
             AgentReply reply = next().expect(WireFormat.OK);
             stream.allow(null);
             return reply;
@@ -75,9 +75,9 @@ final class AgentRequest implements AutoCloseable {
         }
     }
 
-    /** Starts the patience anew, for a transfer that has made progress. */
+    /** Restarts the timeout, for a transfer that has made progress. */
     AgentRequest renewed() {
-        stream.allow(patience);
+        stream.allow(timeout);
         return this;
     }
 

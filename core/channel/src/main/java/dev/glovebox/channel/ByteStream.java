@@ -1,5 +1,6 @@
 package dev.glovebox.channel;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glovebox.api.Durations;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
@@ -15,17 +16,34 @@ final class ByteStream {
     private final int window;
     private final Runnable forget;
     private final Condition changed;
+
+    @GuardedBy("link.lock")
     private final ByteQueue inbox = new ByteQueue();
+
+    @GuardedBy("link.lock")
     private int credit = WireFormat.WINDOW;
     /** Read, and not yet given back to the agent as credit. */
+    @GuardedBy("link.lock")
     private int consumed;
 
+    @GuardedBy("link.lock")
     private boolean announced;
+
+    @GuardedBy("link.lock")
     private boolean ended;
+
+    @GuardedBy("link.lock")
     private boolean closed;
+
+    @GuardedBy("link.lock")
     private boolean agentEnded;
+
+    @GuardedBy("link.lock")
     private boolean agentClosed;
-    private volatile @Nullable Duration patience;
+
+    /** This and the deadline are written only by the thread that makes the request. */
+    private volatile @Nullable Duration timeout;
+
     private volatile long deadline;
 
     ByteStream(Link link, int id, int window, boolean announced, Runnable forget) {
@@ -40,7 +58,7 @@ final class ByteStream {
     /** Reads and writes fail once this long has passed from now. Null lets them wait for ever. */
     void allow(@Nullable Duration time) {
         deadline = time == null ? 0 : System.nanoTime() + time.toNanos();
-        patience = time;
+        timeout = time;
     }
 
     /** Gives -1 at the end, and throws if the agent dropped the stream before its end. */
@@ -140,7 +158,7 @@ final class ByteStream {
         }
     }
 
-    /** The caller holds the link's lock. */
+    @GuardedBy("link.lock")
     void frame(int type, ByteBuffer payload) {
         switch (type) {
             case WireFormat.DATA -> {
@@ -165,12 +183,13 @@ final class ByteStream {
         changed.signalAll();
     }
 
-    /** The caller holds the link's lock. */
+    @GuardedBy("link.lock")
     void wake() {
         changed.signalAll();
         link.room.signalAll();
     }
 
+    @GuardedBy("link.lock")
     private void requireUsable() {
         link.requireOpen();
         if (closed) {
@@ -180,7 +199,7 @@ final class ByteStream {
 
     @SuppressWarnings("WaitNotInLoop") // Both callers loop.
     private void await(Condition condition) {
-        Duration time = patience;
+        Duration time = timeout;
         try {
             if (time == null) {
                 condition.await();

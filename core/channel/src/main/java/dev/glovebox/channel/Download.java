@@ -4,15 +4,15 @@ import dev.glovebox.api.io.BlockInput;
 import java.io.InputStream;
 import org.jspecify.annotations.Nullable;
 
-/** The bytes that an exchange's records stand for. A failure in mid-stream is thrown as a GloveboxException. */
+/** The bytes that a request's reply records stand for. A failure in mid-stream is thrown as a GloveboxException. */
 abstract class Download extends BlockInput {
-    private final AgentRequest exchange;
+    private final AgentRequest request;
     private byte @Nullable [] chunk = new byte[0];
     private int position;
     private boolean last;
 
-    Download(AgentRequest exchange) {
-        this.exchange = exchange;
+    Download(AgentRequest request) {
+        this.request = request;
     }
 
     /** The bytes for one record, if it has any. The last record is an OK. */
@@ -20,7 +20,7 @@ abstract class Download extends BlockInput {
 
     /** Reads the first record, so that a file that cannot be opened fails the call that opens it. */
     final InputStream begun() {
-        return exchange.begin(opened -> {
+        return request.begin(opened -> {
             advance();
             return this;
         });
@@ -42,11 +42,11 @@ abstract class Download extends BlockInput {
 
     @Override
     public final void close() {
-        exchange.close();
+        request.close();
     }
 
     private void advance() {
-        AgentReply reply = exchange.renewed().next();
+        AgentReply reply = request.renewed().next();
         chunk = convert(reply);
         position = 0;
         last = reply.tag == WireFormat.OK;

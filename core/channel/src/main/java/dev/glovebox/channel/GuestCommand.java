@@ -9,16 +9,16 @@ import org.jspecify.annotations.Nullable;
 /** One reader of a command. The stream carries its input one way, and its events the other. */
 final class GuestCommand implements Command {
     private final Guest guest;
-    private final AgentRequest exchange;
+    private final AgentRequest request;
     private final int pid;
     private final OutputStream stdin;
     private @Nullable CommandEvent last;
 
-    GuestCommand(Guest guest, AgentRequest exchange) {
+    GuestCommand(Guest guest, AgentRequest request) {
         this.guest = guest;
-        this.exchange = exchange;
-        this.pid = exchange.begin(started -> started.accepted().u32());
-        this.stdin = new GuestSocket(exchange.stream).output();
+        this.request = request;
+        this.pid = request.begin(started -> started.accepted().u32());
+        this.stdin = new GuestSocket(request.stream).output();
     }
 
     @Override
@@ -31,7 +31,7 @@ final class GuestCommand implements Command {
         if (last != null) {
             return last;
         }
-        AgentReply reply = exchange.next();
+        AgentReply reply = request.next();
         return switch (reply.tag) {
             case WireFormat.BYTES -> new CommandEvent.Stdout(reply.payload());
             case WireFormat.STDERR -> new CommandEvent.Stderr(reply.payload());
@@ -59,7 +59,7 @@ final class GuestCommand implements Command {
 
     @Override
     public void close() {
-        exchange.close();
+        request.close();
     }
 
     private CommandEvent finish(CommandEvent event) {

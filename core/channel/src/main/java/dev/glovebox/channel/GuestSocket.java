@@ -8,7 +8,7 @@ import java.io.InputStream;
 import java.io.OutputStream;
 import java.util.Objects;
 
-/** A stream as a socket's users know it: every failure is an {@link IOException}. */
+/** A stream that behaves like a socket: every failure is an {@link IOException}. */
 final class GuestSocket implements Duplex {
     private final ByteStream stream;
 

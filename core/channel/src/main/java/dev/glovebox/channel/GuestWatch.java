@@ -4,16 +4,16 @@ import dev.glovebox.api.FileWatch;
 
 /** The events of one watch. */
 final class GuestWatch implements FileWatch {
-    private final AgentRequest exchange;
+    private final AgentRequest request;
 
-    GuestWatch(AgentRequest exchange) {
-        this.exchange = exchange;
-        exchange.accepted();
+    GuestWatch(AgentRequest request) {
+        this.request = request;
+        request.accepted();
     }
 
     @Override
     public Event next() {
-        AgentReply reply = exchange.next().expect(WireFormat.ENTRY);
+        AgentReply reply = request.next().expect(WireFormat.ENTRY);
         Kind kind = switch (reply.u8()) {
             case 1 -> Kind.CREATE;
             case 2 -> Kind.WRITE;
@@ -27,6 +27,6 @@ final class GuestWatch implements FileWatch {
 
     @Override
     public void close() {
-        exchange.close();
+        request.close();
     }
 }

@@ -1,5 +1,6 @@
 package dev.glovebox.channel;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glovebox.api.Duplex;
 import dev.glovebox.api.Durations;
 import dev.glovebox.api.ErrorCode;
@@ -42,15 +43,34 @@ final class Link {
 
     private final Condition work = lock.newCondition();
     private final long session = Handshake.newSession();
+
+    @GuardedBy("lock")
     private final ByteQueue backlog = new ByteQueue();
+
     private final Receiver receiver;
+
+    @GuardedBy("lock")
     private long acknowledged;
+
+    @GuardedBy("lock")
     private long sent;
+
+    @GuardedBy("lock")
     private long received;
+
+    @GuardedBy("lock")
     private long reported;
+
+    @GuardedBy("lock")
     private boolean begun;
+
+    @GuardedBy("lock")
     private @Nullable Transport transport;
+
+    @GuardedBy("lock")
     private @Nullable GloveboxException closed;
+
+    /** Replaced under the lock. */
     private volatile CompletableFuture<Guest.Failure> failed = new CompletableFuture<>();
 
     Link(Receiver receiver) {
@@ -58,7 +78,7 @@ final class Link {
     }
 
     /** Starts the session on this transport, or moves it there. */
-    void connect(Duplex duplex, Duration patience) {
+    void connect(Duplex duplex, Duration timeout) {
         Transport next;
         Transport old;
         lock.lock();
@@ -85,11 +105,11 @@ final class Link {
         threads.name("guest-read").start(() -> run(next, this::read));
         threads.name("guest-write").start(() -> run(next, this::write));
         try {
-            next.greeted.get(patience.toNanos(), TimeUnit.NANOSECONDS);
+            next.greeted.get(timeout.toNanos(), TimeUnit.NANOSECONDS);
         } catch (ExecutionException e) {
             throw e.getCause() instanceof GloveboxException cause ? copy(cause) : cut();
         } catch (TimeoutException e) {
-            var silent = new Violation("did not answer within " + Durations.format(patience));
+            var silent = new Violation("did not answer within " + Durations.format(timeout));
             fail(next, Guest.Failure.Kind.CUT, silent);
             throw silent;
         } catch (InterruptedException e) {
@@ -124,17 +144,19 @@ final class Link {
         }
     }
 
-    /** The caller holds the lock, as for the next two. */
+    @GuardedBy("lock")
     void requireOpen() {
         if (closed != null) {
             throw copy(closed);
         }
     }
 
+    @GuardedBy("lock")
     boolean isFull() {
         return backlog.size() >= BACKLOG;
     }
 
+    @GuardedBy("lock")
     void send(int type, int stream, byte[] payload, int offset, int length) {
         if (closed == null) {
             byte[] header = ByteBuffer.allocate(WireFormat.HEADER)
@@ -149,10 +171,12 @@ final class Link {
         }
     }
 
+    @GuardedBy("lock")
     void send(int type, int stream, byte... payload) {
         send(type, stream, payload, 0, payload.length);
     }
 
+    @SuppressWarnings("GuardedBy") // whileCurrent holds the lock.
     private void read(Transport from) throws IOException {
         var in = new DataInputStream(new BufferedInputStream(from.duplex.input(), 16 << 10));
         long agentHas = from.handshake.awaitAnswer(in);
@@ -182,10 +206,11 @@ final class Link {
         }
     }
 
+    @GuardedBy("lock")
     private void deliver(int type, int stream, ByteBuffer payload) {
         received += WireFormat.HEADER + payload.remaining() + 1;
         if (type == WireFormat.ACK && payload.remaining() == Long.BYTES) {
-            // One that is replayed after a cut is older than the greeting's.
+            // An ACK that is replayed after a reconnect is older than the count in the greeting.
             acknowledge(Math.max(acknowledged, payload.getLong()));
         } else {
             receiver.frame(type, stream, payload);
@@ -202,6 +227,7 @@ final class Link {
         }
     }
 
+    @GuardedBy("lock")
     private void acknowledge(long count) {
         if (count < acknowledged || count > sent) {
             throw new Violation("acknowledged bytes that it was not sent");
@@ -245,6 +271,7 @@ final class Link {
         }
     }
 
+    @SuppressWarnings("GuardedBy") // whileCurrent holds the lock.
     private void fail(Transport on, Guest.Failure.Kind kind, GloveboxException error) {
         CompletableFuture<Guest.Failure> future = failed;
         boolean current = whileCurrent(on, () -> {
@@ -292,6 +319,8 @@ final class Link {
         final Duplex duplex;
         final Handshake handshake;
         final CompletableFuture<Boolean> greeted = new CompletableFuture<>();
+
+        /** Guarded by the link's lock. */
         boolean ready;
 
         Transport(Duplex duplex, Handshake handshake) {

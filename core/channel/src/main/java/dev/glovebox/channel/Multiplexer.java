@@ -1,5 +1,6 @@
 package dev.glovebox.channel;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import java.nio.ByteBuffer;
@@ -21,11 +22,15 @@ final class Multiplexer implements Link.Receiver {
 
     final Link link = new Link(this);
 
+    @GuardedBy("link.lock")
     private final Map<Integer, ByteStream> streams = new HashMap<>();
+
     private final Semaphore requests = new Semaphore(MOST_REQUESTS);
     private final Semaphore connections = new Semaphore(MOST_OUTBOUND);
     private final Semaphore callbacks = new Semaphore(MOST_OUTBOUND);
     private final Outbound outbound;
+
+    @GuardedBy("link.lock")
     private int nextId = 1;
 
     Multiplexer(Outbound outbound) {
@@ -51,6 +56,7 @@ final class Multiplexer implements Link.Receiver {
     }
 
     @Override
+    @SuppressWarnings("GuardedBy") // The link calls with its lock held.
     public void frame(int type, int id, ByteBuffer payload) {
         if (type == WireFormat.OPEN) {
             accept(id, payload);
@@ -67,10 +73,13 @@ final class Multiplexer implements Link.Receiver {
     }
 
     @Override
+    @SuppressWarnings("GuardedBy") // The link calls with its lock held.
     public void closed() {
         streams.values().forEach(ByteStream::wake);
     }
 
+    @GuardedBy("link.lock")
+    @SuppressWarnings("GuardedBy") // A stream runs the callback with the lock held.
     private ByteStream add(int id, int window, boolean announced, Semaphore slots) {
         var stream = new ByteStream(link, id, window, announced, () -> {
             streams.remove(id);
@@ -80,6 +89,7 @@ final class Multiplexer implements Link.Receiver {
         return stream;
     }
 
+    @GuardedBy("link.lock")
     private void accept(int id, ByteBuffer payload) {
         int nameLength = payload.remaining() - Short.BYTES;
         if (id % 2 != 0 || streams.containsKey(id) || nameLength < 1 || nameLength > LONGEST_NAME) {

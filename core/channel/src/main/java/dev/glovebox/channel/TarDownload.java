@@ -17,8 +17,8 @@ final class TarDownload extends Download {
     private final TarArchiveOutputStream tar = new TarArchiveOutputStream(written, "UTF-8");
     private @Nullable String top;
 
-    TarDownload(AgentRequest exchange) {
-        super(exchange);
+    TarDownload(AgentRequest request) {
+        super(request);
         tar.setLongFileMode(TarArchiveOutputStream.LONGFILE_POSIX);
         tar.setBigNumberMode(TarArchiveOutputStream.BIGNUMBER_POSIX);
     }

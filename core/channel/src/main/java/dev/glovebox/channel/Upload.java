@@ -6,12 +6,12 @@ import java.io.InputStream;
 
 /** Records on their way to the agent, gathered so that many small files share a frame. */
 final class Upload implements AutoCloseable {
-    private final AgentRequest exchange;
+    private final AgentRequest request;
     private final ByteArrayOutputStream gathered = new ByteArrayOutputStream();
     private final byte[] chunk = new byte[WireFormat.MAX_PAYLOAD - 5];
 
-    Upload(AgentRequest exchange) {
-        this.exchange = exchange;
+    Upload(AgentRequest request) {
+        this.request = request;
     }
 
     void add(Message message) {
@@ -32,16 +32,16 @@ final class Upload implements AutoCloseable {
     void finish() {
         add(new Message(WireFormat.OK));
         flush();
-        exchange.renewed().answer(WireFormat.OK);
+        request.renewed().answer(WireFormat.OK);
     }
 
     @Override
     public void close() {
-        exchange.close();
+        request.close();
     }
 
     private void flush() {
-        exchange.send(gathered.toByteArray(), gathered.size());
+        request.send(gathered.toByteArray(), gathered.size());
         gathered.reset();
     }
 }
