@@ -11,12 +11,12 @@ public interface Backend {
     Isolation level();
 
     /** Answers within seconds, also where the level cannot work. */
-    Availability probe(EngineAssets kit);
+    Availability probe(EngineAssets assets);
 
-    /** What must be equal, beside the kit, for a capture's memory to be restored: the CPU model, say. */
+    /** What must be equal, beside the engine assets, for a capture's memory to be restored: the CPU model, say. */
     String memoryCompatibility();
 
-    /** Starts a machine whose agent waits for the host. A failure leaves nothing behind. */
+    /** Starts a machine whose guest agent waits for the host. A failure leaves nothing behind. */
     Machine start(MachineSpec spec, Progress progress);
 
     /** Starts a machine from a capture, which may be deleted as soon as this returns. */
@@ -42,7 +42,7 @@ public interface Backend {
     void exportChanges(MachineSpec spec, Path capture, OutputStream layer);
 
     /** Makes the storage of an empty volume at this path, which anyone in a guest may write to. */
-    void createVolume(EngineAssets kit, Path storage, long size);
+    void createVolume(EngineAssets assets, Path storage, long size);
 
     /** False where every file of a volume is root's, so that no other user of a guest can make one. */
     default boolean volumesKeepOwners() {

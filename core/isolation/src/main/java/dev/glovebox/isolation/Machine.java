@@ -8,10 +8,10 @@ import java.util.concurrent.CompletableFuture;
 
 /** A guest under its engine. It outlives the daemon. */
 public interface Machine {
-    /** Opens the link to the agent. An earlier link must be closed first. */
+    /** Opens the link to the guest agent. An earlier link must be closed first. */
     Duplex connect();
 
-    /** What the agent's platform code must know about this machine, such as which disk holds which volume. */
+    /** What the guest agent's platform code must know about this machine, such as which disk holds which volume. */
     List<String> platformSettings();
 
     /**

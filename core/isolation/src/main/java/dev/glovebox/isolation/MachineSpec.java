@@ -13,7 +13,14 @@ import java.util.List;
  * @param disk how many bytes the guest may write
  */
 public record MachineSpec(
-        String id, Path folder, EngineAssets kit, Asset image, int cpus, long memory, long disk, List<Mount> mounts) {
+        String id,
+        Path folder,
+        EngineAssets assets,
+        Asset image,
+        int cpus,
+        long memory,
+        long disk,
+        List<Mount> mounts) {
 
     /**
      * A volume in a machine.
@@ -21,4 +28,9 @@ public record MachineSpec(
      * @param storage what {@link Backend#createVolume} made
      */
     public record Mount(Path storage, String guestPath, boolean readOnly) {}
+
+    /** The spec of another machine, with this one's image and size but no volumes. */
+    public MachineSpec withoutMounts(String otherId, Path otherFolder) {
+        return new MachineSpec(otherId, otherFolder, assets, image, cpus, memory, disk, List.of());
+    }
 }

@@ -67,7 +67,7 @@ class BackendContractTest {
     @Test
     void theEngineIsConfined() throws IOException {
         Confinement.check(shared);
-        Availability availability = machines.backend().probe(shared.spec().kit());
+        Availability availability = machines.backend().probe(shared.spec().assets());
         assertThat(availability.usable()).as(availability.detail()).isTrue();
         assertThat(availability.controls()).containsKeys("user", "memory", "cpu", "processes", "disk");
     }

@@ -19,8 +19,8 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The engines, kernels, agents and images of one home, kept by hash. What has a recipe is built once in the user's
- * cache and linked from there, so a new home costs next to nothing and outlives the cache.
+ * The engines, kernels, guest agents and images of one home, kept by hash. What has a recipe is built once in the
+ * user's cache and linked from there, so a new home costs next to nothing and outlives the cache.
  */
 public final class Assets {
     private static final String AGENT_RESOURCE = "/dev/glovebox/guest/agent";
@@ -55,7 +55,7 @@ public final class Assets {
         return HostRequirements.obstacle(level);
     }
 
-    /** The programs for a level, fetched if need be. Nothing is fetched for a level that has an {@link #obstacle}. */
+    /** A level's engine assets, fetched if need be. Nothing is fetched for a level that has an {@link #obstacle}. */
     public EngineAssets kit(Isolation level, Progress progress) {
         obstacle(level).ifPresent(reason -> {
             throw new GloveboxException(ErrorCode.ISOLATION_UNAVAILABLE, reason);
@@ -95,8 +95,8 @@ public final class Assets {
     }
 
     /**
-     * Deletes every asset but these and the ones that this release starts new sandboxes from. The caller sees to it
-     * that no image is on its way from {@link #imageOf} to wherever the hashes come from.
+     * Deletes every asset but these and the ones that this release starts new sandboxes from. The caller must make sure
+     * that no image from {@link #imageOf} is still missing from the records that the hashes come from.
      */
     public void retain(Set<String> hashes) {
         Set<String> kept = new HashSet<>(hashes);

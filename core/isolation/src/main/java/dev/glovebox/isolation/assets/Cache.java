@@ -1,12 +1,11 @@
 package dev.glovebox.isolation.assets;
 
-import com.google.common.io.MoreFiles;
-import com.google.common.io.RecursiveDeleteOption;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.FileErrors;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Progress;
 import dev.glovebox.isolation.Asset;
+import dev.glovebox.isolation.jail.Folders;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
@@ -18,14 +17,8 @@ import java.util.List;
 import java.util.Optional;
 
 /** What one user has built from recipes, shared by all of that user's homes. build.sh locks it and writes to it. */
-final class Cache {
+record Cache(Path folder) {
     private static final String STEP = "glovebox: ";
-
-    private final Path folder;
-
-    Cache(Path folder) {
-        this.folder = folder;
-    }
 
     static Path defaultFolder() {
         return variable("GLOVEBOX_CACHE")
@@ -61,7 +54,7 @@ final class Cache {
                 Recipe.unpackAll(scripts);
                 run(scripts.resolve("build.sh"), recipe, progress);
             } finally {
-                MoreFiles.deleteRecursively(scripts, RecursiveDeleteOption.ALLOW_INSECURE);
+                Folders.delete(scripts);
             }
         } catch (IOException e) {
             throw unusable(e);

@@ -1,10 +1,9 @@
 package dev.glovebox.isolation.assets;
 
-import com.google.common.io.MoreFiles;
-import com.google.common.io.RecursiveDeleteOption;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.isolation.Asset;
+import dev.glovebox.isolation.jail.Folders;
 import dev.glovebox.isolation.jail.Jail;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -62,7 +61,7 @@ final class Erofs {
             Files.setOwner(draft, Files.getOwner(image.resolveSibling(".")));
             Files.move(draft, image);
         } finally {
-            MoreFiles.deleteRecursively(work, RecursiveDeleteOption.ALLOW_INSECURE);
+            Folders.delete(work);
         }
     }
 }

@@ -1,18 +1,16 @@
 package dev.glovebox.isolation.assets;
 
 import dev.glovebox.api.Isolation;
-import java.io.IOException;
-import java.io.UncheckedIOException;
+import dev.glovebox.isolation.jail.HostCpu;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Optional;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 
 /** What can be told about a level from the host alone, before any engine is fetched. */
 final class HostRequirements {
     private static final Path KVM = Path.of("/dev/kvm");
-    private static final Pattern VIRTUALIZATION = Pattern.compile("^flags\\s*:.*\\b(vmx|svm)\\b");
+    private static final Pattern VIRTUALIZATION = Pattern.compile("\\b(vmx|svm)\\b");
 
     private HostRequirements() {}
 
@@ -25,7 +23,7 @@ final class HostRequirements {
         if (level != Isolation.MICROVM) {
             return Optional.empty();
         }
-        if (!hasVirtualization()) {
+        if (HostCpu.find("flags").filter(VIRTUALIZATION.asPredicate()).isEmpty()) {
             return Optional.of("The CPU offers no hardware virtualization (neither vmx nor svm), so KVM cannot boot a"
                     + " guest. Turn it on in the firmware, or turn on nested virtualization for this machine.");
         }
@@ -37,13 +35,5 @@ final class HostRequirements {
                     + System.getProperty("user.name"));
         }
         return Optional.empty();
-    }
-
-    private static boolean hasVirtualization() {
-        try (Stream<String> lines = Files.lines(Path.of("/proc/cpuinfo"))) {
-            return lines.anyMatch(VIRTUALIZATION.asPredicate());
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
     }
 }

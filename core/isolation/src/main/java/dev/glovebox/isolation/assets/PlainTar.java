@@ -11,7 +11,7 @@ import org.apache.commons.compress.archivers.tar.TarArchiveOutputStream;
 import org.apache.commons.compress.archivers.tar.TarConstants;
 
 /**
- * A tar written anew as it is read, for mkfs.erofs. That never ends on a tar that was cut short, and it keeps extended
+ * A tar written anew as it is read, for mkfs.erofs, which hangs on a tar that was cut short, and keeps extended
  * attributes, with which gVisor cannot open a file. It would also let everyone write to a root that has no entry.
  */
 final class PlainTar extends BlockInput {

@@ -46,7 +46,7 @@ enum Recipe {
         }
     }
 
-    /** The same rule as in build.sh. */
+    /** Repeats the rule in build.sh, since asking the script would start a process each time that a daemon starts. */
     private static String keyOf(String name) {
         String heading = "# Made from: ";
         String inputs = script(name + ".sh")

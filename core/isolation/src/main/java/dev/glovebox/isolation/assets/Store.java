@@ -2,17 +2,15 @@ package dev.glovebox.isolation.assets;
 
 import com.google.common.hash.Hashing;
 import com.google.common.io.MoreFiles;
-import com.google.common.io.RecursiveDeleteOption;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.FileErrors;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.isolation.Asset;
+import dev.glovebox.isolation.jail.Folders;
 import java.io.Closeable;
 import java.io.IOException;
-import java.nio.channels.FileChannel;
 import java.nio.file.FileSystemException;
 import java.nio.file.Files;
-import java.nio.file.LinkOption;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
@@ -20,6 +18,7 @@ import java.nio.file.attribute.PosixFilePermissions;
 import java.util.HashSet;
 import java.util.Optional;
 import java.util.Set;
+import java.util.UUID;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
@@ -45,7 +44,7 @@ final class Store {
         this.scratch = folder.resolve("scratch");
         try {
             Files.createDirectories(recipes);
-            delete(scratch);
+            Folders.delete(scratch);
             Files.createDirectory(scratch);
         } catch (IOException e) {
             throw failure(e);
@@ -94,7 +93,7 @@ final class Store {
             String hash =
                     MoreFiles.asByteSource(draft.path).hash(Hashing.sha256()).toString();
             if (find(hash).isEmpty()) {
-                sync(draft.path);
+                Folders.sync(draft.path);
             }
             return publish(draft.path, hash);
         } catch (IOException e) {
@@ -133,31 +132,19 @@ final class Store {
         return new Asset(hash, target);
     }
 
-    private static void linkOne(Path source, Path target) throws IOException {
+    private static void linkOne(Path source, Path copy) throws IOException {
         if (Files.isSymbolicLink(source)) {
-            Files.createSymbolicLink(target, Files.readSymbolicLink(source));
+            Files.createSymbolicLink(copy, Files.readSymbolicLink(source));
         } else if (Files.isDirectory(source)) {
-            Files.setPosixFilePermissions(Files.createDirectory(target), Files.getPosixFilePermissions(source));
+            Files.setPosixFilePermissions(Files.createDirectory(copy), Files.getPosixFilePermissions(source));
         } else {
             try {
-                Files.createLink(target, source);
+                Files.createLink(copy, source);
             } catch (FileSystemException otherFileSystemOrOwner) {
-                Files.copy(source, target);
-                Files.setPosixFilePermissions(target, Files.getPosixFilePermissions(source));
-                sync(target);
+                Files.copy(source, copy);
+                Files.setPosixFilePermissions(copy, Files.getPosixFilePermissions(source));
+                Folders.sync(copy);
             }
-        }
-    }
-
-    private static void sync(Path file) throws IOException {
-        try (FileChannel channel = FileChannel.open(file)) {
-            channel.force(true);
-        }
-    }
-
-    private static void delete(Path path) throws IOException {
-        if (Files.exists(path, LinkOption.NOFOLLOW_LINKS)) {
-            MoreFiles.deleteRecursively(path, RecursiveDeleteOption.ALLOW_INSECURE);
         }
     }
 
@@ -175,11 +162,11 @@ final class Store {
 
     /** A path in the scratch folder, and whatever is still there at the end. */
     private final class Draft implements Closeable {
-        final Path path = scratch.resolve(java.util.UUID.randomUUID().toString());
+        final Path path = scratch.resolve(UUID.randomUUID().toString());
 
         @Override
         public void close() throws IOException {
-            delete(path);
+            Folders.delete(path);
         }
     }
 }

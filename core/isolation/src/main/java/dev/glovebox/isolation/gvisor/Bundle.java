@@ -23,7 +23,7 @@ final class Bundle {
 
     private static final String IMAGE = "/image";
     private static final String DISK = "/disk";
-    /** Each of a guest's processes is a process and a thread or two on the host. The agent holds a lower limit. */
+    /** Each of a guest's processes is a process and a thread or two on the host. The guest agent sets a lower limit. */
     private static final int HOST_TASKS = 8192;
 
     private static final int OPEN_FILES = 65_536;
@@ -44,7 +44,7 @@ final class Bundle {
         Jail.own(Files.createDirectory(bundle.resolve("root")));
         Jail.own(
                 Files.write(bundle.resolve("config.json"), JsonMapper.shared().writeValueAsBytes(configuration(spec))));
-        // runsc tells the guest that it has this much. The agent could see no excess in a total of just the limit.
+        // The total that runsc shows the guest. It exceeds the limit, or the guest agent could never see an excess.
         Path meminfo = Files.writeString(
                 bundle.resolve("meminfo"), "MemTotal: " + (spec.memory() + Sizes.MIB) / 1024 + " kB\n");
         Jail.own(meminfo);
@@ -54,7 +54,7 @@ final class Bundle {
                 .nesting()
                 .procFile(meminfo, "meminfo")
                 .readOnly(bundle, FOLDER)
-                .readOnly(spec.kit().agent().path(), AGENT)
+                .readOnly(spec.assets().agent().path(), AGENT)
                 .readOnly(spec.image().path(), IMAGE)
                 .writable(disk, DISK)
                 .limits(new JailLimits(spec.cpus(), hostMemory(spec), HOST_TASKS))
@@ -65,7 +65,7 @@ final class Bundle {
             MachineSpec.Mount mount = spec.mounts().get(i);
             var volume = new VolumeFolder(mount.storage());
             if (mount.readOnly()) {
-                // A restored guest keeps the flags that it was captured with, so this is what holds.
+                // A restored guest keeps the flags that it was captured with, so only the jail enforces this.
                 jail.readOnly(volume.files(), "/volumes/" + i);
             } else {
                 jail.writable(volume.files(), "/volumes/" + i).quota(volume.files(), volume.quota());

@@ -10,10 +10,10 @@ import dev.glovebox.isolation.Machine;
 import dev.glovebox.isolation.MachineSpec;
 import dev.glovebox.isolation.Standby;
 import dev.glovebox.isolation.jail.Engine;
+import dev.glovebox.isolation.jail.HostCpu;
 import dev.glovebox.isolation.jail.Jail;
 import java.io.IOException;
 import java.io.OutputStream;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -35,9 +35,10 @@ public final class GvisorBackend implements Backend {
     }
 
     @Override
-    public Availability probe(EngineAssets kit) {
+    public Availability probe(EngineAssets assets) {
         try {
-            return usable.computeIfAbsent(kit.engine().hash(), _ -> new Availability(true, version(kit), controls()));
+            return usable.computeIfAbsent(
+                    assets.engine().hash(), _ -> new Availability(true, version(assets), controls()));
         } catch (GloveboxException e) {
             return new Availability(
                     false,
@@ -50,15 +51,9 @@ public final class GvisorBackend implements Backend {
     /** gVisor restores a guest only on a CPU with every feature that the guest has seen. */
     @Override
     public String memoryCompatibility() {
-        try (Stream<String> lines = Files.lines(Path.of("/proc/cpuinfo"))) {
-            String features = lines.takeWhile(line -> !line.isEmpty())
-                    .filter(line -> line.matches("(vendor_id|cpu family|model)\\s*:.*"))
-                    .map(line -> line.substring(line.indexOf(':') + 1).strip())
-                    .collect(Collectors.joining("-"));
-            return "cpu-" + features;
-        } catch (IOException e) {
-            throw Jail.failure("Cannot tell this host's CPU", e);
-        }
+        return Stream.of("vendor_id", "cpu family", "model")
+                .flatMap(key -> HostCpu.find(key).stream())
+                .collect(Collectors.joining("-", "cpu-", ""));
     }
 
     @Override
@@ -96,7 +91,7 @@ public final class GvisorBackend implements Backend {
     }
 
     @Override
-    public void createVolume(EngineAssets kit, Path storage, long size) {
+    public void createVolume(EngineAssets assets, Path storage, long size) {
         try {
             new VolumeFolder(storage).create(size);
         } catch (IOException e) {
@@ -110,7 +105,7 @@ public final class GvisorBackend implements Backend {
     }
 
     /** Asks from within the namespaces that runsc will make inside the jail, so that a host that forbids them says so. */
-    private static String version(EngineAssets kit) {
+    private static String version(EngineAssets assets) {
         List<String> nested = List.of(
                 "/usr/bin/bwrap",
                 "--unshare-all",
@@ -122,7 +117,7 @@ public final class GvisorBackend implements Backend {
                 "/proc",
                 Runsc.PROGRAM,
                 "--version");
-        return Jail.of(kit.engine().path())
+        return Jail.of(assets.engine().path())
                 .nesting()
                 .run(nested, PROBE_DEADLINE)
                 .lines()

@@ -23,10 +23,10 @@ final class Runsc {
 
     /** A jail from which runsc can reach this machine. */
     static Jail jail(MachineSpec spec) {
-        return Jail.of(spec.kit().engine().path()).writable(state(spec), STATE);
+        return Jail.of(spec.assets().engine().path()).writable(state(spec), STATE);
     }
 
-    /** The agent comes by descriptor, since a mount of it would cost each machine a file server. */
+    /** The guest agent is passed as a descriptor, since a mount of it would cost each machine a file server. */
     static List<String> run() {
         return inShell(
                 "exec \"$@\" 3<" + Bundle.AGENT,

@@ -16,16 +16,10 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 
-/** The ways from a machine's spec to a running runsc. A failure leaves nothing behind. */
-final class Startup {
-    private final MachineSpec spec;
-
+/** Boots or restores a machine under runsc. A failure leaves nothing behind. */
+record Startup(MachineSpec spec) {
     private interface Step<T> {
         T take() throws IOException;
-    }
-
-    Startup(MachineSpec spec) {
-        this.spec = spec;
     }
 
     Machine boot() {

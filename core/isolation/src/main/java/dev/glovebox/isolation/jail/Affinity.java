@@ -14,8 +14,6 @@ import java.util.concurrent.atomic.AtomicInteger;
  * then would not do: gVisor dies if it is stopped and continued while it starts a process.
  */
 final class Affinity {
-    private static final int SET = 203;
-    private static final int GET = 204;
     private static final int MASK_WORDS = 128;
     private static final AtomicInteger NEXT = new AtomicInteger();
 
@@ -28,7 +26,7 @@ final class Affinity {
     static Affinity ofDaemon() {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment mask = arena.allocate(JAVA_LONG, MASK_WORDS);
-            Libc.syscall(GET, 0, mask.byteSize(), mask.address());
+            Libc.call("sched_getaffinity", 0, mask.byteSize(), mask.address());
             return new Affinity(BitSet.valueOf(mask.toArray(JAVA_LONG)));
         }
     }
@@ -49,7 +47,7 @@ final class Affinity {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment mask = arena.allocateFrom(JAVA_LONG, cores.toLongArray());
             for (String thread : Objects.requireNonNullElse(threads, new String[0])) {
-                Libc.syscall(SET, Long.parseLong(thread), mask.byteSize(), mask.address());
+                Libc.call("sched_setaffinity", Long.parseLong(thread), mask.byteSize(), mask.address());
             }
         }
     }

@@ -57,6 +57,7 @@ public final class Engine {
             }
             var tree = new JailedTree(init, record, openLog(folder));
             tree.wakeIfLeftSuspended();
+            Watchdog.unpin(tree);
             return Optional.of(new Engine(folder, tree, CompletableFuture.completedFuture(0)));
         } catch (IOException e) {
             throw Jail.failure("Cannot take over the engine in " + folder, e);

@@ -6,8 +6,8 @@ import java.io.Closeable;
 import java.nio.charset.StandardCharsets;
 
 /**
- * The end of what an engine has said. The engine writes to a named pipe that drops what does not fit, so it can neither
- * fill a disk nor be held up while no daemon reads.
+ * The end of an engine's standard error. The engine writes to a named pipe that drops what does not fit, so it can
+ * neither fill a disk nor be held up while no daemon reads.
  */
 final class EngineLog implements Closeable {
     static final String FILE = "stderr";

@@ -3,6 +3,7 @@ package dev.glovebox.isolation.jail;
 import dev.glovebox.api.Ids;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.nio.channels.FileChannel;
 import java.nio.file.FileVisitResult;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
@@ -20,7 +21,7 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Measures and deletes folders that an engine has written to. Neither follows a link. */
+/** Measures, syncs and deletes folders that an engine has written to. Measuring and deleting follow no link. */
 public final class Folders {
     private static final Set<PosixFilePermission> OWNER_ALONE = PosixFilePermissions.fromString("rwx------");
 
@@ -78,6 +79,13 @@ public final class Folders {
             throw new UncheckedIOException(e);
         }
         return new Measure(total.get(), whole.get());
+    }
+
+    /** Waits until a file's content, or a folder's entries, are on the disk. */
+    public static void sync(Path path) throws IOException {
+        try (FileChannel channel = FileChannel.open(path)) {
+            channel.force(true);
+        }
     }
 
     /** Deletes a file or folder, if it is there. No engine may still be writing to it. */

@@ -41,7 +41,7 @@ record HostProcess(long pid, long started) {
     void signal(int signal) {
         int handle = open();
         if (handle >= 0) {
-            Libc.syscall(Libc.PIDFD_SEND_SIGNAL, handle, signal, 0, 0);
+            Libc.call("syscall", Libc.SYS_PIDFD_SEND_SIGNAL, handle, signal, 0, 0);
             Libc.close(handle);
         }
     }
@@ -88,7 +88,7 @@ record HostProcess(long pid, long started) {
     }
 
     private int open() {
-        int handle = (int) Libc.syscall(Libc.PIDFD_OPEN, pid, 0);
+        int handle = Libc.call("syscall", Libc.SYS_PIDFD_OPEN, pid, 0);
         if (handle >= 0 && !exists()) {
             Libc.close(handle);
             return -1;

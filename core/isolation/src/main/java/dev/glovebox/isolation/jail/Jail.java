@@ -137,9 +137,9 @@ public final class Jail {
     }
 
     /**
-     * Runs a tool to its end, or to the daemon's. Neither stream is closed. The watchdog holds its limits.
+     * Runs a tool to its end, or to the daemon's. Neither stream is closed. The watchdog enforces its limits.
      *
-     * @throws GloveboxException with the tool's own words, unless it exits with 0 in time
+     * @throws GloveboxException with the tool's error output, unless it exits with 0 in time
      */
     public void run(List<String> program, Duration deadline, InputStream input, OutputStream output) {
         try {
@@ -164,7 +164,7 @@ public final class Jail {
         return JailUser.DAEMON_IS_ROOT;
     }
 
-    /** What holds each control on an engine on this host, as a map that the caller may add to. */
+    /** What enforces each control on an engine on this host, as a map that the caller may add to. */
     public static Map<String, String> controls() {
         Map<String, String> controls = new LinkedHashMap<>();
         controls.put(

@@ -11,7 +11,7 @@ import java.util.List;
  * useradd and systemd never hand out.
  */
 final class JailUser {
-    static final boolean DAEMON_IS_ROOT = Libc.syscall(Libc.GETEUID) == 0;
+    static final boolean DAEMON_IS_ROOT = Libc.call("geteuid") == 0;
     static final int FIRST_ID = 0x7000_0000;
 
     private static final int IDS = 65_536;

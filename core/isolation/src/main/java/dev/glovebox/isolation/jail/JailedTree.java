@@ -59,7 +59,7 @@ final class JailedTree {
         return table.tree(init);
     }
 
-    /** Stops parents first, so that none sees a child stop, and looks again for children that came meanwhile. */
+    /** Stops parents first, so that none sees a child stop, and scans again for children that came meanwhile. */
     synchronized void suspend() {
         suspended = true;
         for (int known = -1; known != stopped.size(); ) {
@@ -79,7 +79,7 @@ final class JailedTree {
     }
 
     /**
-     * For a tree that an earlier daemon had. One that runs gets no signal, since gVisor stops its own children for a
+     * For an adopted tree. A tree that is running gets no signal, since gVisor stops its own children for a
      * moment and dies if they go on early. The child of PID 1 is the first to be stopped and the last to be continued.
      */
     void wakeIfLeftSuspended() {

@@ -22,17 +22,17 @@ final class PipeEnd implements Closeable {
 
     PipeEnd(int descriptor) {
         this.descriptor = descriptor;
-        Libc.syscall(Libc.FCNTL, descriptor, SET_FLAGS, Libc.O_NONBLOCK);
+        Libc.call("fcntl", descriptor, SET_FLAGS, Libc.O_NONBLOCK);
     }
 
     /** Asks for a larger buffer, which the kernel grants until the user's pipes pass their quota. */
     void widen(int bytes) {
-        Libc.syscall(Libc.FCNTL, descriptor, SET_CAPACITY, bytes);
+        Libc.call("fcntl", descriptor, SET_CAPACITY, bytes);
     }
 
     /** Reads what is there, without waiting. It gives 0 at the end, and less when there is nothing yet. */
     synchronized int poll(byte[] bytes) {
-        return closed ? 0 : Libc.transfer(Libc.READ, descriptor, bytes, 0, bytes.length);
+        return closed ? 0 : Libc.transfer("read", descriptor, bytes, 0, bytes.length);
     }
 
     /** Waits until there is something to read, and says whether there may ever be more. */
@@ -56,7 +56,7 @@ final class PipeEnd implements Closeable {
         return new BlockInput() {
             @Override
             protected int readSome(byte[] bytes, int offset, int length) throws IOException {
-                int count = transfer(Libc.READ, Poller.READABLE, bytes, offset, length);
+                int count = transfer("read", Poller.READABLE, bytes, offset, length);
                 return count == 0 ? -1 : count;
             }
 
@@ -77,7 +77,7 @@ final class PipeEnd implements Closeable {
             @Override
             public void write(byte[] bytes, int offset, int length) throws IOException {
                 for (int done = 0; done < length; ) {
-                    done += transfer(Libc.WRITE, Poller.WRITABLE, bytes, offset + done, length - done);
+                    done += transfer("write", Poller.WRITABLE, bytes, offset + done, length - done);
                 }
             }
 
@@ -96,14 +96,14 @@ final class PipeEnd implements Closeable {
         }
     }
 
-    private int transfer(int call, int event, byte[] bytes, int offset, int length) throws IOException {
+    private int transfer(String function, int event, byte[] bytes, int offset, int length) throws IOException {
         while (true) {
             CompletableFuture<Void> ready;
             synchronized (this) {
                 if (closed) {
                     throw new IOException("The pipe is closed.");
                 }
-                int count = Libc.transfer(call, descriptor, bytes, offset, length);
+                int count = Libc.transfer(function, descriptor, bytes, offset, length);
                 if (count != -Libc.EAGAIN && count != -Libc.EINTR) {
                     return Libc.check(count, "reach the jail");
                 }

@@ -16,10 +16,11 @@ final class Poller {
 
     private static final int ONE_SHOT = 1 << 30;
     private static final int ADD = 1;
+    private static final int DELETE = 2;
     private static final int MODIFY = 3;
     private static final int EVENT_INTS = 3;
     private static final int BATCH = 64;
-    private static final long EPOLL = Libc.syscall(Libc.EPOLL_CREATE, Libc.O_CLOEXEC);
+    private static final int EPOLL = Libc.call("epoll_create1", Libc.O_CLOEXEC);
     private static final Map<Integer, CompletableFuture<Void>> WAITING = new ConcurrentHashMap<>();
 
     static {
@@ -35,8 +36,8 @@ final class Poller {
         try (Arena arena = Arena.ofConfined()) {
             long event = arena.allocateFrom(JAVA_INT, events | ONE_SHOT, descriptor, 0)
                     .address();
-            if (Libc.syscall(Libc.EPOLL_CTL, EPOLL, MODIFY, descriptor, event) < 0) {
-                Libc.check(Libc.syscall(Libc.EPOLL_CTL, EPOLL, ADD, descriptor, event), "watch a descriptor");
+            if (Libc.call("epoll_ctl", EPOLL, MODIFY, descriptor, event) < 0) {
+                Libc.check(Libc.call("epoll_ctl", EPOLL, ADD, descriptor, event), "watch a descriptor");
             }
         }
         return ready;
@@ -45,7 +46,7 @@ final class Poller {
     /** Closes a descriptor and wakes its waiter. */
     static void close(int descriptor) {
         // A child that is being started shares the file for a moment, so closing alone would leave it watched.
-        Libc.syscall(Libc.EPOLL_CTL, EPOLL, 2, descriptor, 0);
+        Libc.call("epoll_ctl", EPOLL, DELETE, descriptor, 0);
         wake(descriptor);
         Libc.close(descriptor);
     }
@@ -60,7 +61,7 @@ final class Poller {
     private static void dispatch() {
         MemorySegment events = Arena.global().allocate(JAVA_INT, (long) EVENT_INTS * BATCH);
         while (true) {
-            long count = Libc.syscall(Libc.EPOLL_WAIT, EPOLL, events.address(), BATCH, -1);
+            int count = Libc.call("epoll_wait", EPOLL, events.address(), BATCH, -1);
             for (long i = 0; i < count; i++) {
                 wake(events.getAtIndex(JAVA_INT, i * EVENT_INTS + 1));
             }

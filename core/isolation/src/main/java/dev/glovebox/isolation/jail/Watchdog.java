@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Holds the limits that the kernel does not: disk quotas, and memory, CPU and processes where there is no cgroup. */
+/** Enforces what the kernel does not: disk quotas, and limits on memory, CPU and processes without a cgroup. */
 final class Watchdog {
     private static final Logger LOG = LoggerFactory.getLogger(Watchdog.class);
     private static final Duration TICK = Duration.ofMillis(250);
@@ -22,8 +22,8 @@ final class Watchdog {
     /** How much longer the watchdog rests than it works, where work outgrows a tick. */
     private static final int REST_FACTOR = 20;
 
-    /** Programs close a folder for a moment, and the next writer of a volume needs time to open one again. */
-    private static final int MAX_BLIND_LOOKS = 4;
+    /** Programs make a folder unreadable for a moment, and a volume's next writer needs time to make one readable. */
+    private static final int MAX_INCOMPLETE_SCANS = 4;
 
     private static final Set<Watchdog> WATCHED = ConcurrentHashMap.newKeySet();
 
@@ -33,11 +33,13 @@ final class Watchdog {
     }
 
     private final JailedTree tree;
+
+    // The thread jail-watchdog alone uses these four, and jail-quotas alone the last field.
     private long checkedAt = System.nanoTime();
     private @Nullable Duration cpuTime;
     private long cpuDebt;
     private @Nullable Affinity share;
-    private int blindLooks;
+    private int incompleteScans;
 
     private Watchdog(JailedTree tree) {
         this.tree = tree;
@@ -47,6 +49,13 @@ final class Watchdog {
         var watchdog = new Watchdog(tree);
         WATCHED.add(watchdog);
         var _ = tree.ended().whenComplete((_, _) -> WATCHED.remove(watchdog));
+    }
+
+    /** Gives an adopted engine all cores again, since the earlier daemon may have left it pinned. */
+    static void unpin(JailedTree tree) {
+        if (tree.record().limits() != null && tree.record().cgroup() == null) {
+            apply(Affinity.ofDaemon(), tree.processes());
+        }
     }
 
     private static void repeat(Duration tick, Runnable check) {
@@ -96,8 +105,8 @@ final class Watchdog {
                 tree.killFor("it wrote more than the %s that it may".formatted(Sizes.format(quota.getValue())));
             }
         }
-        blindLooks = whole ? 0 : blindLooks + 1;
-        if (blindLooks > MAX_BLIND_LOOKS) {
+        incompleteScans = whole ? 0 : incompleteScans + 1;
+        if (incompleteScans > MAX_INCOMPLETE_SCANS) {
             tree.killFor("the host cannot measure what it wrote: a folder is closed to its owner, or nested too deep");
         }
     }
@@ -112,20 +121,18 @@ final class Watchdog {
         }
     }
 
-    /** Keeps a jail that took more than its share on that many cores, until it has taken as much less. */
+    /** Pins a jail that used more CPU than its limit to that many cores, until it has made up for the excess. */
     private void throttle(int cpus, List<HostProcess.Status> processes) {
         long now = System.nanoTime();
         Duration used = ProcessTable.cpuTime(processes);
-        boolean firstLook = cpuTime == null;
-        long spent = cpuTime == null ? 0 : used.minus(cpuTime).toNanos();
-        cpuDebt = Math.max(0, cpuDebt + spent - cpus * (now - checkedAt));
+        long gained = cpuTime == null ? 0 : used.minus(cpuTime).toNanos();
+        cpuDebt = Math.max(0, cpuDebt + gained - cpus * (now - checkedAt));
         cpuTime = used;
         checkedAt = now;
         if (cpuDebt > cpus * TICK.toNanos()) {
             share = share == null ? Affinity.ofDaemon().share(cpus) : share;
             apply(share, processes);
-        } else if (share != null || firstLook) {
-            // An earlier daemon may have left it on a share.
+        } else if (share != null) {
             share = null;
             apply(Affinity.ofDaemon(), processes);
         }

@@ -2,13 +2,10 @@ package dev.glovebox.isolation.qemu;
 
 import dev.glovebox.api.Isolation;
 import dev.glovebox.isolation.EngineAssets;
+import dev.glovebox.isolation.jail.HostCpu;
 import dev.glovebox.isolation.jail.Jail;
-import java.io.IOException;
-import java.io.UncheckedIOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.stream.Stream;
 
 /** All that differs between the two levels that run on QEMU. */
 enum Accelerator {
@@ -30,8 +27,8 @@ enum Accelerator {
         return List.of("-accel", options, "-cpu", cpu);
     }
 
-    Jail jail(EngineAssets kit) {
-        Jail jail = Jail.of(kit.engine().path());
+    Jail jail(EngineAssets assets) {
+        Jail jail = Jail.of(assets.engine().path());
         return this == KVM ? jail.device(Path.of("/dev/kvm")) : jail;
     }
 
@@ -56,13 +53,6 @@ enum Accelerator {
     }
 
     private static String cpuInfo(String key) {
-        try (Stream<String> lines = Files.lines(Path.of("/proc/cpuinfo"))) {
-            return lines.filter(line -> line.startsWith(key + "\t"))
-                    .map(line -> line.substring(line.indexOf(':') + 1).strip())
-                    .findFirst()
-                    .orElseThrow(() -> new IOException("/proc/cpuinfo has no " + key));
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
+        return HostCpu.find(key).orElseThrow(() -> new IllegalStateException("/proc/cpuinfo has no " + key));
     }
 }

@@ -5,6 +5,7 @@ import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Ids;
 import dev.glovebox.api.Progress;
+import dev.glovebox.api.Sizes;
 import dev.glovebox.channel.Guest;
 import dev.glovebox.isolation.EngineAssets;
 import dev.glovebox.isolation.MachineSpec;
@@ -19,24 +20,23 @@ import java.util.Map;
 import java.util.Objects;
 
 /**
- * Captures of machines that have just booted, from which every new machine is restored. There is one for each kit,
- * image and shape. A user boots it once, and each home takes a copy, so that nothing in one home can harm another. That
- * copy also keeps its flat memory file.
+ * Captures of machines that have just booted, from which every new machine is restored. There is one for each set of
+ * engine assets, image and size. It is booted once for a user, and each home takes a copy, so that nothing in one home
+ * can harm another. The home's copy also keeps its flat memory file.
  */
 final class BootTemplates {
-    private static final long MIB = 1 << 20;
-    private static final long KERNEL_MEMORY = 112 * MIB;
+    private static final long KERNEL_MEMORY = 112 * Sizes.MIB;
 
     private final TemplateCache own;
     private final TemplateCache shared;
     private final Accelerator accelerator;
-    private final QemuStarter launcher;
+    private final QemuStarter starter;
 
-    BootTemplates(Path homeCache, Path userCache, Accelerator accelerator, QemuStarter launcher, Clock clock) {
+    BootTemplates(Path homeCache, Path userCache, Accelerator accelerator, QemuStarter starter, Clock clock) {
         own = new TemplateCache(homeCache.resolve("templates"), clock);
         shared = new TemplateCache(userCache.resolve("booted"), clock);
         this.accelerator = accelerator;
-        this.launcher = launcher;
+        this.starter = starter;
     }
 
     /** The folder of the template for this machine, made if need be. */
@@ -71,24 +71,16 @@ final class BootTemplates {
         Path capture = Files.createDirectory(draft.resolve("booted"));
         String layer = Ids.next() + ".qcow2";
         String blank = Ids.next() + ".qcow2";
-        Ext4.disk(spec.kit(), seed.resolve(layer), seed.resolve(blank), spec.disk());
+        Ext4.disk(spec.assets(), seed.resolve(layer), seed.resolve(blank), spec.disk());
         MachineFiles.share(seed.resolve(layer));
         MemoryImage zeroes = MemoryImage.blank(memorySize(spec.memory()), seed);
         var unbooted = new VmManifest(
                 VmManifest.FORMAT, spec.cpus(), zeroes, null, List.of(layer), blank, VolumeSlots.NONE, Map.of());
-        var booting = new MachineSpec(
-                Ids.next(),
-                draft.resolve(TemplateCache.MACHINE),
-                spec.kit(),
-                spec.image(),
-                spec.cpus(),
-                spec.memory(),
-                spec.disk(),
-                List.of());
-        QemuMachine machine = launcher.launch(booting, seed, unbooted, (files, command) -> {
-            Initramfs.write(spec.kit(), files.file("initramfs"));
+        MachineSpec booting = spec.withoutMounts(Ids.next(), draft.resolve(TemplateCache.MACHINE));
+        QemuMachine machine = starter.launch(booting, seed, unbooted, (files, command) -> {
+            Initramfs.write(spec.assets(), files.file("initramfs"));
             MachineFiles.share(files.file("initramfs"));
-            command.boot(spec.kit());
+            command.boot(spec.assets());
             command.add("-initrd", QemuCommand.FILES + "/initramfs");
         });
         try {
@@ -107,7 +99,7 @@ final class BootTemplates {
 
     /** The workloads get what was asked for, so the kernel and its table of pages come on top. */
     private static long memorySize(long asked) {
-        long size = Math.ceilDiv(asked + asked / 48 + KERNEL_MEMORY, 2 * MIB) * 2 * MIB;
+        long size = Math.ceilDiv(asked + asked / 48 + KERNEL_MEMORY, 2 * Sizes.MIB) * 2 * Sizes.MIB;
         if (size >= PageMap.MAX_MEMORY) {
             throw new GloveboxException(
                     ErrorCode.INVALID_ARGUMENT, "A virtual machine has at most 500GiB of memory. Ask for less.");
@@ -116,13 +108,13 @@ final class BootTemplates {
     }
 
     private String key(MachineSpec spec) {
-        EngineAssets kit = spec.kit();
+        EngineAssets assets = spec.assets();
         List<Object> parts = List.of(
                 VmManifest.FORMAT,
                 accelerator.memoryCompatibility(),
-                kit.engine().hash(),
-                Objects.requireNonNull(kit.kernel()).hash(),
-                kit.agent().hash(),
+                assets.engine().hash(),
+                Objects.requireNonNull(assets.kernel()).hash(),
+                assets.agent().hash(),
                 spec.image().hash(),
                 spec.cpus(),
                 spec.memory(),

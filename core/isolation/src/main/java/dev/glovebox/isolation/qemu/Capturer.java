@@ -15,7 +15,7 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Takes the captures of one machine, one at a time. The machine's manifest names the memory of its latest capture,
- * against which the next one is compared, and every disk layer before the engine hears of it.
+ * against which the next one is compared, and every disk layer before the engine opens it.
  */
 final class Capturer {
     private static final Logger log = LoggerFactory.getLogger(Capturer.class);
@@ -64,7 +64,7 @@ final class Capturer {
         }
     }
 
-    /** The guest stands still for this step alone. */
+    /** The guest is stopped only during this step. */
     private void save(String top, String layer) throws IOException {
         String written = Ids.next() + ".draft";
         Files.createFile(files.file(written));

@@ -21,7 +21,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 
-/** Has a fresh machine, in which only the agent has ever run, read a captured disk. */
+/** Reads a captured disk with a fresh machine, in which only the guest agent has ever run. */
 final class ChangeExport {
     private static final int SLOT = 0;
     private static final int MAX_COMPLAINT = 2048;

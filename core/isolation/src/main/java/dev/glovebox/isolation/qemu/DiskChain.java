@@ -19,18 +19,10 @@ import tools.jackson.databind.JsonNode;
  * <p>Only two things happen to a chain: a layer goes on top, or those just below the top are merged into it. So the top
  * and the depth, which the engine knows, say which of the recorded layers are in use, wherever a daemon died.
  */
-final class DiskChain {
+record DiskChain(Qmp qmp, MachineFiles files) {
     static final int MAX_DEPTH = 8;
     static final String DEVICE = "disk";
     private static final Duration MERGE_DEADLINE = Duration.ofMinutes(30);
-
-    private final Qmp qmp;
-    private final MachineFiles files;
-
-    DiskChain(Qmp qmp, MachineFiles files) {
-        this.qmp = qmp;
-        this.files = files;
-    }
 
     static String node(String layer) {
         return layer.substring(0, layer.indexOf('.'));

@@ -1,5 +1,7 @@
 package dev.glovebox.isolation.qemu;
 
+import static dev.glovebox.api.Sizes.MIB;
+
 import dev.glovebox.isolation.EngineAssets;
 import dev.glovebox.isolation.jail.Jail;
 import java.io.IOException;
@@ -11,26 +13,25 @@ import java.util.List;
 
 /** Makes empty ext4 file systems in sparse files, with the engine's own tools in the jail. */
 final class Ext4 {
-    private static final long MIB = 1 << 20;
     private static final int INODE_SIZE = 256;
     private static final Duration DEADLINE = Duration.ofMinutes(5);
 
     private Ext4() {}
 
     /** A raw disk with no files, whose root anyone may write to. */
-    static void volume(EngineAssets kit, Path file, long capacity) throws IOException {
+    static void volume(EngineAssets assets, Path file, long capacity) throws IOException {
         String script =
                 format(file, capacity) + ",root_perms=0777 /raw && /usr/sbin/debugfs -w -R 'rmdir lost+found' /raw";
-        run(Jail.of(kit.engine().path()).writable(file, "/raw"), script);
+        run(Jail.of(assets.engine().path()).writable(file, "/raw"), script);
     }
 
     /** A machine's disk as a qcow2 layer, and an empty layer to go over it. */
-    static void disk(EngineAssets kit, Path layer, Path blank, long capacity) throws IOException {
+    static void disk(EngineAssets assets, Path layer, Path blank, long capacity) throws IOException {
         Path raw = layer.resolveSibling("raw");
         String script = format(raw, capacity) + " /raw && /usr/bin/qemu-img convert -f raw -O qcow2 /raw /layer"
                 + " && /usr/bin/qemu-img create -q -f qcow2 /blank " + Files.size(raw);
         run(
-                Jail.of(kit.engine().path())
+                Jail.of(assets.engine().path())
                         .writable(raw, "/raw")
                         .writable(Files.createFile(layer), "/layer")
                         .writable(Files.createFile(blank), "/blank"),

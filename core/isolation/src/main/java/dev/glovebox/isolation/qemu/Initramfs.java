@@ -10,23 +10,23 @@ import org.apache.commons.compress.archivers.cpio.CpioArchiveEntry;
 import org.apache.commons.compress.archivers.cpio.CpioArchiveOutputStream;
 import org.apache.commons.compress.archivers.cpio.CpioConstants;
 
-/** The first file system of a guest: the agent as {@code /init}, and the modules that it loads. */
+/** The first file system of a guest: the guest agent as {@code /init}, and the modules that it loads. */
 final class Initramfs {
     private Initramfs() {}
 
-    static Path kernelFolder(EngineAssets kit) {
-        return Objects.requireNonNull(kit.kernel(), "a virtual machine's kit has a kernel")
+    static Path kernelFolder(EngineAssets assets) {
+        return Objects.requireNonNull(assets.kernel(), "a virtual machine's engine assets have a kernel")
                 .path();
     }
 
-    static void write(EngineAssets kit, Path target) throws IOException {
-        Path kernel = kernelFolder(kit);
+    static void write(EngineAssets assets, Path target) throws IOException {
+        Path kernel = kernelFolder(assets);
         try (var archive = new CpioArchiveOutputStream(new BufferedOutputStream(Files.newOutputStream(target)))) {
             add(
                     archive,
                     "init",
                     CpioConstants.C_ISREG,
-                    Files.readAllBytes(kit.agent().path()));
+                    Files.readAllBytes(assets.agent().path()));
             add(archive, "modules", CpioConstants.C_ISDIR, new byte[0]);
             int position = 100;
             for (String module : Files.readAllLines(kernel.resolve("boot.order"))) {

@@ -35,7 +35,7 @@ record MemoryImage(long size, String map, List<String> layers) {
     private static final int WINDOW_PAGES = 512;
     private static final MemorySegment ZEROES = MemorySegment.ofArray(new byte[PAGE]);
 
-    /** The memory of a guest that stands still. */
+    /** The memory of a stopped guest. */
     interface Source {
         /** Which of these pages, counted from the first, may differ from what the guest was started with. */
         BitSet written(int first, int count) throws IOException;

@@ -28,31 +28,31 @@ final class Probe {
     @GuardedBy("this")
     private @Nullable Finding latest;
 
-    private record Finding(EngineAssets kit, Instant time, Availability availability) {}
+    private record Finding(EngineAssets assets, Instant time, Availability availability) {}
 
     Probe(Accelerator accelerator, Clock clock) {
         this.accelerator = accelerator;
         this.clock = clock;
     }
 
-    synchronized Availability check(EngineAssets kit) {
+    synchronized Availability check(EngineAssets assets) {
         Optional<String> obstacle = Assets.obstacle(accelerator.level);
         if (obstacle.isPresent()) {
             return new Availability(false, obstacle.get(), Map.of());
         }
         if (latest == null
-                || !latest.kit().equals(kit)
+                || !latest.assets().equals(assets)
                 || (!latest.availability().usable()
                         && latest.time().plus(REFUSAL_STANDS).isBefore(clock.instant()))) {
-            latest = new Finding(kit, clock.instant(), tryOut(kit));
+            latest = new Finding(assets, clock.instant(), tryOut(assets));
         }
         return latest.availability();
     }
 
-    private Availability tryOut(EngineAssets kit) {
+    private Availability tryOut(EngineAssets assets) {
         String version;
         try {
-            version = Jail.of(kit.engine().path())
+            version = Jail.of(assets.engine().path())
                     .run(List.of(QemuCommand.PROGRAM, "--version"), Duration.ofMinutes(1))
                     .lines()
                     .findFirst()
@@ -62,7 +62,7 @@ final class Probe {
         }
         if (accelerator == Accelerator.KVM) {
             try {
-                boot(accelerator, kit, BOOT_DEADLINE);
+                boot(accelerator, assets, BOOT_DEADLINE);
             } catch (GloveboxException e) {
                 return new Availability(
                         false,
@@ -78,10 +78,10 @@ final class Probe {
     }
 
     /** With no root to mount, a kernel that has come all the way up panics, and that ends the engine. */
-    static void boot(Accelerator accelerator, EngineAssets kit, Duration deadline) {
-        QemuCommand command = new QemuCommand(accelerator, kit);
+    static void boot(Accelerator accelerator, EngineAssets assets, Duration deadline) {
+        QemuCommand command = new QemuCommand(accelerator, assets);
         command.add("-m", "128M", "-serial", "stdio");
-        command.boot(kit);
+        command.boot(assets);
         if (!command.jail().run(command.arguments(), deadline).contains("Unable to mount root fs")) {
             throw new GloveboxException(ErrorCode.ENGINE_FAILED, "The kernel crashed as it started.");
         }

@@ -14,14 +14,13 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Path;
 import java.time.Clock;
-import java.util.List;
 import java.util.Optional;
 
 /** The levels {@code microvm} and {@code emulated}: QEMU's microvm machine in a jail, on KVM or on its emulator. */
 public final class QemuBackend implements Backend {
     private final Accelerator accelerator;
     private final Probe probe;
-    private final QemuStarter launcher;
+    private final QemuStarter starter;
     private final BootTemplates templates;
 
     /** @param cache a folder for templates, on the file system of the machines and their captures */
@@ -32,8 +31,8 @@ public final class QemuBackend implements Backend {
             case GVISOR -> throw new IllegalArgumentException("gvisor does not run on QEMU");
         };
         probe = new Probe(accelerator, clock);
-        launcher = new QemuStarter(accelerator);
-        templates = new BootTemplates(cache.toAbsolutePath(), Assets.userCache(), accelerator, launcher, clock);
+        starter = new QemuStarter(accelerator);
+        templates = new BootTemplates(cache.toAbsolutePath(), Assets.userCache(), accelerator, starter, clock);
     }
 
     @Override
@@ -42,8 +41,8 @@ public final class QemuBackend implements Backend {
     }
 
     @Override
-    public Availability probe(EngineAssets kit) {
-        return probe.check(kit);
+    public Availability probe(EngineAssets assets) {
+        return probe.check(assets);
     }
 
     @Override
@@ -60,7 +59,7 @@ public final class QemuBackend implements Backend {
     public Machine restore(MachineSpec spec, Path capture) {
         VmManifest manifest = VmManifest.read(capture);
         manifest.check(capture, manifest.files());
-        return launcher.launch(spec, capture, manifest, QemuStarter.Extras.NONE);
+        return starter.launch(spec, capture, manifest, QemuStarter.Extras.NONE);
     }
 
     @Override
@@ -75,8 +74,7 @@ public final class QemuBackend implements Backend {
 
     @Override
     public void exportChanges(MachineSpec spec, Path capture, OutputStream layer) {
-        var bare = new MachineSpec(
-                spec.id(), spec.folder(), spec.kit(), spec.image(), spec.cpus(), spec.memory(), spec.disk(), List.of());
+        MachineSpec bare = spec.withoutMounts(spec.id(), spec.folder());
         QemuMachine reader = fromTemplate(bare, Progress.NONE, ChangeExport.attach(capture));
         try {
             ChangeExport.run(reader, spec, layer);
@@ -88,9 +86,9 @@ public final class QemuBackend implements Backend {
     }
 
     @Override
-    public void createVolume(EngineAssets kit, Path storage, long size) {
+    public void createVolume(EngineAssets assets, Path storage, long size) {
         try {
-            Ext4.volume(kit, storage, size);
+            Ext4.volume(assets, storage, size);
         } catch (IOException e) {
             throw Jail.failure("Cannot make the volume", e);
         }
@@ -98,6 +96,6 @@ public final class QemuBackend implements Backend {
 
     private QemuMachine fromTemplate(MachineSpec spec, Progress progress, QemuStarter.Extras extras) {
         Path template = templates.provide(spec, progress);
-        return launcher.launch(spec, template, VmManifest.read(template), extras);
+        return starter.launch(spec, template, VmManifest.read(template), extras);
     }
 }

@@ -34,9 +34,9 @@ final class QemuCommand {
     private final Set<Integer> filledSlots = new HashSet<>();
     private final Jail jail;
 
-    QemuCommand(Accelerator accelerator, EngineAssets kit) {
+    QemuCommand(Accelerator accelerator, EngineAssets assets) {
         this.accelerator = accelerator;
-        jail = accelerator.jail(kit);
+        jail = accelerator.jail(assets);
         add(PROGRAM, "-nodefaults", "-no-user-config", "-display", "none");
         add("-L", "/usr/share/qemu", "-bios", "qboot.rom");
         add("-sandbox", "on,obsolete=deny,elevateprivileges=deny,spawn=deny,resourcecontrol=deny");
@@ -82,8 +82,8 @@ final class QemuCommand {
         device(DISK_TRANSPORT, chain("", manifest.disk()), ",id=" + DiskChain.DEVICE);
     }
 
-    void boot(EngineAssets kit) {
-        jail.readOnly(Initramfs.kernelFolder(kit).resolve("vmlinuz"), "/vm/kernel");
+    void boot(EngineAssets assets) {
+        jail.readOnly(Initramfs.kernelFolder(assets).resolve("vmlinuz"), "/vm/kernel");
         add("-kernel", "/vm/kernel", "-append");
         add("console=ttyS0 loglevel=3 reboot=t panic=-1 pci=off no_timer_check cryptomgr.notests nowatchdog"
                 + " rcupdate.rcu_cpu_stall_suppress=1 " + accelerator.kernelArguments() + " -- vm");

@@ -47,7 +47,9 @@ final class QemuMachine implements Machine {
     private final Qmp qmp;
     private final List<String> settings;
     private final CompletableFuture<String> ended;
-    private volatile @Nullable String lastWords;
+
+    /** Why the guest's kernel stopped. Written only by the thread that runs {@link #watch}. */
+    private volatile @Nullable String stopCause;
 
     /** Held by whoever stops the guest or lets it go on. */
     private final Object running = new Object();
@@ -62,7 +64,7 @@ final class QemuMachine implements Machine {
         this.qmp = qmp;
         settings = state.volumes().settings();
         capturer = new Capturer(spec, engine, qmp, state);
-        ended = engine.ended().thenApply(cause -> Objects.requireNonNullElse(lastWords, cause));
+        ended = engine.ended().thenApply(cause -> Objects.requireNonNullElse(stopCause, cause));
     }
 
     static QemuMachine watched(MachineSpec spec, Engine engine, Sockets sockets, Qmp qmp, VmManifest state) {
@@ -191,7 +193,7 @@ final class QemuMachine implements Machine {
         while (qmp.isOpen()) {
             CompletableFuture<Boolean> event = qmp.nextEvent();
             try {
-                review();
+                handleStatus();
             } catch (IOException e) {
                 log.debug("Machine {} did not tell its state", spec.id(), e);
             }
@@ -201,10 +203,10 @@ final class QemuMachine implements Machine {
         }
     }
 
-    private void review() throws IOException {
+    private void handleStatus() throws IOException {
         String status = qmp.status();
         if (ENDED.contains(status)) {
-            lastWords = "The guest's kernel stopped (%s). %s"
+            stopCause = "The guest's kernel stopped (%s). %s"
                     .formatted(status, console())
                     .strip();
             qmp.execute("quit");

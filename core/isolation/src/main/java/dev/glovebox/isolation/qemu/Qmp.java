@@ -36,6 +36,7 @@ final class Qmp implements Closeable {
     private final AtomicReference<CompletableFuture<Boolean>> nextEvent =
             new AtomicReference<>(new CompletableFuture<>());
 
+    /** Written only by the thread that runs {@link #receive}. */
     private volatile String lastJobError = "";
 
     @GuardedBy("this")
@@ -145,7 +146,7 @@ final class Qmp implements Closeable {
                 }
             }
         } catch (IOException | JacksonException e) {
-            // Those who wait hear of it as the session closes.
+            // Closing the session fails the pending commands.
         }
     }
 

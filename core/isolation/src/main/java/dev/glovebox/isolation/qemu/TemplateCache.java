@@ -34,7 +34,7 @@ final class TemplateCache {
 
     private static final Logger log = LoggerFactory.getLogger(TemplateCache.class);
 
-    /** Past this many, the least recently used go, unless a start may be about to use them. */
+    /** Past this many, the least recently used are deleted, unless a start may be about to use them. */
     static final int MOST_KEPT = 16;
 
     private static final Duration IN_USE = Duration.ofMinutes(10);
@@ -46,6 +46,8 @@ final class TemplateCache {
     private final Path folder;
     private final Path draft;
     private final Clock clock;
+
+    /** Whether unused captures were deleted yet. Set under {@link #WRITING}. */
     private volatile boolean collected;
 
     /** Makes a capture's folder somewhere in a draft. */
@@ -91,9 +93,9 @@ final class TemplateCache {
         try {
             Path made = maker.make(Files.createDirectory(draft));
             for (Path file : MoreFiles.listFiles(made)) {
-                sync(file);
+                Folders.sync(file);
             }
-            sync(made);
+            Folders.sync(made);
             Files.move(made, capture, StandardCopyOption.ATOMIC_MOVE);
             Files.setLastModifiedTime(capture, FileTime.from(clock.instant()));
         } finally {
@@ -140,11 +142,5 @@ final class TemplateCache {
 
     private static Instant lastUsed(Path capture) {
         return Instant.ofEpochMilli(capture.toFile().lastModified());
-    }
-
-    private static void sync(Path path) throws IOException {
-        try (FileChannel channel = FileChannel.open(path)) {
-            channel.force(true);
-        }
     }
 }

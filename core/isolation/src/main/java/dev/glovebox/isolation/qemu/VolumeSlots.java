@@ -15,8 +15,8 @@ import java.util.stream.IntStream;
  * Which of a machine's spare disks hold its volumes.
  *
  * <p>A restored guest still has the captured volumes mounted, and its cache of one that has changed since would corrupt
- * it. So there are two banks of slots. Unless all is as it was, the volumes move to the other bank, where the agent
- * mounts them afresh, and the old mounts are left with no storage behind them.
+ * it. So there are two banks of slots. Unless all is as it was, the volumes move to the other bank, where the guest
+ * agent mounts them afresh, and the old mounts are left with no storage behind them.
  */
 record VolumeSlots(int bank, List<Volume> volumes) {
     static final int BANK_SIZE = 8;
