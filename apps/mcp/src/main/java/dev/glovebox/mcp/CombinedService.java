@@ -23,17 +23,9 @@ import tools.jackson.databind.node.ObjectNode;
  * Several servers as one. Tools and prompts are named {@code SERVER__NAME} and resources {@code glovebox:SERVER:URI}, so
  * that no server can stand in for another. Glovebox's own tools keep their names.
  */
-final class CombinedService implements Service {
+record CombinedService(Service own, Map<String, Service> servers) implements Service {
     private static final String SCHEME = "glovebox:";
     private static final int MAX_PAGES = 100;
-
-    private final Service own;
-    private final Map<String, Service> servers;
-
-    CombinedService(Service own, Map<String, Service> servers) {
-        this.own = own;
-        this.servers = servers;
-    }
 
     /** Always all features: a legacy client asks once, and servers may be added later. */
     @Override

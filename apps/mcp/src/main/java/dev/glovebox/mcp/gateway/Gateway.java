@@ -11,6 +11,7 @@ import dev.glovebox.api.Progress;
 import dev.glovebox.api.VolumeInfo;
 import dev.glovebox.api.VolumeMount;
 import dev.glovebox.ledger.AuditEvent;
+import dev.glovebox.ledger.AuditTrail;
 import dev.glovebox.mcp.gateway.catalog.Catalog;
 import dev.glovebox.mcp.gateway.catalog.Definitions;
 import dev.glovebox.mcp.gateway.catalog.InstalledCode;
@@ -52,18 +53,18 @@ public final class Gateway implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Gateway.class);
 
     private final GloveboxRuntime runtime;
-    private final CallLog log;
+    private final AuditTrail audit;
     private final Catalog catalog;
     private final Uploads uploads;
     private final PinnedServers servers;
 
-    /** Held until an install's lock file is written. Before that nothing refers to the new image, and clean-up would delete it. */
+    /** Held until a new server's lock file is written. Until then clean-up would take its image for an unused one. */
     private final ReentrantLock installing = new ReentrantLock();
 
     public Gateway(Path folder, GloveboxRuntime runtime, Clock clock, BackgroundTasks tasks) {
         this.runtime = runtime;
-        this.log = new CallLog(runtime.ledger().audit());
-        this.catalog = new Catalog(folder, runtime.ledger().audit());
+        this.audit = runtime.ledger().audit();
+        this.catalog = new Catalog(folder, audit);
         this.uploads = new Uploads(folder.resolve("uploads"));
         // Without the last daemon's snapshots each server starts cold once, and its lists are read afresh.
         Principal owner = GatewaySandboxes.owner(runtime, Principal.OPERATOR.name());
@@ -110,7 +111,9 @@ public final class Gateway implements AutoCloseable {
             Definitions definitions = seen.getLast();
             String text = manifest.draft()
                     ? Draft.complete(
-                            spec.manifest(), definitions.all(Definitions.TOOL), log.wantedBy(instance.sandbox.id()))
+                            spec.manifest(),
+                            definitions.all(Definitions.TOOL),
+                            servers.log.wantedBy(instance.sandbox.id()))
                     : spec.manifest();
             Manifest.parse(text);
             return new Pin(
@@ -171,7 +174,7 @@ public final class Gateway implements AutoCloseable {
     /** Egress rules for what each tool was lately refused, as comments for its manifest. */
     public String suggest(Principal caller, String name) {
         caller.requireOperator("inspect an MCP server");
-        return log.wantedByTools(catalog.get(name).name()).entrySet().stream()
+        return servers.log.wantedByTools(catalog.get(name).name()).entrySet().stream()
                 .map(tool -> Draft.suggestions("in calls of " + tool.getKey(), tool.getValue()))
                 .collect(Collectors.joining());
     }
@@ -232,9 +235,7 @@ public final class Gateway implements AutoCloseable {
     }
 
     private void audit(Principal caller, String action, String name, @Nullable String what) {
-        runtime.ledger()
-                .audit()
-                .append(AuditEvent.of(action).key(caller.name()).subject(name).detail("what", what));
+        audit.append(AuditEvent.of(action).key(caller.name()).subject(name).detail("what", what));
     }
 
     @Override

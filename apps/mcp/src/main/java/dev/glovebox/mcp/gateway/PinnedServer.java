@@ -10,11 +10,11 @@ import dev.glovebox.mcp.gateway.catalog.Catalog;
 import dev.glovebox.mcp.gateway.catalog.Definitions;
 import dev.glovebox.mcp.gateway.catalog.Pin;
 import dev.glovebox.mcp.gateway.catalog.PinnedTool;
-import dev.glovebox.mcp.gateway.client.McpClient;
 import dev.glovebox.mcp.gateway.client.ServerFault;
 import dev.glovebox.mcp.gateway.pool.Instance;
 import dev.glovebox.mcp.gateway.pool.InstanceFactory;
 import dev.glovebox.mcp.gateway.pool.InstancePool;
+import dev.glovebox.mcp.gateway.pool.InstancePool.Need;
 import dev.glovebox.mcp.protocol.McpCall;
 import dev.glovebox.mcp.protocol.McpJson;
 import dev.glovebox.mcp.protocol.Messages;
@@ -29,6 +29,7 @@ import java.util.Set;
 import java.util.concurrent.Semaphore;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.node.ObjectNode;
@@ -134,17 +135,13 @@ final class PinnedServer {
         }
         String target = prompt != null ? prompt : params.path("uri").asString("");
         String subject = String.join(" ", name(), method, target).strip();
-        InstancePool.Need need = new InstancePool.Need(caller, Policy.NONE, List.of());
+        Need need = new Need(caller, Policy.NONE, List.of());
         return lease(need, false, call, instance -> {
             if (prompt != null) {
                 requireUnchanged(Definitions.PROMPT + prompt);
             }
-            return forward(
-                    CallLog.call(caller, subject),
-                    subject,
-                    need,
-                    instance,
-                    client -> client.call(method, params, call));
+            AuditEvent event = CallLog.call(caller, subject);
+            return forward(event, subject, need, instance, () -> instance.client.call(method, params, call));
         });
     }
 
@@ -162,7 +159,7 @@ final class PinnedServer {
     }
 
     /** Locks the need's volumes, runs work on an instance that fits the need, and gives the instance back. */
-    ObjectNode lease(InstancePool.Need need, boolean approved, McpCall call, Function<Instance, ObjectNode> work) {
+    ObjectNode lease(Need need, boolean approved, McpCall call, Function<Instance, ObjectNode> work) {
         return factory.volumes().whileLocked(need.mounts(), () -> {
             if (!Uninterruptibles.tryAcquireUninterruptibly(callSlots, MAX_WAIT)) {
                 throw new GloveboxException(
@@ -173,7 +170,7 @@ final class PinnedServer {
                 call.checkWanted();
                 Instance instance = pool.acquire(need);
                 try {
-                    verifyIfChanged(instance);
+                    factory.verifyIfChanged(instance);
                     call.checkWanted();
                     return work.apply(instance);
                 } finally {
@@ -186,17 +183,12 @@ final class PinnedServer {
     }
 
     /** Records a request, gives the instance the rights of the need, sends the request, and records its end. */
-    ObjectNode forward(
-            AuditEvent event,
-            String subject,
-            InstancePool.Need need,
-            Instance instance,
-            Function<McpClient, ObjectNode> request) {
+    ObjectNode forward(AuditEvent event, String subject, Need need, Instance instance, Supplier<ObjectNode> request) {
         long record = log.allowed(event, need, instance);
         String failure = null;
         try {
             instance.bind(need.rights());
-            ObjectNode result = request.apply(instance.client);
+            ObjectNode result = request.get();
             instance.flush();
             verifyAfter(instance);
             return result;
@@ -211,15 +203,9 @@ final class PinnedServer {
     /** The call has been made, so its result counts even if the server fails now. */
     private void verifyAfter(Instance instance) {
         try {
-            verifyIfChanged(instance);
+            factory.verifyIfChanged(instance);
         } catch (ServerFault e) {
             instance.client.close();
-        }
-    }
-
-    private void verifyIfChanged(Instance instance) {
-        if (instance.client.hasChanged()) {
-            factory.verify(instance);
         }
     }
 }

@@ -3,6 +3,7 @@ package dev.glovebox.mcp.gateway;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.glovebox.ledger.Subscription;
 import dev.glovebox.mcp.gateway.catalog.Catalog;
+import dev.glovebox.mcp.gateway.catalog.Definitions;
 import dev.glovebox.mcp.gateway.catalog.Pin;
 import dev.glovebox.mcp.gateway.catalog.ServerRecord;
 import dev.glovebox.mcp.gateway.pool.BackgroundTasks;
@@ -20,6 +21,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -30,6 +32,7 @@ final class PinnedServers implements AutoCloseable {
     private static final Duration SWEEP_INTERVAL = Duration.ofMinutes(1);
 
     final VolumeLocks volumes;
+    final CallLog log;
     private final GloveboxRuntime runtime;
     private final Catalog catalog;
     private final Clock clock;
@@ -49,7 +52,8 @@ final class PinnedServers implements AutoCloseable {
         this.clock = clock;
         this.tasks = tasks;
         this.volumes = new VolumeLocks(runtime.volumes());
-        this.prestarted = new PrestartedInstances(clock, tasks);
+        this.prestarted = new PrestartedInstances(volumes, clock, tasks);
+        this.log = new CallLog(runtime.ledger().audit());
         this.consent = new Consent(runtime.ledger().approvals(), clock);
         this.revocations = runtime.ledger().keys().onRevoke(_ -> tasks.execute(this::sweep));
         tasks.schedule(SWEEP_INTERVAL, this::sweepRegularly);
@@ -68,23 +72,13 @@ final class PinnedServers implements AutoCloseable {
 
     private PinnedServer create(String name, Pin pin) {
         Manifest manifest = Manifest.parse(pin.manifest());
-        InstanceFactory factory = new InstanceFactory(
-                runtime,
-                volumes,
-                manifest,
-                pin.code(),
-                List.of(pin.isolation()),
-                seen -> catalog.observe(name, pin, seen));
+        Consumer<Definitions> observer = seen -> catalog.observe(name, pin, seen);
+        InstanceFactory factory =
+                new InstanceFactory(runtime, volumes, manifest, pin.code(), List.of(pin.isolation()), observer);
         InstancePool pool = manifest.mode() == Manifest.Mode.POOLED
                 ? new KeptPool(factory, clock, tasks)
                 : new FreshPool(factory, prestarted, tasks);
-        return new PinnedServer(
-                pin,
-                factory,
-                pool,
-                catalog,
-                consent,
-                new CallLog(runtime.ledger().audit()));
+        return new PinnedServer(pin, factory, pool, catalog, consent, log);
     }
 
     /** Makes a change to the catalog that may replace or remove a pin, and ends the instances of the old pin. */

@@ -78,8 +78,8 @@ final class ToolCall {
         invoked = true;
         ObjectNode sent =
                 McpJson.shallowCopy(params).retain("name", "inputResponses").set("arguments", arguments);
-        return server.forward(
-                event().approver(approver), subject(), need, instance, client -> client.call("tools/call", sent, call));
+        AuditEvent event = event().approver(approver);
+        return server.forward(event, subject(), need, instance, () -> instance.client.call("tools/call", sent, call));
     }
 
     private String subject() {

@@ -159,15 +159,13 @@ final class ProcessTools {
     }
 
     private static String describe(Exit exit) {
-        return "Exit code %d%s."
-                .formatted(
-                        exit.code(),
-                        switch (exit.reason()) {
-                            case EXITED -> "";
-                            case SIGNALLED -> " (ended by a signal)";
-                            case TIMED_OUT -> " (killed at its time limit)";
-                            case OUT_OF_MEMORY -> " (killed: the sandbox ran out of memory)";
-                        });
+        String reason = switch (exit.reason()) {
+            case EXITED -> "";
+            case SIGNALLED -> " (ended by a signal)";
+            case TIMED_OUT -> " (killed at its time limit)";
+            case OUT_OF_MEMORY -> " (killed: the sandbox ran out of memory)";
+        };
+        return "Exit code %d%s.".formatted(exit.code(), reason);
     }
 
     private static String section(String title, String text) {

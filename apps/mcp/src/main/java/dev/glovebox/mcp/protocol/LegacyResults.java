@@ -11,14 +11,10 @@ final class LegacyResults {
     /** Changes the result in place. Tool definitions are copied first, since they are the pinned ones. */
     static ObjectNode fit(ObjectNode result, String version) {
         if (result.get("tools") instanceof ArrayNode tools) {
-            result.putArray("tools")
-                    .addAll(tools.valueStream().map(LegacyResults::tool).toList());
+            tools.valueStream().map(LegacyResults::tool).forEach(result.putArray("tools")::add);
         }
         if (result.get("content") instanceof ArrayNode content) {
-            result.putArray("content")
-                    .addAll(content.valueStream()
-                            .map(block -> block(block, version))
-                            .toList());
+            content.valueStream().map(block -> block(block, version)).forEach(result.putArray("content")::add);
         }
         for (JsonNode message : result.path("messages")) {
             if (message instanceof ObjectNode object && object.has("content")) {

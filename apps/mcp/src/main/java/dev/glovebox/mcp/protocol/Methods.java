@@ -21,6 +21,7 @@ final class Methods {
             "resources/list",
             "resources/templates/list",
             "resources/read");
+    private static final List<String> LISTS = List.of("tools", "prompts");
     private static final Duration RECHECK = Duration.ofMinutes(1);
 
     private final Directory directory;
@@ -59,7 +60,7 @@ final class Methods {
                 session.logLevel = level;
                 yield McpJson.object();
             }
-            case LISTEN -> watch(call, true, true, McpJson.object(), session.announced);
+            case LISTEN -> watch(call, LISTS, McpJson.object(), session.announced);
             default -> LegacyResults.fit(shared(service, call), session.version);
         };
     }
@@ -72,12 +73,10 @@ final class Methods {
                 JsonNode filter = request.params().path("notifications");
                 ObjectNode tag = McpJson.object();
                 tag.putObject("_meta").set(Protocol.SUBSCRIPTION, request.id());
-                yield watch(
-                        call,
-                        filter.path("toolsListChanged").asBoolean(false),
-                        filter.path("promptsListChanged").asBoolean(false),
-                        tag,
-                        new HashMap<>());
+                List<String> wanted = LISTS.stream()
+                        .filter(list -> filter.path(list + "ListChanged").asBoolean(false))
+                        .toList();
+                yield watch(call, wanted, tag, new HashMap<>());
             }
             default -> shared(service, call);
         };
@@ -124,21 +123,15 @@ final class Methods {
     }
 
     /** Notifies the client whenever its view of a list changes, until the client leaves or loses its right to the endpoint. */
-    private ObjectNode watch(
-            OpenCall call, boolean tools, boolean prompts, ObjectNode tag, Map<String, String> announced) {
+    private ObjectNode watch(OpenCall call, List<String> lists, ObjectNode tag, Map<String, String> announced) {
         McpRequest request = call.request();
         CompletableFuture<Void> change = directory.nextChange();
         Service before = directory.find(request.caller(), request.server());
-        announced.putIfAbsent("tools", hash(before.tools()));
-        announced.putIfAbsent("prompts", hash(before.prompts()));
+        LISTS.forEach(list -> announced.putIfAbsent(list, hash(before, list)));
         if (request.modern()) {
             ObjectNode acknowledged = McpJson.shallowCopy(tag);
-            acknowledged.set(
-                    "notifications",
-                    McpJson.object()
-                            .put("toolsListChanged", tools)
-                            .put("promptsListChanged", prompts)
-                            .removeIf(wanted -> !wanted.asBoolean()));
+            ObjectNode accepted = acknowledged.putObject("notifications");
+            lists.forEach(list -> accepted.put(list + "ListChanged", true));
             call.offer("notifications/subscriptions/acknowledged", acknowledged);
         }
         while (true) {
@@ -149,23 +142,16 @@ final class Methods {
             }
             change = directory.nextChange();
             Service now = directory.find(request.caller(), request.server());
-            if (tools) {
-                announce(call, "tools", hash(now.tools()), tag, announced);
-            }
-            if (prompts) {
-                announce(call, "prompts", hash(now.prompts()), tag, announced);
+            for (String list : lists) {
+                String hash = hash(now, list);
+                if (!hash.equals(announced.put(list, hash))) {
+                    call.offer("notifications/" + list + "/list_changed", tag);
+                }
             }
         }
     }
 
-    private static void announce(
-            OpenCall call, String list, String hash, ObjectNode tag, Map<String, String> announced) {
-        if (!hash.equals(announced.put(list, hash))) {
-            call.offer("notifications/" + list + "/list_changed", tag);
-        }
-    }
-
-    private static String hash(List<ObjectNode> entries) {
-        return McpJson.exactHash(McpJson.object().arrayNode().addAll(entries));
+    private static String hash(Service service, String list) {
+        return McpJson.exactHash(Messages.list(list, list.equals("tools") ? service.tools() : service.prompts()));
     }
 }

@@ -207,9 +207,8 @@ public final class StreamableHttp implements AutoCloseable {
             stream(call, first, http, headers);
             return;
         }
-        int status = switch (call.request().modern()
-                ? first.path("error").path("code").asInt(0)
-                : 0) {
+        int code = call.request().modern() ? first.at("/error/code").asInt(0) : 0;
+        int status = switch (code) {
             case RpcException.METHOD_NOT_FOUND -> 404;
             case RpcException.MISSING_CAPABILITY -> 400;
             default -> 200;

@@ -119,18 +119,16 @@ public final class Reviews {
     }
 
     private static List<Difference> differences(Pin before, Pin after) {
-        List<Difference> all = new ArrayList<>(List.of(
-                new Difference("launch", before.code().launch(), after.code().launch()),
-                new Difference("image", before.code().hash(), after.code().hash()),
-                new Difference(
-                        "isolation",
-                        before.isolation().toString(),
-                        after.isolation().toString()),
-                new Difference("manifest", before.manifest(), after.manifest())));
-        before.definitions()
-                .changesIn(after.definitions())
-                .forEach((part, changed) -> all.add(
-                        new Difference(part, text(before.definitions().parts().get(part)), text(changed))));
+        List<Difference> all = new ArrayList<>();
+        all.add(new Difference("launch", before.code().launch(), after.code().launch()));
+        all.add(new Difference("image", before.code().hash(), after.code().hash()));
+        all.add(new Difference(
+                "isolation", before.isolation().toString(), after.isolation().toString()));
+        all.add(new Difference("manifest", before.manifest(), after.manifest()));
+        Definitions old = before.definitions();
+        old.changesIn(after.definitions())
+                .forEach((part, changed) ->
+                        all.add(new Difference(part, text(old.parts().get(part)), text(changed))));
         all.removeIf(difference -> Objects.equals(difference.before(), difference.after()));
         return all;
     }

@@ -65,9 +65,13 @@ public final class McpClient implements StdioTransport.Listener, AutoCloseable {
     private final AtomicLong ids = new AtomicLong(1);
     private final AtomicInteger requestCount = new AtomicInteger();
     private final NavigableMap<Long, Active> active = new ConcurrentSkipListMap<>();
-    private volatile Handshake handshake = new Handshake(false, McpJson.object(), null, 1);
-    private volatile boolean changed;
+
+    // The thread that starts the instance sets these two.
     private volatile Runnable onChange = () -> {};
+    private volatile Handshake handshake = new Handshake(false, McpJson.object(), null, 1);
+
+    /** Set by the reading thread, and cleared by the thread that reads the lists again. */
+    private volatile boolean changed;
 
     public McpClient(Manifest manifest, List<VolumeMount> mounts, Command command) {
         this.manifest = manifest;

@@ -16,18 +16,10 @@ import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /** Answers what a server asks of its client. Only forms go on to the real client, and only if the manifest says so. */
-final class ServerRequests {
+record ServerRequests(Manifest manifest, List<VolumeMount> mounts) {
     static final String ELICIT = "elicitation/create";
 
     private static final int MAX_AT_ONCE = 20;
-
-    private final Manifest manifest;
-    private final List<VolumeMount> mounts;
-
-    ServerRequests(Manifest manifest, List<VolumeMount> mounts) {
-        this.manifest = manifest;
-        this.mounts = mounts;
-    }
 
     /** The capabilities that the gateway declares. They are the same for all callers, as a server's lists may depend on them. */
     ObjectNode capabilities() {

@@ -119,11 +119,8 @@ final class StdioTransport implements AutoCloseable {
     }
 
     private void write(ObjectNode message) {
-        byte[] json = McpJson.bytes(message);
-        byte[] framed = Arrays.copyOf(json, json.length + 1);
-        framed[json.length] = '\n';
         try {
-            command.stdin().write(framed);
+            command.stdin().write(Bytes.concat(McpJson.bytes(message), new byte[] {'\n'}));
             command.stdin().flush();
         } catch (IOException | GloveboxException e) {
             // The reading thread will report the cause. A server that only closed its input runs into its timeout.

@@ -42,10 +42,11 @@ import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 
 /**
- * Turns a launch into a read-only image. Package managers run in a sandbox that has no secrets and reaches only the
- * registry, and every value from a manifest is an argument of its own.
+ * One install, which turns a launch into a read-only image. Package managers run in a sandbox that has no secrets and
+ * reaches only the registry, and every value from a manifest is an argument of its own.
  */
-public final class Installer {
+public record Installer(
+        GloveboxRuntime runtime, Uploads uploads, Manifest manifest, McpServerSpec spec, Progress progress) {
     private static final String IMAGE_PREFIX = "mcp-";
     private static final String HOME = Manifest.INSTALL_PATH;
     private static final Duration LIMIT = Duration.ofMinutes(20);
@@ -55,21 +56,6 @@ public final class Installer {
 
     /** What was installed, before it has an image. */
     private record Installed(Launch launch, List<String> argv, Map<String, String> env) {}
-
-    private final GloveboxRuntime runtime;
-    private final Uploads uploads;
-    private final Manifest manifest;
-    private final McpServerSpec spec;
-    private final Progress progress;
-
-    public Installer(
-            GloveboxRuntime runtime, Uploads uploads, Manifest manifest, McpServerSpec spec, Progress progress) {
-        this.runtime = runtime;
-        this.uploads = uploads;
-        this.manifest = manifest;
-        this.spec = spec;
-        this.progress = progress;
-    }
 
     public static boolean isImageName(String name) {
         return name.matches(IMAGE_PREFIX + "[0-9a-f]{20}");

@@ -4,6 +4,8 @@ import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.Progress;
 import dev.glovebox.api.VolumeMount;
+import dev.glovebox.mcp.gateway.pool.InstanceFactory.Template;
+import dev.glovebox.mcp.gateway.pool.PrestartedInstances.Key;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -35,7 +37,7 @@ public final class FreshPool implements InstancePool {
         String keyName = need.caller().name();
         List<VolumeMount> mounts = need.mounts();
         Instance instance = prestarted
-                .take(new PrestartedInstances.Key(this, keyName, mounts), volumes.stamp(mounts))
+                .take(new Key(this, keyName, mounts))
                 .orElseGet(() -> volumes.replaceWriter(mounts, () -> start(keyName, mounts)));
         busy.add(instance);
         return instance;
@@ -58,7 +60,7 @@ public final class FreshPool implements InstancePool {
         instance.revoke();
         tasks.execute(() -> {
             instance.close();
-            fill(need.caller(), need.mounts(), PRESTARTED);
+            prestarted.fill(new Key(this, need.caller().name(), need.mounts()), PRESTARTED);
         });
     }
 
@@ -66,23 +68,22 @@ public final class FreshPool implements InstancePool {
     public void expect(Principal caller, List<VolumeMount> mounts) {
         // A prestarted instance with a writable volume would keep all other sandboxes from that volume.
         if (!Instance.writes(mounts)) {
-            fill(caller, mounts, 1);
+            prestarted.fill(new Key(this, caller.name(), mounts), 1);
         }
     }
 
-    private void fill(Principal caller, List<VolumeMount> mounts, int wanted) {
-        prestarted.fill(
-                new PrestartedInstances.Key(this, caller.name(), mounts), wanted, () -> volumes.stamp(mounts), () -> {
-                    if (closed || volumes.hasOutsideWriter(mounts)) {
-                        return null;
-                    }
-                    Instance instance = restore(caller.name(), mounts);
-                    if (closed) {
-                        instance.close();
-                        return null;
-                    }
-                    return instance;
-                });
+    /** Null if the instance could not be used: the pool is closed, or the volumes may change at any time. */
+    @Nullable
+    Instance prestart(String keyName, List<VolumeMount> mounts) {
+        if (closed || volumes.hasOutsideWriter(mounts)) {
+            return null;
+        }
+        Instance instance = restore(keyName, mounts);
+        if (closed) {
+            instance.close();
+            return null;
+        }
+        return instance;
     }
 
     private Instance restore(String keyName, List<VolumeMount> mounts) {
@@ -103,14 +104,14 @@ public final class FreshPool implements InstancePool {
         private final ReentrantReadWriteLock lock = new ReentrantReadWriteLock();
 
         @GuardedBy("this")
-        private InstanceFactory.@Nullable Template template;
+        private @Nullable Template template;
 
         SharedTemplate(List<VolumeMount> mounts) {
             this.mounts = mounts;
         }
 
         Instance restore(String keyName) {
-            InstanceFactory.Template current;
+            Template current;
             synchronized (this) {
                 current = template;
                 if (closed) {
@@ -133,7 +134,7 @@ public final class FreshPool implements InstancePool {
         }
 
         synchronized void discard() {
-            InstanceFactory.Template old = template;
+            Template old = template;
             template = null;
             lock.writeLock().lock();
             try {

@@ -27,7 +27,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
-import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -63,7 +63,7 @@ public record InstanceFactory(
         String stamp = volumes.stamp(mounts);
         SandboxSpec.Builder spec = spec(mounts).image(code.image()).memory(manifest.memory());
         Sandbox sandbox = runtime.sandboxes().create(owner, spec.build(), progress);
-        return connect(sandbox, mounts, stamp, () -> start(sandbox, mounts), client -> client.initialize(startTime()));
+        return connect(sandbox, mounts, stamp, null);
     }
 
     Template snapshot(String keyName, List<VolumeMount> mounts) {
@@ -77,12 +77,7 @@ public record InstanceFactory(
         String stamp = volumes.stamp(mounts);
         SandboxSpec spec = spec(mounts).from(template.snapshot()).build();
         Sandbox sandbox = runtime.sandboxes().create(GatewaySandboxes.owner(runtime, keyName), spec, Progress.NONE);
-        return connect(
-                sandbox,
-                mounts,
-                manifest.cachesVolumes() ? template.stamp() : stamp,
-                () -> sandbox.attach(template.pid(), Replay.NEW),
-                client -> client.resume(template.handshake()));
+        return connect(sandbox, mounts, manifest.cachesVolumes() ? template.stamp() : stamp, template);
     }
 
     void discard(Template template) {
@@ -93,9 +88,11 @@ public record InstanceFactory(
         }
     }
 
-    /** Reads the server's lists, and tells the observer. */
-    public void verify(Instance instance) {
-        observer.accept(instance.client.definitions(startTime()));
+    /** Reads the server's lists again if it has announced a change, and gives them to the observer. */
+    public void verifyIfChanged(Instance instance) {
+        if (instance.client.hasChanged()) {
+            observer.accept(instance.client.definitions(startTime()));
+        }
     }
 
     private Duration startTime() {
@@ -130,20 +127,20 @@ public record InstanceFactory(
                 .withStdin(true));
     }
 
-    private Instance connect(
-            Sandbox sandbox,
-            List<VolumeMount> mounts,
-            String stamp,
-            Supplier<Command> process,
-            Consumer<McpClient> handshake) {
+    /** Starts the server or, with a template, attaches to the restored one. A failure removes the sandbox. */
+    private Instance connect(Sandbox sandbox, List<VolumeMount> mounts, String stamp, @Nullable Template template) {
         Runnable undo = () -> GatewaySandboxes.discard(sandbox);
         try {
-            Command command = process.get();
+            Command command = template == null ? start(sandbox, mounts) : sandbox.attach(template.pid(), Replay.NEW);
             Instance instance =
                     new Instance(sandbox, new McpClient(manifest, mounts, command), command.pid(), mounts, stamp);
             undo = instance::close;
-            handshake.accept(instance.client);
-            verify(instance);
+            if (template == null) {
+                instance.client.initialize(startTime());
+            } else {
+                instance.client.resume(template.handshake());
+            }
+            observer.accept(instance.client.definitions(startTime()));
             return instance;
         } catch (RuntimeException e) {
             undo.run();

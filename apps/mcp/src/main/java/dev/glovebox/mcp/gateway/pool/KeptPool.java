@@ -131,8 +131,8 @@ public final class KeptPool implements InstancePool {
                     .replaceWriter(
                             need.mounts(), () -> factory.startCold(need.caller().name(), need.mounts(), Progress.NONE));
             started.client.onChange(() -> later(Duration.ofMillis(200), () -> {
-                if (started.client.hasChanged() && started.client.isOpen()) {
-                    factory.verify(started);
+                if (started.client.isOpen()) {
+                    factory.verifyIfChanged(started);
                 }
             }));
             return started;

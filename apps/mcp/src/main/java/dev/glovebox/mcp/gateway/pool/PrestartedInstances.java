@@ -13,8 +13,6 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.function.Predicate;
-import java.util.function.Supplier;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -25,12 +23,12 @@ public final class PrestartedInstances implements AutoCloseable {
     private static final Duration MAX_IDLE = Duration.ofMinutes(10);
 
     /** An instance is made for one API key's name, since its audit records carry that name. */
-    record Key(InstancePool pool, String keyName, List<VolumeMount> mounts) {}
+    record Key(FreshPool pool, String keyName, List<VolumeMount> mounts) {}
 
     private record Entry(Key key, Instance instance, Instant since) {}
 
+    private final VolumeLocks volumes;
     private final Clock clock;
-
     private final BackgroundTasks tasks;
 
     /** Restores one instance at a time, so that prestarting does not starve the calls themselves. */
@@ -44,15 +42,16 @@ public final class PrestartedInstances implements AutoCloseable {
     @GuardedBy("this")
     private final List<Entry> entries = new ArrayList<>();
 
-    public PrestartedInstances(Clock clock, BackgroundTasks tasks) {
+    public PrestartedInstances(VolumeLocks volumes, Clock clock, BackgroundTasks tasks) {
+        this.volumes = volumes;
         this.clock = clock;
         this.tasks = tasks;
         this.restorer = MoreExecutors.newSequentialExecutor(tasks);
     }
 
     /** Takes an instance that is still usable, and ends the stale ones with the same key. */
-    Optional<Instance> take(Key key, String stamp) {
-        dropStale(key, stamp);
+    Optional<Instance> take(Key key) {
+        dropStale(key);
         synchronized (this) {
             Optional<Entry> found =
                     entries.stream().filter(entry -> entry.key().equals(key)).findFirst();
@@ -61,17 +60,17 @@ public final class PrestartedInstances implements AutoCloseable {
         }
     }
 
-    /** Starts instances in the background until the key has enough, or {@code restore} gives null. */
-    synchronized void fill(Key key, int wanted, Supplier<String> stamp, Supplier<@Nullable Instance> restore) {
+    /** Starts instances in the background until the key has enough, or its pool declines. */
+    synchronized void fill(Key key, int wanted) {
         if (closed || !queued.add(key)) {
             return;
         }
         restorer.execute(() -> {
             queued.remove(key);
             try {
-                dropStale(key, stamp.get());
+                dropStale(key);
                 for (int made = 0; made < wanted && count(key) < wanted && !closed; made++) {
-                    Instance instance = restore.get();
+                    Instance instance = key.pool().prestart(key.keyName(), key.mounts());
                     if (instance == null) {
                         return;
                     }
@@ -88,11 +87,12 @@ public final class PrestartedInstances implements AutoCloseable {
         remove(entry -> entry.since().isBefore(limit)).forEach(Instance::close);
     }
 
-    void drop(InstancePool pool) {
+    void drop(FreshPool pool) {
         remove(entry -> entry.key().pool().equals(pool)).forEach(Instance::close);
     }
 
-    private void dropStale(Key key, String stamp) {
+    private void dropStale(Key key) {
+        String stamp = volumes.stamp(key.mounts());
         remove(entry -> entry.key().equals(key)
                         && !(entry.instance().client.isOpen()
                                 && entry.instance().stamp.equals(stamp)))
