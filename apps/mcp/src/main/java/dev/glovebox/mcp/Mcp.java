@@ -35,9 +35,13 @@ public final class Mcp implements AutoCloseable {
     private final StreamableHttp transport;
 
     public Mcp(GloveboxRuntime runtime, Clock clock) {
+        this(runtime, clock, BackgroundTasks.THREADS);
+    }
+
+    Mcp(GloveboxRuntime runtime, Clock clock, BackgroundTasks tasks) {
         this.keys = runtime.ledger().keys();
         this.images = runtime.images();
-        this.gateway = new Gateway(runtime.home().resolve("mcp"), runtime, clock, BackgroundTasks.THREADS);
+        this.gateway = new Gateway(runtime.home().resolve("mcp"), runtime, clock, tasks);
         this.transport = new StreamableHttp(new Endpoints(keys, new SandboxTools(runtime.sandboxes()), gateway));
     }
 

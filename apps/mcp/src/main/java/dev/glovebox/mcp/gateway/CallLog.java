@@ -15,12 +15,10 @@ import dev.glovebox.mcp.gateway.pool.InstancePool;
 import dev.glovebox.policy.Rule;
 import dev.glovebox.policy.decision.Suggestions;
 import dev.glovebox.policy.request.Request;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The gateway's records in the audit trail. */
@@ -73,29 +71,26 @@ final class CallLog {
 
     /** The rules that would have let a sandbox's refused requests through. */
     List<Rule> wantedBy(String sandbox) {
-        return rules(String.valueOf(subjects(egress(sandbox, 0), Decision.DENY)).lines());
+        return rules(String.valueOf(subjects(egress(sandbox, 0), Decision.DENY)));
     }
 
     /** For each tool of a server, the rules that would have let the refused requests of its latest calls through. */
     Map<String, List<Rule>> wantedByTools(String server) {
-        Map<String, List<String>> refused = new TreeMap<>();
+        Map<String, String> refused = new TreeMap<>();
         AuditFilter results = AuditFilter.ALL.withAction(RESULT);
         for (AuditRecord result : audit.before(Principal.OPERATOR, results, Long.MAX_VALUE, AuditTrail.LARGEST_PAGE)
                 .records()) {
             if (result.subject().startsWith(server + "/")) {
-                refused.computeIfAbsent(result.subject().substring(server.length() + 1), _ -> new ArrayList<>())
-                        .addAll(result.details()
-                                .getOrDefault("refused", "")
-                                .lines()
-                                .toList());
-            }
+                String tool = result.subject().substring(server.length() + 1);
+refused.merge(tool, result.details().getOrDefault("refused", "") + "\n", String::concat);
+}
         }
-        return Maps.transformValues(refused, requests -> rules(requests.stream()));
+        return Maps.transformValues(refused, CallLog::rules);
     }
 
-    private static List<Rule> rules(Stream<String> refused) {
+    private static List<Rule> rules(String refused) {
         Suggestions suggestions = new Suggestions(List.of());
-        refused.distinct().forEach(subject -> {
+        refused.lines().distinct().forEach(subject -> {
             try {
                 List<String> parts = Splitter.on(' ').limit(2).splitToList(subject);
                 if (parts.size() == 2) {

@@ -26,7 +26,7 @@ final class ToolCall {
     private final JsonNode arguments;
     private final McpCall call;
 
-    /** From then on the call has its own audit record, so a failure is not recorded as a refusal too. */
+    /** Once the tool is invoked the call has its own audit record, so a failure is not recorded as a refusal too. */
     private boolean invoked;
 
     ToolCall(PinnedServer server, PinnedServer.Caller caller, PinnedTool tool, ObjectNode params, McpCall call) {

@@ -5,7 +5,7 @@ import dev.glovebox.api.Principal;
 import dev.glovebox.api.Progress;
 import dev.glovebox.api.VolumeMount;
 import dev.glovebox.mcp.gateway.pool.InstanceFactory.Template;
-import dev.glovebox.mcp.gateway.pool.PrestartedInstances.Key;
+import dev.glovebox.mcp.gateway.pool.PrestartedInstances.Kind;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -37,7 +37,7 @@ public final class FreshPool implements InstancePool {
         String keyName = need.caller().name();
         List<VolumeMount> mounts = need.mounts();
         Instance instance = prestarted
-                .take(new Key(this, keyName, mounts))
+                .take(new Kind(this, keyName, mounts))
                 .orElseGet(() -> volumes.replaceWriter(mounts, () -> start(keyName, mounts)));
         busy.add(instance);
         return instance;
@@ -60,7 +60,7 @@ public final class FreshPool implements InstancePool {
         instance.revoke();
         tasks.execute(() -> {
             instance.close();
-            prestarted.fill(new Key(this, need.caller().name(), need.mounts()), PRESTARTED);
+            prestarted.fill(new Kind(this, need.caller().name(), need.mounts()), PRESTARTED);
         });
     }
 
@@ -68,7 +68,7 @@ public final class FreshPool implements InstancePool {
     public void expect(Principal caller, List<VolumeMount> mounts) {
         // A prestarted instance with a writable volume would keep all other sandboxes from that volume.
         if (!Instance.writes(mounts)) {
-            prestarted.fill(new Key(this, caller.name(), mounts), 1);
+            prestarted.fill(new Kind(this, caller.name(), mounts), 1);
         }
     }
 

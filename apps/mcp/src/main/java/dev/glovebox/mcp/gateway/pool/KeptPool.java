@@ -28,14 +28,16 @@ public final class KeptPool implements InstancePool {
     private static final Duration LINGER = Duration.ofSeconds(1);
 
     private final InstanceFactory factory;
-    private final BackgroundTasks tasks;
+    private final VolumeLocks volumes;
+private final BackgroundTasks tasks;
     private final Clock clock;
     private final Map<Need, Slot> slots = new ConcurrentHashMap<>();
     private volatile boolean closed;
 
     public KeptPool(InstanceFactory factory, Clock clock, BackgroundTasks tasks) {
         this.factory = factory;
-        this.tasks = tasks;
+        this.volumes = factory.volumes();
+this.tasks = tasks;
         this.clock = clock;
     }
 
@@ -109,10 +111,7 @@ public final class KeptPool implements InstancePool {
             }
             lastUsed = clock.instant();
             Instance current = instance;
-            if (current != null
-                    && !(current.client.isOpen()
-                            && (users.get() > 0
-                                    || current.stamp.equals(factory.volumes().stamp(need.mounts()))))) {
+            if (current != null && !isUsable(current)) {
                 current.close();
                 current = null;
             }
@@ -126,10 +125,13 @@ public final class KeptPool implements InstancePool {
             return current;
         }
 
+        /** An instance with stale volumes stays in use while other calls run in it. */
+        private boolean isUsable(Instance kept) {
+            return kept.client.isOpen() && (users.get() > 0 || kept.stamp.equals(volumes.stamp(need.mounts())));
+        }
+
         private Instance start() {
-            Instance started = factory.volumes()
-                    .replaceWriter(
-                            need.mounts(), () -> factory.startCold(need.caller().name(), need.mounts(), Progress.NONE));
+            Instance started = volumes.replaceWriter(need.mounts(), () -> factory.startCold(need.caller().name(), need.mounts(), Progress.NONE));
             started.client.onChange(() -> later(Duration.ofMillis(200), () -> {
                 if (started.client.isOpen()) {
                     factory.verifyIfChanged(started);

@@ -22,10 +22,10 @@ public final class PrestartedInstances implements AutoCloseable {
     private static final int MAX_INSTANCES = 8;
     private static final Duration MAX_IDLE = Duration.ofMinutes(10);
 
-    /** An instance is made for one API key's name, since its audit records carry that name. */
-    record Key(FreshPool pool, String keyName, List<VolumeMount> mounts) {}
+    /** Instances of one kind are interchangeable. The key's name is part of it, since audit records carry that name. */
+    record Kind(FreshPool pool, String keyName, List<VolumeMount> mounts) {}
 
-    private record Entry(Key key, Instance instance, Instant since) {}
+    private record Entry(Kind kind, Instance instance, Instant since) {}
 
     private final VolumeLocks volumes;
     private final Clock clock;
@@ -34,7 +34,7 @@ public final class PrestartedInstances implements AutoCloseable {
     /** Restores one instance at a time, so that prestarting does not starve the calls themselves. */
     private final Executor restorer;
 
-    private final Set<Key> queued = ConcurrentHashMap.newKeySet();
+    private final Set<Kind> queued = ConcurrentHashMap.newKeySet();
 
     /** Set under this object's lock. */
     private volatile boolean closed;
@@ -49,32 +49,32 @@ public final class PrestartedInstances implements AutoCloseable {
         this.restorer = MoreExecutors.newSequentialExecutor(tasks);
     }
 
-    /** Takes an instance that is still usable, and ends the stale ones with the same key. */
-    Optional<Instance> take(Key key) {
-        dropStale(key);
+    /** Takes an instance that is still usable, and ends the stale ones of that kind. */
+    Optional<Instance> take(Kind kind) {
+        dropStale(kind);
         synchronized (this) {
             Optional<Entry> found =
-                    entries.stream().filter(entry -> entry.key().equals(key)).findFirst();
+                    entries.stream().filter(entry -> entry.kind().equals(kind)).findFirst();
             found.ifPresent(entries::remove);
             return found.map(Entry::instance);
         }
     }
 
-    /** Starts instances in the background until the key has enough, or its pool declines. */
-    synchronized void fill(Key key, int wanted) {
-        if (closed || !queued.add(key)) {
+    /** Starts instances in the background until there are enough of this kind, or the pool declines. */
+    synchronized void fill(Kind kind, int wanted) {
+        if (closed || !queued.add(kind)) {
             return;
         }
         restorer.execute(() -> {
-            queued.remove(key);
+            queued.remove(kind);
             try {
-                dropStale(key);
-                for (int made = 0; made < wanted && count(key) < wanted && !closed; made++) {
-                    Instance instance = key.pool().prestart(key.keyName(), key.mounts());
+                dropStale(kind);
+                for (int made = 0; made < wanted && count(kind) < wanted && !closed; made++) {
+                    Instance instance = kind.pool().prestart(kind.keyName(), kind.mounts());
                     if (instance == null) {
                         return;
                     }
-                    add(new Entry(key, instance, clock.instant())).forEach(Instance::close);
+                    add(new Entry(kind, instance, clock.instant())).forEach(Instance::close);
                 }
             } catch (RuntimeException e) {
                 LOG.info("No sandbox could be prestarted for an MCP server: {}", e.getMessage());
@@ -88,19 +88,19 @@ public final class PrestartedInstances implements AutoCloseable {
     }
 
     void drop(FreshPool pool) {
-        remove(entry -> entry.key().pool().equals(pool)).forEach(Instance::close);
+        remove(entry -> entry.kind().pool().equals(pool)).forEach(Instance::close);
     }
 
-    private void dropStale(Key key) {
-        String stamp = volumes.stamp(key.mounts());
-        remove(entry -> entry.key().equals(key)
+    private void dropStale(Kind kind) {
+        String stamp = volumes.stamp(kind.mounts());
+        remove(entry -> entry.kind().equals(kind)
                         && !(entry.instance().client.isOpen()
                                 && entry.instance().stamp.equals(stamp)))
                 .forEach(stale -> tasks.execute(stale::close));
     }
 
-    private synchronized long count(Key key) {
-        return entries.stream().filter(entry -> entry.key().equals(key)).count();
+    private synchronized long count(Kind kind) {
+        return entries.stream().filter(entry -> entry.kind().equals(kind)).count();
     }
 
     /** Returns the instances that the caller must close to make room. */
