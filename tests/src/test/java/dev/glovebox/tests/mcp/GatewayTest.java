@@ -18,7 +18,6 @@ import dev.glovebox.tests.harness.TestDaemon;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -26,7 +25,6 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Semaphore;
-import java.util.function.Function;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -91,7 +89,6 @@ class GatewayTest {
                   write: {grant: files}
                   append: {grant: files}
                   notes: {grant: files}
-                  once: {approve: session}
                   ungranted: {}
                   count: {}
                   echo: {}
@@ -242,49 +239,6 @@ class GatewayTest {
 
         assertThat(again.join()).contains("was denied");
         assertThat(HITS).hasSize(1);
-    }
-
-    @Test
-    void aYesForASessionIsAskedOnceAndStaysInIt() {
-        Peer peer = SERVERS.peer("fresh", "approvals: {mode: deny}");
-        String refusal = peer.failure("once", "n", 1);
-        String id = pending("mcp:fresh/once").id();
-        assertThat(refusal).contains("glovebox approve " + id);
-        DAEMON.client().approvals().approve(id, Approval.Scope.ONCE);
-
-        assertThat(peer.ok("once", "n", 1)).isEqualTo("ran");
-        assertThat(peer.ok("once", "n", 2)).isEqualTo("ran");
-        assertThat(peer.reconnected().failure("once", "n", 1)).contains("waits for approval");
-        DAEMON.client().approvals().deny(pending("mcp:fresh/once").id());
-    }
-
-    @Test
-    void theClientsOwnPromptCountsWhereThePolicySaysSoAndOnlyForAnExplicitYes() {
-        Peer peer = SERVERS.peer("fresh", "approvals: {elicitation: true}");
-        Function<Map<String, Object>, JsonNode> answering = answer -> {
-            Map<String, Object> call =
-                    new HashMap<>(Map.of("name", "post", "arguments", Map.of("url", "http://api.test/b")));
-            JsonNode question = peer.request("tools/call", call).path("result");
-            assertThat(question.at("/inputRequests/approval/params/message").asString())
-                    .contains("post", "http://api.test/b");
-            call.putAll(Map.of(
-                    "requestState", question.path("requestState"), "inputResponses", Map.of("approval", answer)));
-            return peer.request("tools/call", call);
-        };
-
-        assertThat(answering
-                        .apply(Map.of("action", "accept", "content", Map.of()))
-                        .toString())
-                .contains("did not approve");
-        assertThat(answering
-                        .apply(Map.of("action", "decline", "content", Map.of("approve", true)))
-                        .toString())
-                .contains("did not approve");
-        assertThat(HITS).isEmpty();
-        assertThat(answering
-                        .apply(Map.of("action", "accept", "content", Map.of("approve", true)))
-                        .toString())
-                .contains("status 200");
     }
 
     @Test

@@ -15,18 +15,13 @@ import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
 
-/** A bare client of the modern era, which shows what is on the wire. */
+/** A bare client of the modern protocol version, which shows what is on the wire. */
 public record Peer(TestDaemon daemon, String path, String key, String connection) {
     private static final HttpClient HTTP =
             HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
 
     Peer(TestDaemon daemon, String path, String key) {
         this(daemon, path, key, Ids.next());
-    }
-
-    /** The same key in another session. */
-    Peer reconnected() {
-        return new Peer(daemon, path, key);
     }
 
     public List<String> tools() {

@@ -64,7 +64,7 @@ class ReferenceServersTest {
     }
 
     @Test
-    void theTypeScriptClientOnStdioInTheLegacyEra() throws Exception {
+    void theTypeScriptClientOnStdioWithALegacyVersion() throws Exception {
         Path policy = Files.writeString(daemon.home().resolveSibling("policy.yaml"), POLICY);
         List<String> arguments = new ArrayList<>(List.of("legacy"));
         arguments.addAll(daemon.command("mcp", "serve", "--policy", policy.toString())
@@ -79,7 +79,7 @@ class ReferenceServersTest {
     }
 
     @Test
-    void theTypeScriptClientOnHttpInTheModernEra() throws Exception {
+    void theTypeScriptClientOnHttpWithTheModernVersion() throws Exception {
         assertThat(Servers.node(
                         "typescript-client.mjs",
                         Map.of("GLOVEBOX_API_KEY", key),
@@ -88,7 +88,7 @@ class ReferenceServersTest {
     }
 
     @Test
-    void theJavaClientOnHttpInTheLegacyEra() {
+    void theJavaClientOnHttpWithALegacyVersion() {
         var transport = HttpClientStreamableHttpTransport.builder(daemon.url())
                 .addHttpRequestCustomizer((request, _, _, _, _) -> request.header("Authorization", "Bearer " + key))
                 .build();
@@ -108,7 +108,7 @@ class ReferenceServersTest {
     }
 
     @Test
-    void theJavaClientOnStdioInTheModernEraKeepsItsGraphAcrossARestart() {
+    void theJavaClientOnStdioWithTheModernVersionKeepsItsGraphAcrossARestart() {
         Process bridge =
                 daemon.command("mcp", "serve").env("GLOVEBOX_API_KEY", key).start();
         try (var transport = StdioMcpClientTransport.builder(bridge.getInputStream(), bridge.getOutputStream())
@@ -141,8 +141,8 @@ class ReferenceServersTest {
         assertThat(peer.ok("list_directory", "path", "/data")).doesNotContain("forbidden");
     }
 
-    private static void use(String era, BiFunction<String, Map<String, Object>, Object> call) {
-        String name = "java-" + era;
+    private static void use(String version, BiFunction<String, Map<String, Object>, Object> call) {
+        String name = "java-" + version;
         Map<String, Object> entity = Map.of("name", name, "entityType", "client", "observations", List.of());
         assertThat(call.apply("filesystem__write_file", Map.of("path", "/data/" + name, "content", "kept"))
                         .toString())

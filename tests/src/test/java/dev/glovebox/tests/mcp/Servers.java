@@ -54,11 +54,7 @@ public final class Servers implements AutoCloseable {
 
     /** A client of one server, whose key may use all of it. */
     public Peer peer(String server) {
-        return peer(server, "");
-    }
-
-    Peer peer(String server, String morePolicy) {
-        return new Peer(daemon, "/mcp/" + server, key("mcp: [{server: %s}]\n%s".formatted(server, morePolicy)));
+        return new Peer(daemon, "/mcp/" + server, key("mcp: [{server: %s}]".formatted(server)));
     }
 
     /** Runs one of the scripts with a recent Node, and returns all that it printed. */

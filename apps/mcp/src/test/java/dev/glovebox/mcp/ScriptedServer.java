@@ -1,0 +1,129 @@
+package dev.glovebox.mcp;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.glovebox.api.Exit;
+import dev.glovebox.mcp.protocol.McpJson;
+import dev.glovebox.mcp.protocol.Messages;
+import dev.glovebox.mcp.protocol.Protocol;
+import dev.glovebox.runtime.fake.FakeFiles;
+import dev.glovebox.runtime.fake.FakeProcess;
+import dev.glovebox.runtime.fake.FakeRuntime;
+import dev.glovebox.runtime.fake.Program;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ObjectNode;
+
+/**
+ * An MCP server for fake guests. Its tools all do the same: they count the calls that the process has had. The argument
+ * {@code write} replaces /data/notes, {@code hold} waits for {@link #releaseHeld}, {@code crash} ends the process, and
+ * {@code announce} reports a changed list before the answer. It reads /data/notes once, at its start.
+ */
+public final class ScriptedServer implements Program {
+    /**
+     * A call as the server saw it.
+     *
+     * @param number counts the calls of that process, from 1
+     * @param policy that of the sandbox during the call
+     */
+    public record Received(
+            String sandbox, int number, boolean restored, String notes, String policy, JsonNode arguments) {}
+
+    private final FakeRuntime runtime;
+    private final Map<String, String> descriptions = new ConcurrentSkipListMap<>();
+    private final List<Received> received = new CopyOnWriteArrayList<>();
+    private final CompletableFuture<Void> released = new CompletableFuture<>();
+
+    ScriptedServer(FakeRuntime runtime) {
+        this.runtime = runtime;
+        List.of("plain", "get", "post", "read", "write").forEach(tool -> describe(tool, "The original."));
+    }
+
+    /** Adds a tool or changes it, in the lists of all instances. */
+    public void describe(String tool, String description) {
+        descriptions.put(tool, description);
+    }
+
+    public void drop(String tool) {
+        descriptions.remove(tool);
+    }
+
+    public List<Received> received() {
+        return received;
+    }
+
+    public void releaseHeld() {
+        released.complete(null);
+    }
+
+    /** Has the server in this sandbox say that its tools have changed. */
+    public void announce(String sandbox) {
+        announce(runtime.host().machineOf(sandbox).guest().processes().getFirst());
+    }
+
+    private static void announce(FakeProcess process) {
+        process.println(Messages.notification("notifications/tools/list_changed", McpJson.object())
+                .toString());
+    }
+
+    @Override
+    public int run(FakeProcess process) throws IOException {
+        FakeFiles files = process.guest().files();
+        process.memory().computeIfAbsent("notes", _ -> files.exists("/data/notes") ? files.read("/data/notes") : "");
+        for (String line = process.readLine(); line != null; line = process.readLine()) {
+            ObjectNode request = McpJson.parse(line.getBytes(UTF_8));
+            switch (request.path("method").asString()) {
+                case "initialize" ->
+                    answer(process, request, McpJson.object().put("protocolVersion", Protocol.LEGACY.getFirst()));
+                case "tools/list" -> answer(process, request, tools());
+                case "ping" -> answer(process, request, McpJson.object());
+                case "tools/call" -> call(process, request);
+                default -> {}
+            }
+        }
+        return 0;
+    }
+
+    private ObjectNode tools() {
+        List<ObjectNode> tools = new ArrayList<>();
+        descriptions.forEach((name, description) -> {
+            tools.add(McpJson.object().put("name", name).put("description", description));
+            tools.getLast().putObject("inputSchema").put("type", "object");
+        });
+        return Messages.list("tools", tools);
+    }
+
+    private void call(FakeProcess process, ObjectNode request) {
+        JsonNode arguments = request.at("/params/arguments");
+        String sandbox = process.guest().hostName();
+        int number = Integer.parseInt(process.memory().getOrDefault("calls", "0")) + 1;
+        process.memory().put("calls", String.valueOf(number));
+        String policy = runtime.sandbox(sandbox).policy();
+        received.add(new Received(
+                sandbox, number, process.restored(), process.memory().get("notes"), policy, arguments));
+        if (arguments.has("write")) {
+            process.guest().files().write("/data/notes", arguments.path("write").asString());
+        }
+        if (arguments.has("announce")) {
+            announce(process);
+        }
+        Runnable answer = () -> answer(process, request, Messages.toolText("ran"));
+        if (arguments.has("crash")) {
+            process.end(new Exit(7, Exit.Reason.EXITED));
+        } else if (arguments.has("hold")) {
+            var _ = released.thenRun(answer);
+        } else {
+            answer.run();
+        }
+    }
+
+    private static void answer(FakeProcess process, ObjectNode request, ObjectNode result) {
+        process.println(Messages.result(request.get("id"), result).toString());
+    }
+}
