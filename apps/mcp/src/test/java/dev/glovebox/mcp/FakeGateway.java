@@ -89,7 +89,10 @@ public final class FakeGateway implements AutoCloseable {
 
     /** The ids of the running sandboxes. The operator's list would leave out the gateway's. */
     public List<String> sandboxes() {
-        return fake.host().machines().stream().map(machine -> machine.guest().hostName()).toList(); }
+        return fake.host().machines().stream()
+                .map(machine -> machine.guest().hostName())
+                .toList();
+    }
 
     public List<SnapshotInfo> snapshots() {
         return fake.runtime().snapshots().list(GatewaySandboxes.owner(fake.runtime(), OPERATOR.name()));

@@ -82,8 +82,8 @@ final class CallLog {
                 .records()) {
             if (result.subject().startsWith(server + "/")) {
                 String tool = result.subject().substring(server.length() + 1);
-refused.merge(tool, result.details().getOrDefault("refused", "") + "\n", String::concat);
-}
+                refused.merge(tool, result.details().getOrDefault("refused", "") + "\n", String::concat);
+            }
         }
         return Maps.transformValues(refused, CallLog::rules);
     }

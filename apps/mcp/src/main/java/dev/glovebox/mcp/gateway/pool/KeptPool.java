@@ -29,7 +29,7 @@ public final class KeptPool implements InstancePool {
 
     private final InstanceFactory factory;
     private final VolumeLocks volumes;
-private final BackgroundTasks tasks;
+    private final BackgroundTasks tasks;
     private final Clock clock;
     private final Map<Need, Slot> slots = new ConcurrentHashMap<>();
     private volatile boolean closed;
@@ -37,7 +37,7 @@ private final BackgroundTasks tasks;
     public KeptPool(InstanceFactory factory, Clock clock, BackgroundTasks tasks) {
         this.factory = factory;
         this.volumes = factory.volumes();
-this.tasks = tasks;
+        this.tasks = tasks;
         this.clock = clock;
     }
 
@@ -131,7 +131,8 @@ this.tasks = tasks;
         }
 
         private Instance start() {
-            Instance started = volumes.replaceWriter(need.mounts(), () -> factory.startCold(need.caller().name(), need.mounts(), Progress.NONE));
+            Instance started = volumes.replaceWriter(
+                    need.mounts(), () -> factory.startCold(need.caller().name(), need.mounts(), Progress.NONE));
             started.client.onChange(() -> later(Duration.ofMillis(200), () -> {
                 if (started.client.isOpen()) {
                     factory.verifyIfChanged(started);

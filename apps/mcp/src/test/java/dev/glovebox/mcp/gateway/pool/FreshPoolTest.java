@@ -70,7 +70,8 @@ class FreshPoolTest {
         alice.tools();
         home.runTasks();
 
-        assertThat(home.sandboxes()).map(id -> home.fake.sandbox(id).info().volumes())
+        assertThat(home.sandboxes())
+                .map(id -> home.fake.sandbox(id).info().volumes())
                 .containsExactlyInAnyOrder(List.of(), List.of(new VolumeMount("data", "/data", true)));
     }
 
@@ -81,7 +82,7 @@ class FreshPoolTest {
         List<String> prestarted = home.sandboxes();
 
         assertThat(prestarted).isNotEmpty();
-assertThat(home.client("bob").ok("plain").sandbox()).isNotIn(prestarted);
+        assertThat(home.client("bob").ok("plain").sandbox()).isNotIn(prestarted);
         assertThat(alice.ok("read").sandbox()).isNotIn(prestarted);
     }
 
@@ -182,9 +183,9 @@ assertThat(home.client("bob").ok("plain").sandbox()).isNotIn(prestarted);
         eventually(() -> assertThat(home.server.received()).hasSize(2));
 
         assertThat(home.sandboxes()).hasSize(2);
-assertThat(home.snapshots()).hasSize(1);
+        assertThat(home.snapshots()).hasSize(1);
 
-home.gateway().remove(OPERATOR, "s");
+        home.gateway().remove(OPERATOR, "s");
 
         assertThat(held.join()).contains("was stopped");
         home.runTasks();
