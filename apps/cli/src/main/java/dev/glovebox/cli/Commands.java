@@ -95,7 +95,9 @@ public final class Commands {
 
     /** Runs one command line, reports any failure, and returns the exit code. */
     public static int execute(String[] args) {
-        Thread.ofPlatform().daemon().start(Commands::warmUp);
+        if (args.length > 0 && BY_NAME.containsKey(args[0])) {
+            Thread.ofPlatform().daemon().start(Commands::warmUp);
+        }
         try {
             return dispatch(parser(args).parseArgs(args));
         } catch (CommandLine.ParameterException e) {
