@@ -17,7 +17,7 @@ import org.jline.terminal.TerminalBuilder;
 import org.jline.terminal.impl.ffm.FfmTerminalProvider;
 import org.jline.terminal.spi.SystemStream;
 
-/** The terminal that this process runs on. Its modes are put back when it is closed, and when the JVM is told to end. */
+/** The terminal that this process runs on. Its modes are restored when it is closed, and when the JVM shuts down. */
 public final class Tty implements Closeable {
     public static final TerminalSize DEFAULT_SIZE = new TerminalSize(80, 24);
 

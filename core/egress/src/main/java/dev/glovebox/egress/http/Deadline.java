@@ -4,7 +4,7 @@ import java.time.Duration;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 
-/** Runs an action unless it is closed in time. Guest streams have no timeouts, so the action is usually to close one. */
+/** Runs an action unless it is closed in time. Guest streams have no timeouts, so the action usually closes one. */
 public final class Deadline implements AutoCloseable {
     private final CountDownLatch met = new CountDownLatch(1);
 

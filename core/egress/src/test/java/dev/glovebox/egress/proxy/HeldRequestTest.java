@@ -18,7 +18,7 @@ import org.junit.jupiter.api.Test;
 
 class HeldRequestTest extends Rig {
     @Test
-    void sendsAWriteOnceAfterAYesAndLooksNothingUpBefore() throws Exception {
+    void sendsAWriteOnceAfterApprovalAndLooksNothingUpBefore() throws Exception {
         allow("{host: a.test, secret: {name: KEY, header: X-Key}}");
         Client client = https("a.test");
         client.send("POST /issues", "", "Transfer-Encoding: chunked", "Expect: 100-continue");
@@ -47,7 +47,7 @@ class HeldRequestTest extends Rig {
     }
 
     @Test
-    void keepsAYesForTheIdenticalRetryOfAClientThatLeft() throws Exception {
+    void keepsAnApprovalForTheIdenticalRetryOfAClientThatLeft() throws Exception {
         allow("{host: a.test}");
         Client impatient = https("a.test");
         impatient.send("POST /x", "body", "A: 1", "B: 2");
@@ -70,7 +70,7 @@ class HeldRequestTest extends Rig {
     }
 
     @Test
-    void givesOneYesToOneOfTwoIdenticalRequests() throws Exception {
+    void givesOneApprovalToOneOfTwoIdenticalRequests() throws Exception {
         allow("{host: a.test}");
         https("a.test").send("POST /x", "body");
         https("a.test").send("POST /x", "body");
@@ -85,7 +85,7 @@ class HeldRequestTest extends Rig {
     }
 
     @Test
-    void coversAMethodAndPathWithAYesForTheSandbox() throws Exception {
+    void coversAMethodAndPathWithAnApprovalForTheSandbox() throws Exception {
         allow("{host: a.test}");
         Client client = https("a.test");
         client.send("POST /x", "one");

@@ -84,7 +84,7 @@ public final class ApprovalCommands {
         }
     }
 
-    @Command(description = "Refuse a request that waits, or take back a yes.")
+    @Command(description = "Refuse a request that waits, or take back an approval.")
     public static final class Deny extends Subcommand {
         @Parameters(arity = "1..*", paramLabel = "APPROVAL", description = "As `glovebox approvals` lists it.")
         List<String> ids = List.of();

@@ -19,7 +19,7 @@ import picocli.CommandLine.Parameters;
         description = "Manage the keys of agents, approvers and monitors.",
         subcommands = {KeyCommand.Create.class, KeyCommand.Ls.class, KeyCommand.Rm.class})
 public final class KeyCommand {
-    @Command(name = "create", description = "Make a key, and print it this once. An agent's policy is its ceiling.")
+    @Command(name = "create", description = "Make a key, and print it this once. Its policy bounds its sandboxes.")
     static final class Create extends Subcommand {
         @Option(names = "--name", paramLabel = "NAME", description = "What the audit trail calls it.")
         @Nullable
