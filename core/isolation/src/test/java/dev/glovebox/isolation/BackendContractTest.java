@@ -43,6 +43,8 @@ import org.junit.jupiter.params.provider.MethodSource;
 @Timeout(180)
 @Tag("guest")
 class BackendContractTest {
+    private static final Duration PATIENCE = Duration.ofMinutes(1);
+
     @TempDir
     static Path folder;
 
@@ -95,7 +97,7 @@ class BackendContractTest {
         assertThat(shared.run("user", "trap 'kill 0' EXIT; for i in $(seq 100); do sleep 60 & done")
                         .output())
                 .containsIgnoringCase("cannot fork");
-        await().ignoreExceptions()
+        await().atMost(PATIENCE).ignoreExceptions()
                 .untilAsserted(() -> assertThat(shared.sh("echo alive")).isEqualTo("alive"));
     }
 
@@ -167,7 +169,7 @@ class BackendContractTest {
         old.hangUp();
         List<Long> pids = Engine.adopt(old.spec().folder()).orElseThrow().pids();
         old.machine().suspend();
-        await().untilAsserted(() ->
+        await().atMost(PATIENCE).untilAsserted(() ->
                 assertThat(Path.of("/proc/" + pids.get(1), "status")).content().contains("T (stopped)"));
 
         Running adopted =
@@ -175,7 +177,7 @@ class BackendContractTest {
         assertThat(adopted.sh("cat /dev/shm/file")).isEqualTo("kept");
         machines.backend().reap(old.spec().folder());
 
-        assertThat(adopted.machine().ended()).succeedsWithin(Duration.ofMinutes(1));
+        assertThat(adopted.machine().ended()).succeedsWithin(PATIENCE);
         assertThat(Path.of("/proc/" + pids.get(1))).doesNotExist();
         assertThat(old.spec().folder()).doesNotExist();
         assertThat(machines.backend().adopt(old.spec())).isEmpty();

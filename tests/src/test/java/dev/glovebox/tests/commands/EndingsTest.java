@@ -46,13 +46,18 @@ class EndingsTest {
     @OnEachLevel
     void aDeadlineEndsTheWholeTree(Isolation level) {
         Sandbox sandbox = daemon.sandbox(level);
+        CommandSpec family = script(FAMILY.formatted(7001)
+                + "until [ $(pgrep -cxf 'sleep 7001') = 3 ]; do sleep 0.1; done; echo started; sleep 7001");
 
-        try (Command command =
-                sandbox.exec(script(FAMILY.formatted(7001) + "sleep 7001").withTimeout(Duration.ofSeconds(2)))) {
-            assertThat(command.next()).isEqualTo(new CommandEvent.Ended(Exit.TIMED_OUT));
+        // On a busy host the deadline can come before the children, and such a run proves nothing.
+        String said = "";
+        for (int seconds = 2; said.isEmpty() && seconds <= 32; seconds *= 2) {
+            CommandResult result = sandbox.run(family.withTimeout(Duration.ofSeconds(seconds)));
+            assertThat(result.exit()).isEqualTo(Exit.TIMED_OUT);
+            awaitSleepers(sandbox, 7001, 0);
+            said = result.stdout();
         }
-
-        awaitSleepers(sandbox, 7001, 0);
+        assertThat(said).isEqualTo("started\n");
     }
 
     @OnEachLevel

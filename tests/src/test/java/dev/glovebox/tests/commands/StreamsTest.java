@@ -77,26 +77,23 @@ class StreamsTest {
     @OnEachLevel
     void aReaderThatWaitsHoldsTheWriterBackAndLosesNothing(Isolation level) throws IOException {
         Sandbox sandbox = daemon.sandbox(level);
-        String writer = "for i in $(seq 50); do head -c 1M /dev/zero; echo $i >/tmp/written; done";
-        sh(sandbox, "echo 0 >/tmp/written");
+        String writer = "for i in $(seq 50); do head -c 1M /dev/zero; echo >>%s; done";
+        sh(sandbox, ": >/tmp/written");
         var output = new CountingOutputStream(OutputStream.nullOutputStream());
 
-        try (Command command = sandbox.exec(script(writer))) {
-            var last = new AtomicReference<>("");
-            await().atMost(TestDaemon.PATIENCE)
-                    .pollInterval(Duration.ofMillis(500))
-                    .until(() -> {
-                        String now =
-                                sandbox.files().readText("/tmp/written", 10).strip();
-                        return now.equals(last.getAndSet(now)) && !now.isEmpty();
-                    });
-            assertThat(Integer.parseInt(last.get()))
+        try (Command command = sandbox.exec(script(writer.formatted("/tmp/written")))) {
+            // A twin that starts later and has a reader gets to its end, so a slow host is not what holds the first.
+            try (Command twin = sandbox.exec(script(writer.formatted("/dev/null")))) {
+                assertThat(drain(twin, OutputStream.nullOutputStream()).code()).isZero();
+            }
+            assertThat(sandbox.files().stat("/tmp/written").size())
                     .as("MiB written with no reader")
                     .isLessThan(32);
 
             assertThat(drain(command, output).code()).isZero();
         }
         assertThat(output.getCount()).isEqualTo(LARGE);
+        assertThat(sandbox.files().stat("/tmp/written").size()).isEqualTo(50);
     }
 
     @OnEachLevel

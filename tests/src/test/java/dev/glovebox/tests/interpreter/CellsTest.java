@@ -266,11 +266,11 @@ class CellsTest {
             assertThat(CodeResult.of(first).error()).isNull();
             assertThat(CodeResult.of(second).text()).hasValue("2");
         }
-        assertThat(interpreter
-                        .run(CodeSpec.of("time.sleep(999)").withTimeout(Duration.ofMillis(300)))
-                        .error()
-                        .name())
-                .isEqualTo(CodeError.TIMED_OUT);
+        // Python acts on a signal that comes just before a sleep only when that sleep ends, so these are short.
+        CodeResult endless =
+                interpreter.run(CodeSpec.of("while True: time.sleep(0.02)").withTimeout(Duration.ofSeconds(2)));
+        assertThat(endless.error().name()).isEqualTo(CodeError.TIMED_OUT);
+        assertThat(endless.count()).as("the cell had begun").isPositive();
         assertThat(said(PYTHON, "turn")).isEqualTo("1");
     }
 
