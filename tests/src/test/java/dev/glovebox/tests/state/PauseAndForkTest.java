@@ -121,6 +121,36 @@ class PauseAndForkTest {
         }
     }
 
+    @OnEachLevel
+    void eachGenerationKeepsItsOwnFilesWhenThoseBeforeItAreRemoved(Isolation level) {
+        Sandbox first = daemon.fresh(level);
+        sh(first, "echo 1 >log");
+        String one = first.snapshot().id();
+        sh(first, "echo undone >>log");
+        String undone = first.snapshot().id();
+        first.pause();
+        first.rollback(one);
+        daemon.client().snapshots().remove(one);
+        sh(first, "echo 2 >>log");
+
+        Sandbox second = first.fork(1).getFirst();
+        sh(first, "echo parent >>log");
+        first.remove();
+        sh(second, "echo 3 >>log");
+        String three = second.snapshot().id();
+        second.rollback(undone);
+        daemon.client().snapshots().remove(undone);
+        assertThat(sh(second, "cat log").lines()).containsExactly("1", "undone");
+        second.remove();
+
+        try (var third = daemon.fresh(spec(level).from(three))) {
+            daemon.client().snapshots().remove(three);
+            third.pause();
+            third.resume();
+            assertThat(sh(third, "cat log").lines()).containsExactly("1", "2", "3");
+        }
+    }
+
     @Test
     void aSnapshotOutlivesItsSandboxAndAPausedSandboxCanBeForked() {
         String snapshot;

@@ -23,6 +23,7 @@ import java.util.Set;
 import java.util.function.Supplier;
 import org.junit.jupiter.api.Test;
 
+/** A daemon's timers fire by themselves, on real guests. The runtime's own tests have their rules, on a manual clock. */
 class TimersTest {
     private static final Duration SECOND = Duration.ofSeconds(1);
 
@@ -59,25 +60,6 @@ class TimersTest {
             assertThat(Counter.next(sandbox)).isEqualTo(1);
             awaitState(sandbox, SandboxState.PAUSED);
             assertThat(Counter.next(sandbox)).isEqualTo(2);
-        }
-    }
-
-    @Test
-    void onlyTheNewestTimedSnapshotsAreKept() {
-        Set<String> seen = new HashSet<>();
-        try (var sandbox =
-                daemon.fresh(spec(Isolation.GVISOR).snapshotEvery(SECOND).keepSnapshots(2))) {
-            String manual = sandbox.snapshot().id();
-            Supplier<List<String>> kept = () -> daemon.client().snapshots().list().stream()
-                    .filter(snapshot -> snapshot.sandbox().equals(sandbox.id()))
-                    .map(SnapshotInfo::id)
-                    .toList();
-            await().atMost(PATIENCE).until(() -> seen.addAll(kept.get()) && seen.size() >= 4);
-            sandbox.pause();
-
-            await().atMost(PATIENCE)
-                    .untilAsserted(() -> assertThat(kept.get()).hasSize(3).contains(manual));
-            kept.get().forEach(daemon.client().snapshots()::remove);
         }
     }
 }
