@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The guest's end of one stream. It sends within the host's window, and takes whatever the host sends at once. */
 final class AgentStream implements Duplex {
-    private final AgentLink link;
+    private final AgentSession session;
     private final int id;
     private final Pipe input = new Pipe();
 
@@ -28,8 +28,8 @@ final class AgentStream implements Duplex {
     @GuardedBy("this")
     private boolean cut;
 
-    AgentStream(AgentLink link, int id, int window) {
-        this.link = link;
+    AgentStream(AgentSession session, int id, int window) {
+        this.session = session;
         this.id = id;
         this.credit = window;
     }
@@ -42,7 +42,7 @@ final class AgentStream implements Duplex {
         switch (type) {
             case Wire.OPEN, Wire.DATA -> {
                 input.add(payload);
-                link.send(
+                session.send(
                         Wire.CREDIT,
                         id,
                         ByteBuffer.allocate(Integer.BYTES)
@@ -87,7 +87,7 @@ final class AgentStream implements Duplex {
                 throw new EOFException("The stream was closed.");
             }
             int count = Math.min(bytes.length - done, Math.min(credit, Wire.MAX_PAYLOAD));
-            link.send(Wire.DATA, id, Arrays.copyOfRange(bytes, done, done + count));
+            session.send(Wire.DATA, id, Arrays.copyOfRange(bytes, done, done + count));
             credit -= count;
             done += count;
         }
@@ -113,15 +113,15 @@ final class AgentStream implements Duplex {
 
             @Override
             public void close() {
-                link.send(Wire.END, id, new byte[0]);
+                session.send(Wire.END, id, new byte[0]);
             }
         };
     }
 
     @Override
     public synchronized void close() {
-        link.send(Wire.END, id, new byte[0]);
-        link.send(Wire.CLOSE, id, new byte[0]);
+        session.send(Wire.END, id, new byte[0]);
+        session.send(Wire.CLOSE, id, new byte[0]);
         cut();
     }
 }

@@ -21,6 +21,7 @@ public final class FakeGuest {
     private final NavigableMap<Integer, FakeProcess> processes = new ConcurrentSkipListMap<>();
     private final AtomicInteger lastPid = new AtomicInteger(1);
     private final AtomicReference<@Nullable AgentLink> link = new AtomicReference<>();
+    private final AtomicReference<AgentSession> session = new AtomicReference<>(new AgentSession(0, _ -> {}));
 
     // The runtime sets these, through the machine and the guest agent.
     volatile String hostName = "";
@@ -79,21 +80,34 @@ public final class FakeGuest {
 
     /** Sends the host a frame that the protocol does not have. */
     public void breakProtocol() {
-        link().send(0x7f, 0, new byte[0]);
+        session().send(0x7f, 0, new byte[0]);
+    }
+
+    /** Breaks the link while the engine lives. The session can be resumed on another. */
+    public void cutLink() {
+        Optional.ofNullable(link.get()).ifPresent(AgentLink::drain);
     }
 
     FakeHost host() {
         return host;
     }
 
-    AgentLink link() {
-        return Objects.requireNonNull(link.get());
+    AgentSession session() {
+        return session.get();
+    }
+
+    /** The present session if it has this id, or else a new one in its place. */
+    AgentSession session(long id) {
+        if (session().id != id) {
+            session.getAndSet(new AgentSession(id, new GuestAgent(this)::serve)).end();
+        }
+        return session();
     }
 
     Duplex connect() {
-        var next = new AgentLink(new GuestAgent(this)::serve);
-        Optional.ofNullable(link.getAndSet(next)).ifPresent(AgentLink::close);
-        Thread.startVirtualThread(next::listen);
+        cutLink();
+        var next = new AgentLink(this);
+        link.set(next);
         return next;
     }
 
@@ -127,7 +141,8 @@ public final class FakeGuest {
     }
 
     void halt() {
-        Optional.ofNullable(link.get()).ifPresent(AgentLink::close);
+        cutLink();
+        session().end();
         processes().forEach(process -> process.kill(9));
     }
 }

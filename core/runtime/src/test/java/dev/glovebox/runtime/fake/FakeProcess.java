@@ -125,7 +125,7 @@ public final class FakeProcess {
 
     /** Opens a TCP connection, which the host's proxy takes. */
     public Duplex dial(String host, int port) {
-        return guest.link().dial(host, port);
+        return guest.session().dial(host, port);
     }
 
     public synchronized boolean isRunning() {

@@ -10,7 +10,6 @@ final class Wire {
     static final int OUTBOUND_WINDOW = 128 << 10;
 
     // Frames.
-    static final int HELLO = 1;
     static final int ACK = 2;
     static final int OPEN = 3;
     static final int DATA = 4;

@@ -9,11 +9,13 @@ import static dev.glovebox.runtime.fake.Calls.write;
 import static dev.glovebox.runtime.fake.Checks.eventually;
 import static dev.glovebox.runtime.fake.Checks.failure;
 import static dev.glovebox.runtime.fake.FakeRuntime.spec;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.glovebox.api.AuditFilter;
 import dev.glovebox.api.AuditRecord;
 import dev.glovebox.api.Command;
+import dev.glovebox.api.CommandEvent;
 import dev.glovebox.api.CommandSpec;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.SandboxInfo;
@@ -22,6 +24,8 @@ import dev.glovebox.runtime.fake.FakeMachine;
 import dev.glovebox.runtime.fake.FakeRuntime;
 import dev.glovebox.runtime.fake.Hooks;
 import dev.glovebox.runtime.fake.Operation;
+import java.io.IOException;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -67,6 +71,20 @@ class LossTest {
         assertThat(sandbox.resume()).isTrue();
 
         assertThat(read(sandbox, "note")).isEqualTo("saved");
+    }
+
+    @Test
+    void aCutLinkIsMendedAndTheCallsInProgressLoseNothing() throws IOException {
+        Command cat = sandbox.exec(CommandSpec.of("cat").withStdin(true));
+
+        for (String line : List.of("one\n", "two\n", "three\n")) {
+            fake.host().machineOf(sandbox.id()).guest().cutLink();
+            cat.stdin().write(line.getBytes(UTF_8));
+            assertThat(((CommandEvent.Stdout) cat.next()).bytes()).asString(UTF_8).isEqualTo(line);
+        }
+
+        assertThat(sandbox.info().state()).isEqualTo(RUNNING);
+        assertThat(fake.hooks().count(Operation.PREPARE)).as("sessions").isOne();
     }
 
     @Test
