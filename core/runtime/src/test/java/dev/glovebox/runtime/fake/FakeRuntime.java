@@ -20,6 +20,7 @@ import dev.glovebox.api.Progress;
 import dev.glovebox.api.Role;
 import dev.glovebox.api.SandboxInfo;
 import dev.glovebox.api.SandboxSpec;
+import dev.glovebox.api.Sizes;
 import dev.glovebox.api.SnapshotInfo;
 import dev.glovebox.egress.EgressOptions;
 import dev.glovebox.isolation.assets.FakeCache;
@@ -61,7 +62,7 @@ public final class FakeRuntime implements AutoCloseable {
 
     public FakeRuntime(UnaryOperator<RuntimeOptions> changes) {
         try {
-            folder = Files.createTempDirectory("glovebox-fake");
+            folder = Files.createTempDirectory(temporaryFolder(), "glovebox-fake");
             cache = FakeCache.fill(folder.resolve("cache"));
         } catch (IOException e) {
             throw new UncheckedIOException(e);
@@ -194,6 +195,14 @@ public final class FakeRuntime implements AutoCloseable {
         runtime.close();
         host.machines().forEach(FakeMachine::destroy);
         MoreFiles.deleteRecursively(folder, RecursiveDeleteOption.ALLOW_INSECURE);
+    }
+
+    /** In memory where there is room, since the runtime syncs each change and a disk doubles the tests' time. */
+    private static Path temporaryFolder() {
+        Path memory = Path.of("/dev/shm");
+        return Files.isWritable(memory) && memory.toFile().getUsableSpace() > Sizes.GIB
+                ? memory
+                : Path.of(System.getProperty("java.io.tmpdir"));
     }
 
     private GloveboxRuntime open() {
