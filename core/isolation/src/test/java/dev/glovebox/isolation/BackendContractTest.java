@@ -97,7 +97,8 @@ class BackendContractTest {
         assertThat(shared.run("user", "trap 'kill 0' EXIT; for i in $(seq 100); do sleep 60 & done")
                         .output())
                 .containsIgnoringCase("cannot fork");
-        await().atMost(PATIENCE).ignoreExceptions()
+        await().atMost(PATIENCE)
+                .ignoreExceptions()
                 .untilAsserted(() -> assertThat(shared.sh("echo alive")).isEqualTo("alive"));
     }
 
@@ -169,8 +170,10 @@ class BackendContractTest {
         old.hangUp();
         List<Long> pids = Engine.adopt(old.spec().folder()).orElseThrow().pids();
         old.machine().suspend();
-        await().atMost(PATIENCE).untilAsserted(() ->
-                assertThat(Path.of("/proc/" + pids.get(1), "status")).content().contains("T (stopped)"));
+        await().atMost(PATIENCE)
+                .untilAsserted(() -> assertThat(Path.of("/proc/" + pids.get(1), "status"))
+                        .content()
+                        .contains("T (stopped)"));
 
         Running adopted =
                 machines.attach(old.spec(), machines.backend().adopt(old.spec()).orElseThrow(), false);

@@ -4,7 +4,6 @@ import static dev.glovebox.tests.harness.Guests.script;
 import static dev.glovebox.tests.harness.Guests.sh;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.awaitility.Awaitility.await;
 
 import com.google.common.io.CountingOutputStream;
 import dev.glovebox.api.Command;
@@ -21,13 +20,11 @@ import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.atomic.AtomicReference;
 
 /** What goes into a command and what comes out of it arrives byte for byte. */
 class StreamsTest {

@@ -11,16 +11,11 @@ import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.Isolation;
 import dev.glovebox.api.OnExpiry;
 import dev.glovebox.api.SandboxState;
-import dev.glovebox.api.SnapshotInfo;
 import dev.glovebox.client.Sandbox;
 import dev.glovebox.tests.harness.OnEachLevel;
 import dev.glovebox.tests.harness.TestDaemon;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.HashSet;
-import java.util.List;
-import java.util.Set;
-import java.util.function.Supplier;
 import org.junit.jupiter.api.Test;
 
 /** A daemon's timers fire by themselves, on real guests. The runtime's own tests have their rules, on a manual clock. */

@@ -89,7 +89,13 @@ final class AgentSession {
         var stream = new AgentStream(this, streamId, Wire.OUTBOUND_WINDOW);
         streams.put(streamId, stream);
         byte[] name = host.getBytes(UTF_8);
-        send(Wire.OPEN, streamId, ByteBuffer.allocate(Short.BYTES + name.length).putShort((short) port).put(name).array());
+        send(
+                Wire.OPEN,
+                streamId,
+                ByteBuffer.allocate(Short.BYTES + name.length)
+                        .putShort((short) port)
+                        .put(name)
+                        .array());
         return stream;
     }
 

@@ -80,7 +80,9 @@ class LossTest {
         for (String line : List.of("one\n", "two\n", "three\n")) {
             fake.host().machineOf(sandbox.id()).guest().cutLink();
             cat.stdin().write(line.getBytes(UTF_8));
-            assertThat(((CommandEvent.Stdout) cat.next()).bytes()).asString(UTF_8).isEqualTo(line);
+            assertThat(((CommandEvent.Stdout) cat.next()).bytes())
+                    .asString(UTF_8)
+                    .isEqualTo(line);
         }
 
         assertThat(sandbox.info().state()).isEqualTo(RUNNING);
