@@ -34,8 +34,8 @@ class OrdinaryUserTest {
     @Timeout(600)
     void enginesAreConfinedAndFloodsHeld(@TempDir Path folder) throws Exception {
         Files.setPosixFilePermissions(folder, PosixFilePermissions.fromString("rwxrwxrwx"));
-        EngineAssets gvisor = TestMachines.kit(Isolation.GVISOR);
-        EngineAssets qemu = TestMachines.kit(Isolation.EMULATED);
+        EngineAssets gvisor = TestMachines.engineAssets(Isolation.GVISOR);
+        EngineAssets qemu = TestMachines.engineAssets(Isolation.EMULATED);
         List<String> command = new ArrayList<>();
         List<String> asUser = new ArrayList<>();
         UnaryOperator<String> shown = UnaryOperator.identity();
@@ -100,9 +100,9 @@ class OrdinaryUserTest {
                     .toList();
             Backends backends = Backends.open(home.resolve("cache"));
             for (Isolation level : List.of(Isolation.GVISOR, Isolation.EMULATED)) {
-                EngineAssets kit =
+                EngineAssets engineAssets =
                         new EngineAssets(assets.get(level == Isolation.GVISOR ? 2 : 3), assets.get(4), assets.get(1));
-                try (var machines = new TestMachines(backends.of(level), kit, assets.get(0), home)) {
+                try (var machines = new TestMachines(backends.of(level), engineAssets, assets.get(0), home)) {
                     TestMachines.Running first = machines.start();
                     first.sh("echo kept >/tmp/file");
                     TestMachines.Running restored = machines.restore(machines.capture(first));

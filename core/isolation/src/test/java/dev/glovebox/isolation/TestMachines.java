@@ -35,7 +35,7 @@ public final class TestMachines implements AutoCloseable {
     private static final Path SHARED = Path.of("target", "machines").toAbsolutePath();
 
     private final Backend backend;
-    private final EngineAssets kit;
+    private final EngineAssets engineAssets;
     private final Asset image;
     private final Path folder;
     private final List<Running> started = new ArrayList<>();
@@ -72,9 +72,9 @@ public final class TestMachines implements AutoCloseable {
 
     public record Result(Exit exit, String output) {}
 
-    public TestMachines(Backend backend, EngineAssets kit, Asset image, Path folder) {
+    public TestMachines(Backend backend, EngineAssets engineAssets, Asset image, Path folder) {
         this.backend = backend;
-        this.kit = kit;
+        this.engineAssets = engineAssets;
         this.image = image;
         this.folder = folder;
     }
@@ -87,11 +87,11 @@ public final class TestMachines implements AutoCloseable {
     }
 
     public static TestMachines of(Isolation level, Path folder) {
-        return new TestMachines(Shared.BACKENDS.of(level), kit(level), baseImage(), folder);
+        return new TestMachines(Shared.BACKENDS.of(level), engineAssets(level), baseImage(), folder);
     }
 
-    public static EngineAssets kit(Isolation level) {
-        return Shared.ASSETS.kit(level, Progress.NONE);
+    public static EngineAssets engineAssets(Isolation level) {
+        return Shared.ASSETS.engineAssets(level, Progress.NONE);
     }
 
     public static Asset baseImage() {
@@ -104,13 +104,13 @@ public final class TestMachines implements AutoCloseable {
 
     public Path volume(long size) {
         Path storage = folder.resolve(Ids.next());
-        backend.createVolume(kit, storage, size);
+        backend.createVolume(engineAssets, storage, size);
         return storage;
     }
 
     public MachineSpec spec(MachineSpec.Mount... mounts) {
         String id = Ids.next();
-        return new MachineSpec(id, folder.resolve(id), kit, image, 1, MEMORY, DISK, List.of(mounts));
+        return new MachineSpec(id, folder.resolve(id), engineAssets, image, 1, MEMORY, DISK, List.of(mounts));
     }
 
     public Running start(MachineSpec.Mount... mounts) {

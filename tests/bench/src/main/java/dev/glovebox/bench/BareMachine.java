@@ -29,7 +29,7 @@ final class BareMachine implements AutoCloseable {
     private static final int PROCESSES = 1024;
 
     private final Backend backend;
-    private final EngineAssets kit;
+    private final EngineAssets engineAssets;
     private final Asset image;
     private final Machine machine;
     private final Guest guest;
@@ -37,7 +37,7 @@ final class BareMachine implements AutoCloseable {
     BareMachine(Isolation level) {
         Assets assets = Assets.open(STORE);
         backend = Backends.open(BenchHost.SCRATCH.resolve("templates")).of(level);
-        kit = assets.kit(level, Progress.NONE);
+        engineAssets = assets.engineAssets(level, Progress.NONE);
         image = assets.builtInImage("base", Progress.NONE);
         machine = backend.start(newSpec(), Progress.NONE);
         var setup = new GuestSetup("bare", machine.platformSettings(), MEMORY, PROCESSES, false, List.of());
@@ -61,7 +61,7 @@ final class BareMachine implements AutoCloseable {
 
     private MachineSpec newSpec() {
         String id = Ids.next();
-        return new MachineSpec(id, BenchHost.SCRATCH.resolve(id), kit, image, 2, MEMORY, DISK, List.of());
+        return new MachineSpec(id, BenchHost.SCRATCH.resolve(id), engineAssets, image, 2, MEMORY, DISK, List.of());
     }
 
     @Override

@@ -69,7 +69,7 @@ final class Launcher {
                 PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
         Assets assets = Assets.open(home.resolve("store"));
         assets.builtInImage("base", Progress.NONE);
-        Levels.all().forEach(level -> assets.kit(level, Progress.NONE));
+        Levels.all().forEach(level -> assets.engineAssets(level, Progress.NONE));
 
         List<String> copies = new ArrayList<>();
         for (String entry : Splitter.on(':').omitEmptyStrings().split(classPath)) {

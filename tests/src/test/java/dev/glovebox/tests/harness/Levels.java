@@ -39,7 +39,7 @@ public final class Levels {
         Path folder = Path.of("target", "kvm-probe").toAbsolutePath();
         return Backends.open(folder.resolve("cache"))
                 .of(Isolation.MICROVM)
-                .probe(Assets.open(folder.resolve("store")).kit(Isolation.MICROVM, Progress.NONE))
+                .probe(Assets.open(folder.resolve("store")).engineAssets(Isolation.MICROVM, Progress.NONE))
                 .usable();
     }
 }

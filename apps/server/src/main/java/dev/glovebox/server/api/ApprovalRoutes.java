@@ -54,7 +54,7 @@ record ApprovalRoutes(Approvals approvals, Keys keys, Sandboxes sandboxes) {
                                 call.path("id"),
                                 Objects.requireNonNullElse(
                                         call.body(Rights.Yes.class).scope(), Approval.Scope.ONCE)));
-        routes.post("/approvals/{id}/deny", Access.APPROVER, "Deny a request, or take back a yes")
+        routes.post("/approvals/{id}/deny", Access.APPROVER, "Deny a request, or withdraw its approval")
                 .returns(Approval.class, call -> approvals.deny(call.caller(), call.path("id")));
         routes.get("/sandboxes/{id}/approvals", Access.AGENT, "List a sandbox's approvals that wait")
                 .returnsList(

@@ -56,7 +56,7 @@ public final class Assets {
     }
 
     /** A level's engine assets, fetched if need be. Nothing is fetched for a level that has an {@link #obstacle}. */
-    public EngineAssets kit(Isolation level, Progress progress) {
+    public EngineAssets engineAssets(Isolation level, Progress progress) {
         obstacle(level).ifPresent(reason -> {
             throw new GloveboxException(ErrorCode.ISOLATION_UNAVAILABLE, reason);
         });

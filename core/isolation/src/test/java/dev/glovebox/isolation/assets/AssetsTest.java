@@ -49,14 +49,14 @@ class AssetsTest {
 
     @Test
     void aSecondHomeNeedsNoBuildAndOutlivesTheCache() {
-        EngineAssets first = assets.kit(Isolation.GVISOR, Progress.NONE);
+        EngineAssets first = assets.engineAssets(Isolation.GVISOR, Progress.NONE);
         Path second = folder.resolve("second");
         Progress noBuild = step -> fail("It began to build: " + step);
 
-        assertThat(Assets.open(second).kit(Isolation.GVISOR, noBuild).engine().hash())
+        assertThat(Assets.open(second).engineAssets(Isolation.GVISOR, noBuild).engine().hash())
                 .isEqualTo(first.engine().hash());
         Assets withoutCache = Assets.open(second, folder.resolve("empty"));
-        assertThat(withoutCache.kit(Isolation.GVISOR, noBuild).engine().path().resolve("usr/bin/runsc"))
+        assertThat(withoutCache.engineAssets(Isolation.GVISOR, noBuild).engine().path().resolve("usr/bin/runsc"))
                 .startsWith(second)
                 .isExecutable();
         assertThat(withoutCache.installedImage("base")).isEmpty();
@@ -94,7 +94,7 @@ class AssetsTest {
 
     @Test
     void aBrokenTarLeavesTheStoreAsItWas() throws IOException {
-        assets.kit(Isolation.GVISOR, Progress.NONE);
+        assets.engineAssets(Isolation.GVISOR, Progress.NONE);
         List<Path> before = everything();
         byte[] whole = tar("big", "x".repeat(100_000)).readAllBytes();
         InputStream failing = new InputStream() {
@@ -123,14 +123,14 @@ class AssetsTest {
 
     @Test
     void collectionKeepsWhatIsNamedAndTheCurrentKit() throws IOException {
-        EngineAssets kit = assets.kit(Isolation.GVISOR, Progress.NONE);
+        EngineAssets engineAssets = assets.engineAssets(Isolation.GVISOR, Progress.NONE);
         Asset kept = imageOf(tar("a", "kept"));
         Asset dropped = imageOf(tar("a", "dropped"));
 
         assets.retain(Set.of(kept.hash()));
 
         assertThat(assets.find(dropped.hash())).isEmpty();
-        for (Asset asset : List.of(kept, kit.engine(), kit.agent())) {
+        for (Asset asset : List.of(kept, engineAssets.engine(), engineAssets.agent())) {
             assertThat(assets.find(asset.hash())).contains(asset);
         }
         assertThat(assets.find("../store")).isEmpty();
@@ -140,7 +140,7 @@ class AssetsTest {
     void aCacheThatCannotBeWrittenNamesTheWayOut() throws IOException {
         Path file = Files.createFile(folder.resolve("file"));
 
-        assertThatThrownBy(() -> Assets.open(folder.resolve("other"), file).kit(Isolation.GVISOR, Progress.NONE))
+        assertThatThrownBy(() -> Assets.open(folder.resolve("other"), file).engineAssets(Isolation.GVISOR, Progress.NONE))
                 .hasMessageContaining("GLOVEBOX_CACHE");
     }
 
@@ -158,7 +158,7 @@ class AssetsTest {
         List<String> command = new ArrayList<>(List.of("/usr/bin/dump.erofs"));
         Collections.addAll(command, options);
         command.add("/image");
-        return Jail.of(assets.kit(Isolation.GVISOR, Progress.NONE).engine().path())
+        return Jail.of(assets.engineAssets(Isolation.GVISOR, Progress.NONE).engine().path())
                 .readOnly(image.path(), "/image")
                 .run(command, Duration.ofMinutes(1));
     }

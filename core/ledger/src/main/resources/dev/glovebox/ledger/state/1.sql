@@ -15,7 +15,7 @@ CREATE TABLE secrets (
     updated_at INTEGER NOT NULL
 ) STRICT;
 
--- Those that are pending, or have a yes that is not spent. The audit trail has the rest.
+-- Those that are pending, or are approved and not yet used. The audit trail has the rest.
 CREATE TABLE approvals (
     id TEXT PRIMARY KEY,
     entry TEXT NOT NULL

@@ -69,7 +69,7 @@ public final class IsolationSelector {
     public Availability probe(Isolation level, Progress progress) {
         Availability availability;
         try {
-            EngineAssets engineAssets = assets.kit(level, progress);
+            EngineAssets engineAssets = assets.engineAssets(level, progress);
             availability = backends.of(level).probe(engineAssets);
             if (availability.usable()) {
                 working.put(level, engineAssets);

@@ -73,7 +73,7 @@ public final class Scheduler implements AutoCloseable {
             return true;
         } catch (RuntimeException e) {
             if (!(e instanceof GloveboxException known && known.code() == ErrorCode.SANDBOX_NOT_FOUND)) {
-                LOG.warn("Housekeeping failed, and will be tried again", e);
+                LOG.warn("A timed task failed, and will be tried again", e);
             }
             return false;
         }
