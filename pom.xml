@@ -362,7 +362,7 @@
               <doclint>all,-missing</doclint>
               <quiet>true</quiet>
               <detectOfflineLinks>false</detectOfflineLinks>
-              <excludePackageNames>dev.glovebox.client.wire</excludePackageNames>
+              <excludePackageNames>dev.glovebox.api.support:dev.glovebox.client.wire</excludePackageNames>
             </configuration>
             <executions>
               <execution>

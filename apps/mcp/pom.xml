@@ -27,10 +27,6 @@
       <artifactId>java-json-canonicalization</artifactId>
       <version>1.1</version>
     </dependency>
-    <dependency>
-      <groupId>org.apache.commons</groupId>
-      <artifactId>commons-compress</artifactId>
-    </dependency>
   </dependencies>
 
   <profiles>

@@ -1,9 +1,8 @@
 package dev.glovebox.mcp;
 
-import dev.glovebox.api.ErrorCode;
-import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.Role;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.ledger.Keys;
 import dev.glovebox.mcp.gateway.Gateway;
 import dev.glovebox.mcp.own.SandboxTools;
@@ -33,7 +32,7 @@ final class Endpoints implements Directory {
     @Override
     public Service find(Principal caller, @Nullable String server) {
         if ((caller.role() != Role.AGENT && caller.role() != Role.OPERATOR) || !keys.isLive(caller.id())) {
-            throw new GloveboxException(ErrorCode.FORBIDDEN, "This key may not call tools. Use an agent's key.");
+            throw Errors.forbidden("This key may not call tools. Use an agent's key.");
         }
         if (server == null) {
             Map<String, Service> servers = new LinkedHashMap<>();
@@ -45,8 +44,7 @@ final class Endpoints implements Directory {
             return own.serving(caller, tool -> allows(caller, server, tool));
         }
         return behindGateway(caller, server)
-                .orElseThrow(() -> new GloveboxException(
-                        ErrorCode.NOT_FOUND,
+                .orElseThrow(() -> Errors.notFound(
                         "This key has no MCP server '%s'. It must be added, accepted, and in the `mcp` list of the key's policy."
                                 .formatted(Messages.brief(server))));
     }

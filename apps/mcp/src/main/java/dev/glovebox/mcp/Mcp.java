@@ -1,10 +1,10 @@
 package dev.glovebox.mcp;
 
-import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.NewKey;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.Progress;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.ledger.Keys;
 import dev.glovebox.mcp.gateway.Gateway;
 import dev.glovebox.mcp.gateway.pool.BackgroundTasks;
@@ -59,9 +59,7 @@ public final class Mcp implements AutoCloseable {
         Policy rights = Policy.parse(policy);
         if (server != null && !server.equals(McpNames.OWN_SERVER)) {
             if (gateway.get(caller, server).pinned() == null) {
-                throw new GloveboxException(
-                        ErrorCode.CONFLICT,
-                        "The server '%s' waits for `glovebox mcp review %s`.".formatted(server, server));
+                throw Errors.conflict("The server '%s' waits for `glovebox mcp review %s`.".formatted(server, server));
             }
             if (!rights.allowsServer(server)) {
                 rights = rights.withMcp(Stream.concat(rights.mcp().stream(), Stream.of(new McpAccess(server, null)))

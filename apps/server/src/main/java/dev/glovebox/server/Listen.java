@@ -1,7 +1,7 @@
 package dev.glovebox.server;
 
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.client.wire.DaemonAddress;
-import dev.glovebox.server.http.Failures;
 import dev.glovebox.server.http.Pem;
 import dev.glovebox.server.http.WebServer;
 import java.io.IOException;
@@ -38,18 +38,18 @@ public final class Listen {
     public static Listen at(String hostAndPort, @Nullable Path certificates, @Nullable Path key) {
         Matcher parts = ADDRESS.matcher(hostAndPort.strip());
         if (!parts.matches() || Integer.parseInt(parts.group(2)) > 65535) {
-            throw Failures.invalid("'%s' is not HOST:PORT, such as 127.0.0.1:8080.", hostAndPort);
+            throw Errors.invalid("'%s' is not HOST:PORT, such as 127.0.0.1:8080.", hostAndPort);
         }
         String host = parts.group(1) == null || parts.group(1).isEmpty() ? "127.0.0.1" : parts.group(1);
         var address = new InetSocketAddress(host, Integer.parseInt(parts.group(2)));
         if (address.isUnresolved()) {
-            throw Failures.invalid("The host '%s' is not known.", host);
+            throw Errors.invalid("The host '%s' is not known.", host);
         } else if (certificates != null && key != null) {
             return new Listen(address, Pem.read(certificates, key));
         } else if (certificates != null || key != null) {
-            throw Failures.invalid("TLS needs both --tls-cert and --tls-key.");
+            throw Errors.invalid("TLS needs both --tls-cert and --tls-key.");
         } else if (!address.getAddress().isLoopbackAddress()) {
-            throw Failures.invalid("Off loopback the daemon needs TLS, or keys would travel in the clear. "
+            throw Errors.invalid("Off loopback the daemon needs TLS, or keys would travel in the clear. "
                     + "Add --tls-cert FILE and --tls-key FILE.");
         }
         return new Listen(address, null);
@@ -64,7 +64,7 @@ public final class Listen {
         try {
             chosen = bind(address, tls);
         } catch (BindException e) {
-            throw Failures.invalid(
+            throw Errors.invalid(
                     "Cannot listen on %s:%d: %s. Pick another address.",
                     address.getHostString(), address.getPort(), e.getMessage());
         }

@@ -1,7 +1,6 @@
 package dev.glovebox.channel;
 
-import dev.glovebox.api.ErrorCode;
-import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.support.Errors;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -64,8 +63,7 @@ final class AgentRequest implements AutoCloseable {
             for (AgentReply reply = next(); reply.tag != WireFormat.OK; reply = next()) {
                 size += reply.payload().length;
                 if (entries.size() == most || size > MOST_LISTED_BYTES) {
-                    throw new GloveboxException(
-                            ErrorCode.TOO_LARGE,
+                    throw Errors.tooLarge(
                             "%s has too many entries to list: the limit is %d. Run a command that picks those you need."
                                     .formatted(what, most));
                 }
@@ -99,7 +97,7 @@ final class AgentRequest implements AutoCloseable {
         }
         var reply = new AgentReply(tag, read(length));
         if (tag == WireFormat.ERROR) {
-            throw Errors.read(reply);
+            throw AgentErrors.read(reply);
         }
         return reply;
     }
@@ -114,8 +112,7 @@ final class AgentRequest implements AutoCloseable {
         for (int done = 0; done < length; ) {
             int count = stream.read(bytes, done, length - done);
             if (count < 0) {
-                throw new GloveboxException(
-                        ErrorCode.GUEST_FAILED,
+                throw Errors.guestFailed(
                         "The sandbox's answer was cut short: something in it killed the work. Try again.");
             }
             done += count;

@@ -2,8 +2,7 @@ package dev.glovebox.channel;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glovebox.api.Durations;
-import dev.glovebox.api.ErrorCode;
-import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.support.Errors;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.concurrent.locks.Condition;
@@ -68,8 +67,7 @@ final class ByteStream {
             while (inbox.size() == 0 && !agentEnded) {
                 requireUsable();
                 if (agentClosed) {
-                    throw new GloveboxException(
-                            ErrorCode.GUEST_FAILED, "The sandbox dropped the stream before its end. Try again.");
+                    throw Errors.guestFailed("The sandbox dropped the stream before its end. Try again.");
                 }
                 await(changed);
             }
@@ -193,7 +191,7 @@ final class ByteStream {
     private void requireUsable() {
         link.requireOpen();
         if (closed) {
-            throw new GloveboxException(ErrorCode.CONFLICT, "The stream was closed. Open a new one to go on.");
+            throw Errors.conflict("The stream was closed. Open a new one to go on.");
         }
     }
 
@@ -206,13 +204,11 @@ final class ByteStream {
             } else if (deadline - System.nanoTime() > 0) {
                 condition.awaitNanos(deadline - System.nanoTime());
             } else {
-                throw new GloveboxException(
-                        ErrorCode.TIMED_OUT,
-                        "The sandbox did not answer within %s. If it stays so, roll it back or remove it."
-                                .formatted(Durations.format(time)));
+                throw Errors.timedOut("The sandbox did not answer within %s. If it stays so, roll it back or remove it."
+                        .formatted(Durations.format(time)));
             }
         } catch (InterruptedException e) {
-            throw Errors.interrupted(e);
+            throw AgentErrors.interrupted(e);
         }
     }
 }

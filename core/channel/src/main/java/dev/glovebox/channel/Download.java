@@ -1,6 +1,6 @@
 package dev.glovebox.channel;
 
-import dev.glovebox.api.io.BlockInput;
+import dev.glovebox.api.support.BlockInput;
 import java.io.InputStream;
 import org.jspecify.annotations.Nullable;
 

@@ -4,7 +4,6 @@ import dev.glovebox.api.Command;
 import dev.glovebox.api.CommandEvent;
 import dev.glovebox.api.CommandSpec;
 import dev.glovebox.api.Duplex;
-import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.Exit;
 import dev.glovebox.api.FileWatch;
 import dev.glovebox.api.GloveboxException;
@@ -12,6 +11,7 @@ import dev.glovebox.api.GuestFiles;
 import dev.glovebox.api.ProcessInfo;
 import dev.glovebox.api.Replay;
 import dev.glovebox.api.TerminalSize;
+import dev.glovebox.api.support.Errors;
 import java.security.SecureRandom;
 import java.time.Clock;
 import java.time.Duration;
@@ -78,7 +78,7 @@ public final class Guest {
         var preparing = new AtomicBoolean(true);
         var _ = guest.failed().thenAccept(failure -> {
             if (preparing.get()) {
-                guest.close(new GloveboxException(ErrorCode.GUEST_FAILED, failure.message()));
+                guest.close(Errors.guestFailed(failure.message()));
             }
         });
         try {
@@ -120,7 +120,7 @@ public final class Guest {
         try {
             work.accept(this);
         } finally {
-            close(new GloveboxException(ErrorCode.CONFLICT, "The session is over."));
+            close(Errors.conflict("The session is over."));
         }
     }
 
@@ -174,8 +174,7 @@ public final class Guest {
     /** Signals a command and all that it started, also after its first process has ended. */
     public void signal(int pid, int number) {
         if (number < 1 || number > 64) {
-            throw new GloveboxException(
-                    ErrorCode.INVALID_ARGUMENT, "%d is not a signal. Use 1 to 64, such as 15 or 9.".formatted(number));
+            throw Errors.invalid("%d is not a signal. Use 1 to 64, such as 15 or 9.", number);
         }
         ask(new Message(WireFormat.SIGNAL).u32(pid).u8(number)).answer(WireFormat.OK);
     }
@@ -211,8 +210,7 @@ public final class Guest {
     /** Connects to a TCP port on the guest's loopback. */
     public Duplex connect(int port) {
         if (port < 1 || port > 65_535) {
-            throw new GloveboxException(
-                    ErrorCode.INVALID_ARGUMENT, "%d is not a port. Use 1 to 65535.".formatted(port));
+            throw Errors.invalid("%d is not a port. Use 1 to 65535.", port);
         }
         AgentRequest exchange = ask(new Message(WireFormat.CONNECT).u32(port));
         exchange.accepted();
@@ -282,10 +280,9 @@ public final class Guest {
 
     private static String variable(Map.Entry<String, String> variable) {
         if (variable.getKey().isEmpty() || variable.getKey().contains("=")) {
-            throw new GloveboxException(
-                    ErrorCode.INVALID_ARGUMENT,
-                    "'%s' is not a variable's name. Give one that is not empty and has no '='."
-                            .formatted(Errors.shown(variable.getKey())));
+            throw Errors.invalid(
+                    "'%s' is not a variable's name. Give one that is not empty and has no '='.",
+                    AgentErrors.shown(variable.getKey()));
         }
         return variable.getKey() + "=" + variable.getValue();
     }

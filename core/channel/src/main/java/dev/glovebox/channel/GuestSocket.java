@@ -2,7 +2,7 @@ package dev.glovebox.channel;
 
 import dev.glovebox.api.Duplex;
 import dev.glovebox.api.GloveboxException;
-import dev.glovebox.api.io.BlockInput;
+import dev.glovebox.api.support.BlockInput;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;

@@ -3,8 +3,8 @@ package dev.glovebox.channel;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glovebox.api.Duplex;
 import dev.glovebox.api.Durations;
-import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.support.Errors;
 import java.io.BufferedInputStream;
 import java.io.DataInputStream;
 import java.io.IOException;
@@ -114,7 +114,7 @@ final class Link {
             throw silent;
         } catch (InterruptedException e) {
             fail(next, Guest.Failure.Kind.CUT, cut());
-            throw Errors.interrupted(e);
+            throw AgentErrors.interrupted(e);
         }
     }
 
@@ -302,8 +302,7 @@ final class Link {
     }
 
     private static GloveboxException cut() {
-        return new GloveboxException(
-                ErrorCode.GUEST_FAILED, "The link to the sandbox's agent was cut. Inspect the sandbox for the cause.");
+        return Errors.guestFailed("The link to the sandbox's agent was cut. Inspect the sandbox for the cause.");
     }
 
     /** Each waiter gets an exception of its own, with its own stack. */

@@ -1,8 +1,7 @@
 package dev.glovebox.channel;
 
-import dev.glovebox.api.ErrorCode;
-import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Sizes;
+import dev.glovebox.api.support.Errors;
 import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
@@ -40,10 +39,9 @@ final class Message {
     Message text(@Nullable String value) {
         if (value != null) {
             if (value.indexOf(0) >= 0) {
-                throw new GloveboxException(
-                        ErrorCode.INVALID_ARGUMENT,
-                        "'%s' holds a NUL, which no argument, variable or path can. Take it out."
-                                .formatted(Errors.shown(value)));
+                throw Errors.invalid(
+                        "'%s' holds a NUL, which no argument, variable or path can. Take it out.",
+                        AgentErrors.shown(value));
             }
             bytes.writeBytes(value.getBytes(StandardCharsets.UTF_8));
         }
@@ -67,10 +65,8 @@ final class Message {
 
     byte[] toBytes() {
         if (bytes.size() > WireFormat.MAX_REQUEST) {
-            throw new GloveboxException(
-                    ErrorCode.TOO_LARGE,
-                    "The request is larger than %s. Pass large input on stdin or in a file."
-                            .formatted(Sizes.format(WireFormat.MAX_REQUEST)));
+            throw Errors.tooLarge("The request is larger than %s. Pass large input on stdin or in a file."
+                    .formatted(Sizes.format(WireFormat.MAX_REQUEST)));
         }
         return ByteBuffer.wrap(bytes.toByteArray())
                 .putInt(1, bytes.size() - HEADER)

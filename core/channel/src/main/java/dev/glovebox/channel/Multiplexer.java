@@ -1,8 +1,7 @@
 package dev.glovebox.channel;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
-import dev.glovebox.api.ErrorCode;
-import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.support.Errors;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.HashMap;
@@ -43,8 +42,7 @@ final class Multiplexer implements Link.Receiver {
         try {
             link.requireOpen();
             if (!requests.tryAcquire()) {
-                throw new GloveboxException(
-                        ErrorCode.QUOTA_EXCEEDED,
+                throw Errors.overQuota(
                         "The sandbox has %d commands, transfers and connections open. Close some, and try again."
                                 .formatted(MOST_REQUESTS));
             }

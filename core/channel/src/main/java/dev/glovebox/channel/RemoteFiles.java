@@ -42,7 +42,7 @@ final class RemoteFiles implements GuestFiles {
     @Override
     public List<FileInfo> list(String path) {
         List<FileInfo> entries =
-                ask(WireFormat.LIST, path).entries(MOST_LISTED, "'" + Errors.shown(path) + "'", Entry::readInfo);
+                ask(WireFormat.LIST, path).entries(MOST_LISTED, "'" + AgentErrors.shown(path) + "'", Entry::readInfo);
         entries.sort(Comparator.comparing(FileInfo::path));
         return entries;
     }
@@ -67,7 +67,8 @@ final class RemoteFiles implements GuestFiles {
         } catch (IOException e) {
             throw new GloveboxException(
                     ErrorCode.INVALID_ARGUMENT,
-                    "The content for '%s' broke off: %s. Send it again.".formatted(Errors.shown(path), e.getMessage()),
+                    "The content for '%s' broke off: %s. Send it again."
+                            .formatted(AgentErrors.shown(path), e.getMessage()),
                     e);
         }
     }

@@ -4,7 +4,8 @@ import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.FileInfo;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Sizes;
-import dev.glovebox.api.io.BlockInput;
+import dev.glovebox.api.support.BlockInput;
+import dev.glovebox.api.support.Errors;
 import java.io.BufferedInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -44,7 +45,7 @@ final class TarUpload {
             throw new GloveboxException(
                     ErrorCode.INVALID_ARGUMENT,
                     "The archive cannot be read: %s. Send a whole tar that is not compressed."
-                            .formatted(Errors.shown(String.valueOf(e.getMessage()))),
+                            .formatted(AgentErrors.shown(String.valueOf(e.getMessage()))),
                     e);
         }
         upload.finish();
@@ -80,9 +81,8 @@ final class TarUpload {
     }
 
     private static GloveboxException refused(String name, String why) {
-        return new GloveboxException(
-                ErrorCode.INVALID_ARGUMENT,
-                "The archive's entry '%s' %s. Pack it again without that entry.".formatted(Errors.shown(name), why));
+        return Errors.invalid(
+                "The archive's entry '%s' %s. Pack it again without that entry.", AgentErrors.shown(name), why);
     }
 
     private static final class Metered extends BlockInput {

@@ -8,6 +8,7 @@ import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.SafeText;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.ledger.storage.Database;
 import dev.glovebox.ledger.storage.PrivateFiles;
 import java.io.IOException;
@@ -130,10 +131,8 @@ public final class Approvals {
         ApprovalEntry entry = live.get(id);
         Approval approval = entry == null ? ended.get(id) : entry.approval();
         if (approval == null) {
-            throw new GloveboxException(
-                    ErrorCode.NOT_FOUND,
-                    "There is no approval '%s'. See those that wait with 'glovebox approvals'."
-                            .formatted(SafeText.line(id)));
+            throw Errors.notFound("There is no approval '%s'. See those that wait with 'glovebox approvals'."
+                    .formatted(SafeText.line(id)));
         }
         return approval;
     }
@@ -251,8 +250,7 @@ public final class Approvals {
                                 .size()
                         >= MOST_PER_KEY
                 || pendingWhere(_ -> true).size() >= MOST) {
-            throw new GloveboxException(
-                    ErrorCode.QUOTA_EXCEEDED,
+            throw Errors.overQuota(
                     "Too many requests wait for approval: the limit is %d for a sandbox, %d for a key and %d in all. Wait for those decisions."
                             .formatted(MOST_PER_HOLDER, MOST_PER_KEY, MOST));
         }
@@ -270,7 +268,7 @@ public final class Approvals {
             String outcome = by == null
                     ? "has expired"
                     : "was already %s by %s".formatted(approval.state() == State.DENIED ? "denied" : "approved", by);
-            throw new GloveboxException(ErrorCode.CONFLICT, "The approval %s %s.".formatted(id, outcome));
+            throw Errors.conflict("The approval %s %s.".formatted(id, outcome));
         }
         return Objects.requireNonNull(live.get(id));
     }

@@ -10,6 +10,7 @@ import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.Role;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.ledger.storage.Database;
 import dev.glovebox.ledger.storage.GroupCommit;
 import java.nio.file.Path;
@@ -81,8 +82,7 @@ public final class AuditTrail {
                     .decision(Decision.DENY)
                     .subject("Actions are refused until their rate drops"));
         }
-        throw new GloveboxException(
-                ErrorCode.QUOTA_EXCEEDED,
+        throw Errors.overQuota(
                 "This sandbox acts faster than the audit trail may record it. Wait ten seconds, and slow down.");
     }
 
@@ -193,8 +193,7 @@ public final class AuditTrail {
 
     static void requireReader(Principal caller) {
         if (caller.role() != Role.APPROVER && caller.role() != Role.OPERATOR) {
-            throw new GloveboxException(
-                    ErrorCode.FORBIDDEN,
+            throw Errors.forbidden(
                     "Only the operator or an approver may read the audit trail, or read and decide approvals.");
         }
     }

@@ -3,9 +3,9 @@ package dev.glovebox.ledger;
 import com.google.common.hash.Hashing;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glovebox.api.ErrorCode;
-import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.Role;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.ledger.storage.Database;
 import dev.glovebox.ledger.storage.Digests;
 import dev.glovebox.ledger.storage.PrivateFiles;
@@ -54,8 +54,7 @@ public final class ConsoleSessions {
         Instant now = clock.instant();
         links.values().removeIf(link -> !now.isBefore(link.end()));
         if (links.values().stream().filter(link -> link.maker().equals(caller)).count() >= MOST_LINKS_EACH) {
-            throw new GloveboxException(
-                    ErrorCode.QUOTA_EXCEEDED,
+            throw Errors.overQuota(
                     "This key has %d unused links. Use one, or wait five minutes.".formatted(MOST_LINKS_EACH));
         }
         String code = randomText();
@@ -70,8 +69,7 @@ public final class ConsoleSessions {
         if (link == null
                 || !now.isBefore(link.end())
                 || !keys.isLive(link.maker().id())) {
-            throw new GloveboxException(
-                    ErrorCode.UNAUTHENTICATED,
+            throw Errors.unauthenticated(
                     "This link has been used, or has expired. Run 'glovebox console' for a new one.");
         }
         Principal maker = link.maker();
@@ -100,8 +98,8 @@ public final class ConsoleSessions {
                                 new Principal(row.getString(1), row.getString(2), Role.valueOf(row.getString(3))))
                         .findOne())
                 .filter(principal -> keys.isLive(principal.id()))
-                .orElseThrow(() -> new GloveboxException(
-                        ErrorCode.UNAUTHENTICATED, "This session has ended. Run 'glovebox console' for a new link."));
+                .orElseThrow(
+                        () -> Errors.unauthenticated("This session has ended. Run 'glovebox console' for a new link."));
     }
 
     /** Signs out. */

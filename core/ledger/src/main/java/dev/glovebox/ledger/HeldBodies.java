@@ -1,9 +1,8 @@
 package dev.glovebox.ledger;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
-import dev.glovebox.api.ErrorCode;
-import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Sizes;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.ledger.storage.PrivateFiles;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -46,8 +45,7 @@ final class HeldBodies {
 
     synchronized void reserve(String holder, long bytes) {
         if (used.getOrDefault(holder, 0L) + bytes > MOST_PER_HOLDER || total + bytes > MOST) {
-            throw new GloveboxException(
-                    ErrorCode.QUOTA_EXCEEDED,
+            throw Errors.overQuota(
                     "Too much data waits for approval: the limit is %s for a sandbox. Wait for those decisions."
                             .formatted(Sizes.format(MOST_PER_HOLDER)));
         }

@@ -3,10 +3,10 @@ package dev.glovebox.ledger;
 import com.google.common.hash.Hasher;
 import com.google.common.hash.Hashing;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
-import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Ids;
 import dev.glovebox.api.Sizes;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.ledger.storage.PrivateFiles;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -66,8 +66,7 @@ public final class HeldBody extends OutputStream {
             throw new IllegalStateException("The body has ended");
         }
         if (size + length > HeldBodies.LARGEST) {
-            throw new GloveboxException(
-                    ErrorCode.TOO_LARGE,
+            throw Errors.tooLarge(
                     "A body that waits for approval may have %s. Send less at once, or ask for a rule that allows it."
                             .formatted(Sizes.format(HeldBodies.LARGEST)));
         }

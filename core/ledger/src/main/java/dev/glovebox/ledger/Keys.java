@@ -11,6 +11,7 @@ import dev.glovebox.api.NewKey;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.Role;
 import dev.glovebox.api.SafeText;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.ledger.storage.Database;
 import dev.glovebox.ledger.storage.PrivateFiles;
 import dev.glovebox.policy.Policy;
@@ -79,8 +80,7 @@ public final class Keys {
         }
         Key key = byHash.get(hash);
         if (key == null || isExpired(key)) {
-            throw new GloveboxException(
-                    ErrorCode.UNAUTHENTICATED,
+            throw Errors.unauthenticated(
                     (key == null ? "This key is not known here, or was removed." : "This key has expired.")
                             + " The operator makes one with 'glovebox key create'.");
         }
@@ -105,7 +105,7 @@ public final class Keys {
     /** For a stream that may outlast the credential that opened it. */
     public void requireLive(Principal caller) {
         if (!isLive(caller.id())) {
-            throw new GloveboxException(ErrorCode.UNAUTHENTICATED, "This key has expired, or was removed.");
+            throw Errors.unauthenticated("This key has expired, or was removed.");
         }
     }
 
@@ -218,7 +218,7 @@ public final class Keys {
             problem = "A key expires after more than zero, and ten years at most.";
         }
         if (problem != null) {
-            throw new GloveboxException(ErrorCode.INVALID_ARGUMENT, problem);
+            throw Errors.invalid(problem);
         }
     }
 
@@ -279,8 +279,7 @@ public final class Keys {
     }
 
     private static GloveboxException notFound(String idOrName) {
-        return new GloveboxException(
-                ErrorCode.NOT_FOUND, "There is no key '%s'. See 'glovebox key ls'.".formatted(SafeText.line(idOrName)));
+        return Errors.notFound("There is no key '%s'. See 'glovebox key ls'.".formatted(SafeText.line(idOrName)));
     }
 
     /** Some versions of E2B's SDK accept only this shape. */

@@ -1,8 +1,7 @@
 package dev.glovebox.ledger;
 
-import dev.glovebox.api.ErrorCode;
-import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Principal;
+import dev.glovebox.api.support.Errors;
 import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
@@ -39,8 +38,7 @@ public final class Retention {
     /** Removes what is older now, and every hour from now on. Null keeps all. If removing fails, the setting stays. */
     public void set(Principal caller, @Nullable Duration keep) {
         if (keep != null && keep.compareTo(SHORTEST) < 0) {
-            throw new GloveboxException(
-                    ErrorCode.INVALID_ARGUMENT, "The shortest retention is a day. Write a time such as 90d.");
+            throw Errors.invalid("The shortest retention is a day. Write a time such as 90d.");
         }
         settings.set(caller, setting(), keep == null ? null : keep.toString());
         removeOld();

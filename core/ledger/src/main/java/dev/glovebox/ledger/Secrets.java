@@ -1,10 +1,9 @@
 package dev.glovebox.ledger;
 
-import dev.glovebox.api.ErrorCode;
-import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.api.SecretInfo;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.ledger.storage.Database;
 import dev.glovebox.ledger.storage.SecretCipher;
 import dev.glovebox.policy.SecretBinding;
@@ -33,15 +32,13 @@ public final class Secrets {
         caller.requireOperator("set a secret");
         if (!SecretBinding.NAME.matcher(name).matches()) {
             // The text is left out, since it may hold the value.
-            throw new GloveboxException(
-                    ErrorCode.INVALID_ARGUMENT,
+            throw Errors.invalid(
                     "A secret's name is that of a variable, such as API_KEY. Its value goes on standard input.");
         }
         String bare = value.replaceFirst("^\uFEFF", "").strip();
         if (bare.isEmpty() || bare.length() > LONGEST || bare.chars().anyMatch(Character::isISOControl)) {
-            throw new GloveboxException(
-                    ErrorCode.INVALID_ARGUMENT,
-                    "A secret goes into an HTTP header, so it is one line of 1 to %d characters.".formatted(LONGEST));
+            throw Errors.invalid(
+                    "A secret goes into an HTTP header, so it is one line of 1 to %d characters.", LONGEST);
         }
         audit.append(AuditEvent.of("secret.set").key(caller.name()).subject(name));
         database.update(handle -> handle.execute(
@@ -65,9 +62,7 @@ public final class Secrets {
     public void remove(Principal caller, String name) {
         caller.requireOperator("remove a secret");
         if (!has(name)) {
-            throw new GloveboxException(
-                    ErrorCode.NOT_FOUND,
-                    "There is no secret '%s'. See 'glovebox secret ls'.".formatted(SafeText.line(name)));
+            throw Errors.notFound("There is no secret '%s'. See 'glovebox secret ls'.".formatted(SafeText.line(name)));
         }
         audit.append(AuditEvent.of("secret.remove").key(caller.name()).subject(name));
         database.update(handle -> handle.execute("DELETE FROM secrets WHERE name = ?", name));

@@ -1,7 +1,7 @@
 package dev.glovebox.policy;
 
 import dev.glovebox.api.Decision;
-import dev.glovebox.policy.error.InputErrors;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.policy.request.HostName;
 import dev.glovebox.policy.request.Request;
 import dev.glovebox.policy.yaml.YamlWriter;
@@ -26,7 +26,7 @@ public record GitRule(
     static GitRule parse(String url, Decision push, List<String> branches) {
         if (!url.strip().matches("(?i)https?://[^@/?#]+/[^?#]*[^/?#]/*")) {
             // The text is left out, since it may hold a password.
-            throw InputErrors.invalid(
+            throw Errors.invalid(
                     "'git' takes an http or https URL such as https://git.example.com/acme/app.git, with no user"
                             + " name or password. SSH cannot be inspected.");
         }

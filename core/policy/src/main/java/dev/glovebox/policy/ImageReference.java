@@ -2,7 +2,7 @@ package dev.glovebox.policy;
 
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.SafeText;
-import dev.glovebox.policy.error.InputErrors;
+import dev.glovebox.api.support.Errors;
 import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -50,9 +50,9 @@ public record ImageReference(
     }
 
     private static GloveboxException invalid(String text, String cause) {
-        return InputErrors.invalid(
-                "'%s' is not the reference of an image: %s. Write it like registry.example.com/team/app:1.2."
-                        .formatted(SafeText.line(text), cause));
+        return Errors.invalid(
+                "'%s' is not the reference of an image: %s. Write it like registry.example.com/team/app:1.2.",
+                SafeText.line(text), cause);
     }
 
     /** What to ask the registry for: the digest, else the tag, else {@code latest}. */

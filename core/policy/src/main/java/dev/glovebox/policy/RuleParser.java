@@ -2,6 +2,7 @@ package dev.glovebox.policy;
 
 import dev.glovebox.api.Decision;
 import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.policy.error.InputErrors;
 import dev.glovebox.policy.yaml.Yaml;
 import java.net.URI;
@@ -174,8 +175,9 @@ public final class RuleParser {
         } catch (URISyntaxException _) {
             // Refused below, like any other text that is not an upstream.
         }
-        throw InputErrors.invalid("'upstream' is a scheme, host and port, such as %s, with no path or password."
-                .formatted(tunnel ? "tcp://127.0.0.1:5432" : "http://127.0.0.1:11434"));
+        throw Errors.invalid(
+                "'upstream' is a scheme, host and port, such as %s, with no path or password.",
+                tunnel ? "tcp://127.0.0.1:5432" : "http://127.0.0.1:11434");
     }
 
     private static String method(String text) {

@@ -1,8 +1,6 @@
 package dev.glovebox.policy;
 
-import dev.glovebox.api.ErrorCode;
-import dev.glovebox.api.GloveboxException;
-import dev.glovebox.policy.error.InputErrors;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.policy.request.HostName;
 import dev.glovebox.policy.request.PathDecoding;
 import dev.glovebox.policy.request.Request;
@@ -66,10 +64,8 @@ public record RuleTemplate(Rule unbound, @Nullable String hostFromArg) {
         }
         HostName named = hostIn(argument(arguments, hostFromArg));
         if (!host.host().matches(named)) {
-            throw new GloveboxException(
-                    ErrorCode.FORBIDDEN,
-                    "The argument '%s' names %s, and this tool may reach only %s."
-                            .formatted(hostFromArg, named, host.host()));
+            throw Errors.forbidden("The argument '%s' names %s, and this tool may reach only %s."
+                    .formatted(hostFromArg, named, host.host()));
         }
         return host.with(HostPattern.of(named), paths);
     }
@@ -131,7 +127,7 @@ public record RuleTemplate(Rule unbound, @Nullable String hostFromArg) {
             escaped.append(RequestTarget.escape(octet & 0xff));
         }
         if (escaped.toString().matches("\\.{0,2}")) {
-            throw InputErrors.invalid("The argument '%s' cannot be empty, '.' or '..'.".formatted(name));
+            throw Errors.invalid("The argument '%s' cannot be empty, '.' or '..'.", name);
         }
         return escaped.toString();
     }
@@ -139,7 +135,7 @@ public record RuleTemplate(Rule unbound, @Nullable String hostFromArg) {
     private static String argument(Map<String, String> arguments, String name) {
         String value = arguments.get(name);
         if (value == null) {
-            throw InputErrors.invalid("This tool's grant needs the argument '%s'.".formatted(name));
+            throw Errors.invalid("This tool's grant needs the argument '%s'.", name);
         }
         return value;
     }

@@ -1,5 +1,6 @@
 package dev.glovebox.policy;
 
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.policy.error.InputErrors;
 import dev.glovebox.policy.error.TypoAdvice;
 import dev.glovebox.policy.yaml.YamlWriter;
@@ -19,9 +20,9 @@ final class Shorthands {
         Matcher parts = HOST.matcher(text);
         int port = parts.matches() && parts.group(2) != null ? Integer.parseInt(parts.group(2)) : 443;
         if (!parts.matches() || port < 1 || port > 65535) {
-            throw InputErrors.invalid(
-                    "--allow takes a host such as docs.example.com or docs.example.com:8443, not '%s'. Paths need a policy file."
-                            .formatted(InputErrors.shown(text)));
+            throw Errors.invalid(
+                    "--allow takes a host such as docs.example.com or docs.example.com:8443, not '%s'. Paths need a policy file.",
+                    InputErrors.shown(text));
         }
         return HostRule.of(HostPattern.parse(parts.group(1)), port, List.of(), List.of());
     }

@@ -4,6 +4,7 @@ import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Progress;
 import dev.glovebox.api.SafeText;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.client.wire.Json;
 import dev.glovebox.client.wire.Wire;
 import java.io.IOException;
@@ -195,7 +196,7 @@ final class ApiRequest {
     private void write(DefaultBHttpClientConnection connection) throws IOException, HttpException {
         String key = otherKey != null ? otherKey : endpoint.key();
         if (!SafeText.line(key).equals(key)) {
-            throw new GloveboxException(ErrorCode.UNAUTHENTICATED, "The key holds characters that no key has.");
+            throw Errors.unauthenticated("The key holds characters that no key has.");
         }
         var request = new BasicClassicHttpRequest(method, (String) null);
         request.setPath(target.toString());

@@ -2,9 +2,8 @@ package dev.glovebox.client;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.Exit;
-import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.support.Errors;
 import java.io.ByteArrayOutputStream;
 import java.io.OutputStream;
 
@@ -58,7 +57,7 @@ public final class CommandResult {
 
         Collector(int limit) {
             if (limit < 0) {
-                throw new GloveboxException(ErrorCode.INVALID_ARGUMENT, "The output limit must not be negative.");
+                throw Errors.invalid("The output limit must not be negative.");
             }
             this.limit = limit;
         }

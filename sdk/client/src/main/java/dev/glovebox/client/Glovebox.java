@@ -1,7 +1,7 @@
 package dev.glovebox.client;
 
-import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.client.wire.Home;
 import java.nio.file.Path;
 import java.util.Map;
@@ -155,8 +155,7 @@ public final class Glovebox implements AutoCloseable {
                 return new Glovebox(new Http(new LocalEndpoint(folder, credential, whenStopped)), isolation);
             }
             if (credential == null) {
-                throw new GloveboxException(
-                        ErrorCode.UNAUTHENTICATED,
+                throw Errors.unauthenticated(
                         "A daemon at a URL needs a key. Set GLOVEBOX_API_KEY; `glovebox key create` makes one.");
             }
             String named = variable("GLOVEBOX_CA_FILE");

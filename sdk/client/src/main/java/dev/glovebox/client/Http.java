@@ -6,6 +6,7 @@ import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.SafeText;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.client.wire.Wire;
 import java.io.IOException;
 import java.net.Socket;
@@ -75,8 +76,7 @@ final class Http implements AutoCloseable {
                     || name.equals(".")
                     || name.equals("..")
                     || !SafeText.line(name).equals(name)) {
-                throw new GloveboxException(
-                        ErrorCode.INVALID_ARGUMENT, "'%s' is not an id or a name.".formatted(SafeText.line(name)));
+                throw Errors.invalid("'%s' is not an id or a name.", SafeText.line(name));
             }
             int gap = path.indexOf("{}", done);
             target.append(path, done, gap).append(encode(name));

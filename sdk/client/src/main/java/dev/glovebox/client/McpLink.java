@@ -2,10 +2,9 @@ package dev.glovebox.client;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.glovebox.api.ErrorCode;
-import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Ids;
 import dev.glovebox.api.Isolation;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.client.wire.Json;
 import dev.glovebox.client.wire.Wire;
 import java.io.BufferedReader;
@@ -130,9 +129,7 @@ final class McpLink implements AutoCloseable {
     private static void refused(McpMessage refusal, McpMessage asked, Consumer<byte[]> client) {
         String reason = refusal.errorMessage();
         if (asked.isRequest() && !refusal.hasId()) {
-            throw reason == null
-                    ? Json.read(refusal.bytes, Wire.Failure.class).toException()
-                    : new GloveboxException(ErrorCode.INVALID_ARGUMENT, reason);
+            throw reason == null ? Json.read(refusal.bytes, Wire.Failure.class).toException() : Errors.invalid(reason);
         }
         if (reason != null && (asked.isRequest() || (asked.method() == null && !asked.hasId()))) {
             client.accept(refusal.bytes);

@@ -9,6 +9,7 @@ import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.Exit;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Language;
+import dev.glovebox.api.support.Errors;
 import java.time.Duration;
 import java.util.Locale;
 import java.util.Set;
@@ -121,7 +122,7 @@ public final class ModelTools {
 
     private static String given(String name, @Nullable String value) {
         if (value == null) {
-            throw new GloveboxException(ErrorCode.INVALID_ARGUMENT, "The argument '%s' is missing.".formatted(name));
+            throw Errors.invalid("The argument '%s' is missing.", name);
         }
         return value;
     }

@@ -4,6 +4,7 @@ import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.FileErrors;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.SafeText;
+import dev.glovebox.api.support.Errors;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.InetAddress;
@@ -44,10 +45,8 @@ final class RemoteEndpoint implements Endpoint {
         try {
             InetAddress address = InetAddress.getByName(url.getHost());
             if (tls == null && !address.isLoopbackAddress()) {
-                throw new GloveboxException(
-                        ErrorCode.INVALID_ARGUMENT,
-                        "%s would carry the key in the clear. Use https:// for a daemon on another machine."
-                                .formatted(url));
+                throw Errors.invalid(
+                        "%s would carry the key in the clear. Use https:// for a daemon on another machine.", url);
             }
             var socket = new Socket(java.net.Proxy.NO_PROXY);
             try {
@@ -113,10 +112,9 @@ final class RemoteEndpoint implements Endpoint {
         } catch (URISyntaxException e) {
             // Refused below, like any other text that is no daemon's URL.
         }
-        throw new GloveboxException(
-                ErrorCode.INVALID_ARGUMENT,
-                "'%s' is not a daemon's URL. Write one such as https://sandboxes.example.com:8443."
-                        .formatted(SafeText.line(text)));
+        throw Errors.invalid(
+                "'%s' is not a daemon's URL. Write one such as https://sandboxes.example.com:8443.",
+                SafeText.line(text));
     }
 
     private static SSLSocketFactory trusting(@Nullable Path ca) {

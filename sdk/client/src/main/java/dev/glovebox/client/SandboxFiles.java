@@ -2,13 +2,12 @@ package dev.glovebox.client;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.FileInfo;
 import dev.glovebox.api.FileWatch;
-import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.GuestFiles;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.api.Sizes;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.client.wire.Wire;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -48,10 +47,8 @@ public final class SandboxFiles implements GuestFiles {
         try (InputStream content = read(path)) {
             byte[] bytes = content.readNBytes(limit);
             if (content.read() >= 0) {
-                throw new GloveboxException(
-                        ErrorCode.TOO_LARGE,
-                        "'%s' is larger than %s. Read it as a stream."
-                                .formatted(SafeText.line(path), Sizes.format(limit)));
+                throw Errors.tooLarge("'%s' is larger than %s. Read it as a stream."
+                        .formatted(SafeText.line(path), Sizes.format(limit)));
             }
             return new String(bytes, UTF_8);
         } catch (IOException e) {

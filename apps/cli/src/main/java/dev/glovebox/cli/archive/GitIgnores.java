@@ -2,7 +2,7 @@ package dev.glovebox.cli.archive;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.glovebox.cli.terminal.Failure;
+import dev.glovebox.api.support.Errors;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -104,15 +104,15 @@ public final class GitIgnores implements TarPacker.Filter {
         try {
             git = builder.start();
         } catch (IOException e) {
-            throw Failure.invalid("--copy needs git, to learn what it ignores. Install git, or use `glovebox cp`.");
+            throw Errors.invalid("--copy needs git, to learn what it ignores. Install git, or use `glovebox cp`.");
         }
         git.getOutputStream().close();
         String output = new String(git.getInputStream().readAllBytes(), UTF_8);
         int code = git.onExit().join().exitValue();
         boolean nothingMatched = code == 1 && command.contains("check-ignore");
         if (code != 0 && !nothingMatched) {
-            throw Failure.invalid("git cannot tell what it ignores in %s. Repair that repository, or use `glovebox cp`."
-                    .formatted(folder));
+            throw Errors.invalid(
+                    "git cannot tell what it ignores in %s. Repair that repository, or use `glovebox cp`.", folder);
         }
         return output;
     }

@@ -3,12 +3,11 @@ package dev.glovebox.cli.archive;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 
-import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Ids;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.api.Sizes;
-import dev.glovebox.cli.terminal.Failure;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.cli.terminal.Output;
 import java.io.IOException;
 import java.io.InputStream;
@@ -103,8 +102,7 @@ public final class TarUnpacker {
         stream.left = LONGEST_HEADERS;
         TarArchiveEntry entry = tar.getNextEntry();
         if (entry != null && ++entries > mostEntries) {
-            throw new GloveboxException(
-                    ErrorCode.TOO_LARGE, "There are more than %d files. Copy fewer at a time.".formatted(mostEntries));
+            throw Errors.tooLarge("There are more than %d files. Copy fewer at a time.".formatted(mostEntries));
         }
         return entry;
     }
@@ -192,10 +190,8 @@ public final class TarUnpacker {
             for (int count = tar.read(chunk); count >= 0; count = tar.read(chunk)) {
                 bytes += count;
                 if (bytes > mostBytes) {
-                    throw new GloveboxException(
-                            ErrorCode.TOO_LARGE,
-                            "There is more than %s to unpack. Raise --max-size if that is expected."
-                                    .formatted(Sizes.format(mostBytes)));
+                    throw Errors.tooLarge("There is more than %s to unpack. Raise --max-size if that is expected."
+                            .formatted(Sizes.format(mostBytes)));
                 }
                 out.write(chunk, 0, count);
             }
@@ -210,7 +206,7 @@ public final class TarUnpacker {
     }
 
     private static GloveboxException refused(String why) {
-        return Failure.invalid("The copy was stopped, because " + SafeText.line(why) + ".");
+        return Errors.invalid("The copy was stopped, because " + SafeText.line(why) + ".");
     }
 
     /** Throws once more than {@code left} bytes have been read. */

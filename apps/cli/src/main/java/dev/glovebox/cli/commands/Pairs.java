@@ -1,6 +1,6 @@
 package dev.glovebox.cli.commands;
 
-import dev.glovebox.cli.terminal.Failure;
+import dev.glovebox.api.support.Errors;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -14,7 +14,7 @@ public final class Pairs {
         for (String pair : pairs) {
             int equals = pair.indexOf('=');
             if (equals < 1) {
-                throw Failure.invalid("%s: '%s' is not KEY=VALUE.".formatted(option, pair));
+                throw Errors.invalid("%s: '%s' is not KEY=VALUE.", option, pair);
             }
             map.put(pair.substring(0, equals), pair.substring(equals + 1));
         }

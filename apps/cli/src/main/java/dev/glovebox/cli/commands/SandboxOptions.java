@@ -3,9 +3,9 @@ package dev.glovebox.cli.commands;
 import dev.glovebox.api.OnExpiry;
 import dev.glovebox.api.SandboxSpec;
 import dev.glovebox.api.VolumeMount;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.cli.archive.GitIgnores;
 import dev.glovebox.cli.archive.TarPacker;
-import dev.glovebox.cli.terminal.Failure;
 import dev.glovebox.client.Sandbox;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -74,7 +74,7 @@ public final class SandboxOptions {
 
     public SandboxSpec.Builder spec() throws IOException {
         if (copy != null && !Files.isDirectory(copy)) {
-            throw Failure.invalid("--copy: %s is not a folder.".formatted(copy));
+            throw Errors.invalid("--copy: %s is not a folder.", copy);
         }
         SandboxSpec.Builder spec = machine.spec()
                 .policy(policy.text())
@@ -110,10 +110,10 @@ public final class SandboxOptions {
         List<String> parts = List.of(text.split(":", -1));
         String mode = parts.size() == 3 ? parts.get(2).toLowerCase(Locale.ROOT) : "rw";
         if (parts.size() < 2 || parts.size() > 3 || !(mode.equals("ro") || mode.equals("rw"))) {
-            throw Failure.invalid("--volume: '%s' is not NAME:PATH or NAME:PATH:ro.".formatted(text));
+            throw Errors.invalid("--volume: '%s' is not NAME:PATH or NAME:PATH:ro.", text);
         }
         if (parts.getFirst().contains("/") || parts.getFirst().startsWith(".")) {
-            throw Failure.invalid("--volume takes a volume's name, since no host folder is ever mounted. "
+            throw Errors.invalid("--volume takes a volume's name, since no host folder is ever mounted. "
                     + "Use --copy DIR, or `glovebox volume import`.");
         }
         return new VolumeMount(parts.get(0), parts.get(1), mode.equals("ro"));

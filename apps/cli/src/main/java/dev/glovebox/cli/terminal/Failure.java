@@ -1,6 +1,5 @@
 package dev.glovebox.cli.terminal;
 
-import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.FileErrors;
 import dev.glovebox.api.GloveboxException;
 import java.io.IOException;
@@ -18,10 +17,6 @@ public final class Failure {
     private static final int BROKEN_PIPE = 141;
 
     private Failure() {}
-
-    public static GloveboxException invalid(String message) {
-        return new GloveboxException(ErrorCode.INVALID_ARGUMENT, message);
-    }
 
     public static int report(Exception failure) {
         Throwable cause = failure instanceof UncheckedIOException wrapper ? wrapper.getCause() : failure;

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.glovebox.api.Progress;
 import dev.glovebox.api.SafeText;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.client.wire.Json;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
@@ -63,7 +64,7 @@ public final class Output {
     /** Throws if stdout is a terminal. Call it before printing a guest's raw bytes. */
     public static void refuseTerminal() {
         if (Tty.isOutput()) {
-            throw Failure.invalid("A tar stream is not for a terminal. Redirect it, or name a destination.");
+            throw Errors.invalid("A tar stream is not for a terminal. Redirect it, or name a destination.");
         }
     }
 

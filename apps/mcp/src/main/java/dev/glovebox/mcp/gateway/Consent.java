@@ -8,6 +8,7 @@ import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.api.VolumeMount;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.ledger.ApprovalRequest;
 import dev.glovebox.ledger.Approvals;
 import dev.glovebox.ledger.Ticket;
@@ -154,7 +155,7 @@ final class Consent {
     }
 
     private static GloveboxException refused(String message) {
-        return new GloveboxException(ErrorCode.FORBIDDEN, message);
+        return Errors.forbidden(message);
     }
 
     /** Nobody has decided yet. */

@@ -1,7 +1,6 @@
 package dev.glovebox.mcp.gateway;
 
 import com.google.common.collect.Lists;
-import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.ImageInfo;
 import dev.glovebox.api.McpServerInfo;
@@ -10,6 +9,7 @@ import dev.glovebox.api.Principal;
 import dev.glovebox.api.Progress;
 import dev.glovebox.api.VolumeInfo;
 import dev.glovebox.api.VolumeMount;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.ledger.AuditEvent;
 import dev.glovebox.ledger.AuditTrail;
 import dev.glovebox.mcp.gateway.catalog.Catalog;
@@ -133,8 +133,7 @@ public final class Gateway implements AutoCloseable {
         ServerRecord accepted = servers.repin(catalog.get(name).name(), record -> {
             Pin candidate = record.candidate();
             if (candidate == null || !candidate.digest().equals(digest)) {
-                throw new GloveboxException(
-                        ErrorCode.CONFLICT,
+                throw Errors.conflict(
                         "That is not what waits for review now. Run `glovebox mcp review %s` again.".formatted(name));
             }
             createVolumes(caller, Manifest.parse(candidate.manifest()));

@@ -5,6 +5,7 @@ import dev.glovebox.api.Decision;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Principal;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.ledger.AuditEvent;
 import dev.glovebox.mcp.gateway.catalog.Catalog;
 import dev.glovebox.mcp.gateway.catalog.Definitions;
@@ -151,8 +152,7 @@ final class PinnedServer {
 
     void requireUnchanged(String part) {
         if (isQuarantined(part)) {
-            throw new GloveboxException(
-                    ErrorCode.FORBIDDEN,
+            throw Errors.forbidden(
                     "The %s is quarantined: the server has changed its definition. The operator must run `glovebox mcp review %s`."
                             .formatted(Messages.brief(part), name()));
         }

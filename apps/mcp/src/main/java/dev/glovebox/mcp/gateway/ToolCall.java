@@ -1,8 +1,8 @@
 package dev.glovebox.mcp.gateway;
 
 import dev.glovebox.api.Decision;
-import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.ledger.AuditEvent;
 import dev.glovebox.mcp.gateway.catalog.Definitions;
 import dev.glovebox.mcp.gateway.catalog.PinnedTool;
@@ -60,7 +60,7 @@ final class ToolCall {
     private void authorize() {
         server.requireUnchanged(Definitions.TOOL + tool.name());
         if (!caller.allowed().test(tool.name())) {
-            throw new GloveboxException(ErrorCode.FORBIDDEN, "This key may no longer call the tool.");
+            throw Errors.forbidden("This key may no longer call the tool.");
         }
     }
 

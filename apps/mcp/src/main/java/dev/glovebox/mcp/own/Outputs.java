@@ -4,11 +4,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.cache.Cache;
 import com.google.common.cache.CacheBuilder;
-import dev.glovebox.api.ErrorCode;
-import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Ids;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.Sizes;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.mcp.protocol.Messages;
 import java.io.ByteArrayInputStream;
 import java.time.Duration;
@@ -50,8 +49,7 @@ final class Outputs {
     String read(Principal caller, String id, long offset) {
         byte[] bytes = kept.getIfPresent(new Key(caller.id(), id));
         if (bytes == null) {
-            throw new GloveboxException(
-                    ErrorCode.NOT_FOUND,
+            throw Errors.notFound(
                     "No output '%s' is kept. Run the command again with its output sent to a file, and read that."
                             .formatted(Messages.brief(id)));
         }

@@ -1,8 +1,8 @@
 package dev.glovebox.mcp.protocol;
 
-import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Principal;
+import dev.glovebox.api.support.Errors;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -39,9 +39,7 @@ final class OpenCalls {
         byKey.compute(request.caller().id(), (key, known) -> {
             Set<OpenCall> open = known == null ? ConcurrentHashMap.newKeySet() : known;
             if (open.size() >= MAX_PER_KEY) {
-                throw new GloveboxException(
-                        ErrorCode.QUOTA_EXCEEDED,
-                        "This key has %d requests open. Wait for some to end.".formatted(MAX_PER_KEY));
+                throw Errors.overQuota("This key has %d requests open. Wait for some to end.".formatted(MAX_PER_KEY));
             }
             open.add(call);
             return open;

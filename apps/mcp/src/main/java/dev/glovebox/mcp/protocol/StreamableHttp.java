@@ -4,11 +4,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.cache.Cache;
 import com.google.common.cache.CacheBuilder;
-import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Isolation;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.Sizes;
+import dev.glovebox.api.support.Errors;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.time.Duration;
@@ -72,10 +72,8 @@ public final class StreamableHttp implements AutoCloseable {
     private static ObjectNode read(HttpCall http) throws IOException {
         byte[] body = http.body().readNBytes(McpJson.MAX_MESSAGE + 1);
         if (body.length > McpJson.MAX_MESSAGE) {
-            throw new GloveboxException(
-                    ErrorCode.TOO_LARGE,
-                    "A message may have %s at most. Send the data in parts."
-                            .formatted(Sizes.format(McpJson.MAX_MESSAGE)));
+            throw Errors.tooLarge("A message may have %s at most. Send the data in parts."
+                    .formatted(Sizes.format(McpJson.MAX_MESSAGE)));
         }
         return McpJson.parse(body);
     }
@@ -186,7 +184,7 @@ public final class StreamableHttp implements AutoCloseable {
         }
         Session session = sessions.getIfPresent(id);
         if (session == null || !session.owner.equals(owner(caller, server))) {
-            throw new GloveboxException(ErrorCode.NOT_FOUND, "This session has ended. Send initialize again.");
+            throw Errors.notFound("This session has ended. Send initialize again.");
         }
         return session;
     }

@@ -1,8 +1,7 @@
 package dev.glovebox.server.api;
 
 import dev.glovebox.api.Approval;
-import dev.glovebox.api.ErrorCode;
-import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.client.wire.Rights;
 import dev.glovebox.ledger.Approvals;
 import dev.glovebox.ledger.Keys;
@@ -87,7 +86,7 @@ record ApprovalRoutes(Approvals approvals, Keys keys, Sandboxes sandboxes) {
                 Approval next = unread.poll(1, TimeUnit.SECONDS);
                 keys.requireLive(call.caller());
                 if (overrun.get()) {
-                    throw new GloveboxException(ErrorCode.CONFLICT, "This reader fell behind. Follow again.");
+                    throw Errors.conflict("This reader fell behind. Follow again.");
                 } else if (next != null) {
                     events.send("approval", next);
                 }

@@ -5,11 +5,11 @@ import dev.glovebox.api.AuditFilter;
 import dev.glovebox.api.AuditPage;
 import dev.glovebox.api.AuditRecord;
 import dev.glovebox.api.Decision;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.ledger.AuditTrail;
 import dev.glovebox.ledger.Keys;
 import dev.glovebox.server.http.Access;
 import dev.glovebox.server.http.EventStream;
-import dev.glovebox.server.http.Failures;
 import dev.glovebox.server.http.Route;
 import dev.glovebox.server.http.RouteCall;
 import dev.glovebox.server.http.Routes;
@@ -49,13 +49,13 @@ record AuditRoutes(AuditTrail audit, Keys keys) {
     private AuditPage page(RouteCall call) {
         int limit = call.queryNumber("limit", USUAL_LIMIT);
         if (limit < 1 || limit > AuditTrail.LARGEST_PAGE) {
-            throw Failures.invalid("'limit' is from 1 to %d.", AuditTrail.LARGEST_PAGE);
+            throw Errors.invalid("'limit' is from 1 to %d.", AuditTrail.LARGEST_PAGE);
         }
         if (call.query("before") == null) {
             return audit.after(call.caller(), filter(call), number(call, "after"), limit);
         }
         if (call.query("after") != null) {
-            throw Failures.invalid("Give 'before' or 'after', not both.");
+            throw Errors.invalid("Give 'before' or 'after', not both.");
         }
         return audit.before(call.caller(), filter(call), number(call, "before"), limit);
     }
@@ -93,7 +93,7 @@ record AuditRoutes(AuditTrail audit, Keys keys) {
         try {
             return Long.parseLong(Objects.requireNonNullElse(call.query(name), "0"));
         } catch (NumberFormatException _) {
-            throw Failures.invalid("'%s' must be a record's number.", name);
+            throw Errors.invalid("'%s' must be a record's number.", name);
         }
     }
 
@@ -104,7 +104,7 @@ record AuditRoutes(AuditTrail audit, Keys keys) {
                     ? null
                     : Instant.ofEpochMilli(Instant.parse(text).toEpochMilli());
         } catch (DateTimeParseException | ArithmeticException _) {
-            throw Failures.invalid("'%s' must be an instant such as 2030-01-31T08:00:00Z.", name);
+            throw Errors.invalid("'%s' must be an instant such as 2030-01-31T08:00:00Z.", name);
         }
     }
 }

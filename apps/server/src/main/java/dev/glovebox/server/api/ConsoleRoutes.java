@@ -1,13 +1,11 @@
 package dev.glovebox.server.api;
 
-import dev.glovebox.api.ErrorCode;
-import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Principal;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.client.wire.ConsoleWire;
 import dev.glovebox.ledger.ConsoleSessions;
 import dev.glovebox.ledger.Ledger;
 import dev.glovebox.server.http.Access;
-import dev.glovebox.server.http.Failures;
 import dev.glovebox.server.http.Guard;
 import dev.glovebox.server.http.RouteCall;
 import dev.glovebox.server.http.Routes;
@@ -61,8 +59,7 @@ public final class ConsoleRoutes {
 
     private ConsoleWire.Link link(RouteCall call) {
         if (ConsoleSessions.isSessionKey(Guard.key(call.context()))) {
-            throw new GloveboxException(
-                    ErrorCode.FORBIDDEN, "A browser's session cannot renew itself. Run 'glovebox console'.");
+            throw Errors.forbidden("A browser's session cannot renew itself. Run 'glovebox console'.");
         }
         return new ConsoleWire.Link(sessions.newLink(call.caller()));
     }
@@ -70,7 +67,7 @@ public final class ConsoleRoutes {
     private ConsoleWire.Session signIn(RouteCall call) throws IOException {
         long length = call.context().req().getContentLengthLong();
         if (length < 0 || length > LARGEST_LINK) { // Anyone may call this, so it gets less room than other routes.
-            throw Failures.invalid("Send only the link's code, with a Content-Length.");
+            throw Errors.invalid("Send only the link's code, with a Content-Length.");
         }
         String key = sessions.begin(call.body(ConsoleWire.Link.class).code());
         Principal holder = sessions.authenticate(key);
@@ -83,7 +80,7 @@ public final class ConsoleRoutes {
                 ? ConsoleRoutes.class.getResourceAsStream(LIBRARIES.getOrDefault(name, "/dev/glovebox/console/" + name))
                 : null) {
             if (content == null) {
-                throw new GloveboxException(ErrorCode.NOT_FOUND, "The console has no such file. Open /console.");
+                throw Errors.notFound("The console has no such file. Open /console.");
             }
             call.context()
                     .header("Content-Security-Policy", POLICY)

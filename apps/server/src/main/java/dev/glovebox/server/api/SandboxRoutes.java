@@ -4,11 +4,11 @@ import dev.glovebox.api.SafeText;
 import dev.glovebox.api.SandboxInfo;
 import dev.glovebox.api.SandboxSpec;
 import dev.glovebox.api.Usage;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.client.wire.Wire;
 import dev.glovebox.runtime.Sandbox;
 import dev.glovebox.runtime.Sandboxes;
 import dev.glovebox.server.http.Access;
-import dev.glovebox.server.http.Failures;
 import dev.glovebox.server.http.RouteCall;
 import dev.glovebox.server.http.Routes;
 import java.util.HashMap;
@@ -74,7 +74,7 @@ record SandboxRoutes(Sandboxes sandboxes) {
         for (String label : call.queries("label")) {
             int equals = label.indexOf('=');
             if (equals < 1) {
-                throw Failures.invalid("The label '%s' is not KEY=VALUE.", SafeText.line(label));
+                throw Errors.invalid("The label '%s' is not KEY=VALUE.", SafeText.line(label));
             }
             labels.put(label.substring(0, equals), label.substring(equals + 1));
         }

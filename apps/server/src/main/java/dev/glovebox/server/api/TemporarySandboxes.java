@@ -8,6 +8,7 @@ import dev.glovebox.api.Replay;
 import dev.glovebox.api.SandboxInfo;
 import dev.glovebox.api.SandboxSpec;
 import dev.glovebox.api.SandboxState;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.client.wire.Home;
 import dev.glovebox.client.wire.Json;
 import dev.glovebox.client.wire.Wire;
@@ -96,7 +97,7 @@ public final class TemporarySandboxes implements AutoCloseable {
         Integer pid = call.body(Wire.Keep.class).untilEndOf();
         String id = sandbox.id();
         if (!held.containsKey(id) && !awaited.containsKey(id)) {
-            throw new GloveboxException(ErrorCode.CONFLICT, "Sandbox %s is not a temporary one.".formatted(id));
+            throw Errors.conflict("Sandbox %s is not a temporary one.".formatted(id));
         }
         if (pid == null) {
             Files.deleteIfExists(folder.resolve(id));

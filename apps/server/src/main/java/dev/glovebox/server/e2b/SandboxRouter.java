@@ -9,6 +9,7 @@ import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.SandboxInfo;
 import dev.glovebox.api.SandboxState;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.runtime.Sandbox;
 import dev.glovebox.runtime.Sandboxes;
 import dev.glovebox.server.e2b.control.E2bSettings;
@@ -129,7 +130,7 @@ final class SandboxRouter extends Handler.Wrapper {
         Guard.requireTlsOrLoopback(exchange.request.isSecure(), LOOPBACK.contains(address.domain));
         Integer port = Ints.tryParse(address.port);
         if (port == null || port < 1 || port > 65535) {
-            throw Failures.invalid("A port is a number from 1 to 65535.");
+            throw Errors.invalid("A port is a number from 1 to 65535.");
         }
         if (port == ENVD) {
             toEnvd(exchange, address.id);
@@ -146,13 +147,11 @@ final class SandboxRouter extends Handler.Wrapper {
     private void toInterpreter(SandboxExchange exchange, Sandbox sandbox) throws IOException {
         if (!hasAccessToken(exchange, sandbox)) {
             if (exchange.route().equals("POST /execute")) {
-                throw new GloveboxException(
-                        ErrorCode.UNAUTHENTICATED,
+                throw Errors.unauthenticated(
                         "A cell needs the sandbox's envdAccessToken in the header X-Access-Token.");
             }
             if (!SandboxTokens.matches(tokens.traffic(sandbox.id()), exchange.header(TRAFFIC_TOKEN))) {
-                throw new GloveboxException(
-                        ErrorCode.FORBIDDEN,
+                throw Errors.forbidden(
                         "Contexts need the sandbox's whole trafficAccessToken in the header " + TRAFFIC_TOKEN + ".");
             }
         }
@@ -165,10 +164,8 @@ final class SandboxRouter extends Handler.Wrapper {
         if (!SandboxTokens.matches(tokens.ports(sandbox.id()), token)
                 && !SandboxTokens.matches(tokens.traffic(sandbox.id()), token)
                 && !settings.isPublic(sandbox)) {
-            throw new GloveboxException(
-                    ErrorCode.FORBIDDEN,
-                    "This port needs the sandbox's trafficAccessToken in the header " + TRAFFIC_TOKEN
-                            + ". To need none, the key's policy says 'previews: open'.");
+            throw Errors.forbidden("This port needs the sandbox's trafficAccessToken in the header " + TRAFFIC_TOKEN
+                    + ". To need none, the key's policy says 'previews: open'.");
         }
         admit(exchange, sandbox);
         ports.serve(exchange, sandbox, port, settings.maskRequestHost());
@@ -192,8 +189,7 @@ final class SandboxRouter extends Handler.Wrapper {
             exchange.response.getHeaders().put("Access-Control-Allow-Origin", "*");
             envd.serve(exchange, admit(exchange, sandboxes.asOwner(signer)));
         } else {
-            throw new GloveboxException(
-                    ErrorCode.UNAUTHENTICATED,
+            throw Errors.unauthenticated(
                     "This needs the sandbox's envdAccessToken in the header X-Access-Token, or for a file a signed URL.");
         }
     }

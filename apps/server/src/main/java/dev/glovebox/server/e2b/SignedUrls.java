@@ -4,8 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.base.Strings;
 import com.google.common.hash.Hashing;
-import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.server.e2b.control.SandboxTokens;
 import dev.glovebox.server.e2b.protocol.E2bBodies;
 import dev.glovebox.server.e2b.protocol.SandboxExchange;
@@ -53,6 +53,6 @@ final class SignedUrls {
 
     /** The messages are E2B's own, since programs compare them. */
     private static GloveboxException refusal(String message) {
-        return new GloveboxException(ErrorCode.UNAUTHENTICATED, message);
+        return Errors.unauthenticated(message);
     }
 }

@@ -1,8 +1,7 @@
 package dev.glovebox.server.http;
 
-import dev.glovebox.api.ErrorCode;
-import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Sizes;
+import dev.glovebox.api.support.Errors;
 import java.io.IOException;
 import java.io.InputStream;
 
@@ -21,7 +20,7 @@ public record BodyLimit(int bytes, String refusal) {
 
     public void check(long size) {
         if (size > bytes) {
-            throw new GloveboxException(ErrorCode.TOO_LARGE, refusal.formatted(Sizes.format(bytes)));
+            throw Errors.tooLarge(refusal.formatted(Sizes.format(bytes)));
         }
     }
 }

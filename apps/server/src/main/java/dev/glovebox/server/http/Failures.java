@@ -1,11 +1,11 @@
 package dev.glovebox.server.http;
 
-import com.google.errorprone.annotations.FormatMethod;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Ids;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.api.Sizes;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.client.wire.Json;
 import dev.glovebox.client.wire.Wire;
 import io.javalin.http.Context;
@@ -15,7 +15,6 @@ import org.eclipse.jetty.server.Request;
 import org.eclipse.jetty.server.Response;
 import org.eclipse.jetty.server.handler.ErrorHandler;
 import org.eclipse.jetty.util.Callback;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -24,12 +23,6 @@ public final class Failures {
     private static final Logger LOG = LoggerFactory.getLogger(Failures.class);
 
     private Failures() {}
-
-    /** The error for an argument that the caller got wrong. */
-    @FormatMethod
-    public static GloveboxException invalid(String format, @Nullable Object... values) {
-        return new GloveboxException(ErrorCode.INVALID_ARGUMENT, String.format(format, values));
-    }
 
     /** What the caller may know of a failure. The details of an unexpected one go to the log alone. */
     public static GloveboxException explain(Exception failure) {
@@ -41,7 +34,7 @@ public final class Failures {
         }
         for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
             if (cause instanceof org.eclipse.jetty.io.QuietException) {
-                return invalid("The request was cut short or is not valid HTTP. Send it again.");
+                return Errors.invalid("The request was cut short or is not valid HTTP. Send it again.");
             }
         }
         String reference = Ids.next();
@@ -87,13 +80,11 @@ public final class Failures {
         String why = String.valueOf(request.getAttribute(ErrorHandler.ERROR_MESSAGE));
         GloveboxException error = switch (response.getStatus()) {
             case 414, 431 ->
-                new GloveboxException(
-                        ErrorCode.TOO_LARGE,
-                        "A request's line and headers may have %s together. Shorten them."
-                                .formatted(Sizes.format(WebServer.LARGEST_HEAD)));
+                Errors.tooLarge("A request's line and headers may have %s together. Shorten them."
+                        .formatted(Sizes.format(WebServer.LARGEST_HEAD)));
             default ->
                 response.getStatus() < 500
-                        ? invalid("The request is not valid HTTP: %s", SafeText.line(why))
+                        ? Errors.invalid("The request is not valid HTTP: %s", SafeText.line(why))
                         : new GloveboxException(ErrorCode.INTERNAL, "The daemon could not take the request.");
         };
         response.getHeaders().put("Content-Type", Wire.JSON);

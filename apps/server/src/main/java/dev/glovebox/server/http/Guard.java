@@ -1,9 +1,8 @@
 package dev.glovebox.server.http;
 
-import dev.glovebox.api.ErrorCode;
-import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.SafeText;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.client.wire.Json;
 import io.javalin.http.Context;
 import java.util.Objects;
@@ -28,20 +27,18 @@ public final class Guard {
         String key = route.access == Access.OPEN ? null : key(context);
         Principal caller = key == null ? null : keys.apply(key);
         if (caller != null && !route.access.admits(caller.role())) {
-            throw new GloveboxException(
-                    ErrorCode.FORBIDDEN,
-                    "A key with the role %s may not do this: %s. Ask the person who runs Glovebox."
-                            .formatted(Json.name(caller.role()), route.summary));
+            throw Errors.forbidden("A key with the role %s may not do this: %s. Ask the person who runs Glovebox."
+                    .formatted(Json.name(caller.role()), route.summary));
         }
         if (BAD_ESCAPE
                 .matcher(Objects.requireNonNullElse(context.queryString(), ""))
                 .find()) {
             // The query parser would silently drop such a value.
-            throw Failures.invalid("The query holds a %% that starts no escape. Write it as %%25.");
+            throw Errors.invalid("The query holds a % that starts no escape. Write it as %25.");
         }
         for (String name : context.queryParamMap().keySet()) {
             if (!route.anyQuery && !route.queries.containsKey(name)) {
-                throw Failures.invalid(
+                throw Errors.invalid(
                         "'%s' is not a query parameter of this route, which takes %s.",
                         SafeText.line(name), route.queries.isEmpty() ? "none" : route.queries.keySet());
             }
@@ -60,7 +57,7 @@ public final class Guard {
         requireTlsOrLoopback(tls, LOOPBACK_HOST.matcher(host).matches());
         String origin = context.header("Origin");
         if (origin != null && !origin.equalsIgnoreCase((tls ? "https://" : "http://") + host)) {
-            throw new GloveboxException(ErrorCode.FORBIDDEN, "Pages of other origins may not call the daemon.");
+            throw Errors.forbidden("Pages of other origins may not call the daemon.");
         }
     }
 
@@ -70,8 +67,7 @@ public final class Guard {
      */
     public static void requireTlsOrLoopback(boolean tls, boolean loopbackName) {
         if (!tls && !loopbackName) {
-            throw new GloveboxException(
-                    ErrorCode.FORBIDDEN, "Without TLS the daemon answers only to localhost, 127.0.0.1 and [::1].");
+            throw Errors.forbidden("Without TLS the daemon answers only to localhost, 127.0.0.1 and [::1].");
         }
     }
 
@@ -82,8 +78,7 @@ public final class Guard {
             return authorization.substring(BEARER.length()).strip();
         }
         if (key == null) {
-            throw new GloveboxException(
-                    ErrorCode.UNAUTHENTICATED, "This needs a key. Send it in the header 'Authorization: Bearer KEY'.");
+            throw Errors.unauthenticated("This needs a key. Send it in the header 'Authorization: Bearer KEY'.");
         }
         return key;
     }

@@ -2,6 +2,7 @@ package dev.glovebox.server.http;
 
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.SafeText;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.client.wire.Json;
 import dev.glovebox.client.wire.Wire;
 import dev.glovebox.runtime.Sandbox;
@@ -67,7 +68,7 @@ public final class RouteCall {
     public String requiredQuery(String name) {
         String value = query(name);
         if (value == null) {
-            throw Failures.invalid("The query parameter '%s' is missing.", name);
+            throw Errors.invalid("The query parameter '%s' is missing.", name);
         }
         return value;
     }
@@ -84,7 +85,7 @@ public final class RouteCall {
     public boolean flag(String name) {
         String value = query(name);
         if (value != null && !value.equals("true") && !value.equals("false")) {
-            throw Failures.invalid("The query parameter '%s' must be true or false.", name);
+            throw Errors.invalid("The query parameter '%s' must be true or false.", name);
         }
         return "true".equals(value);
     }
@@ -98,7 +99,7 @@ public final class RouteCall {
         return Optional.of(choices.stream()
                 .filter(choice -> choice.name().equalsIgnoreCase(value))
                 .findFirst()
-                .orElseThrow(() -> Failures.invalid(
+                .orElseThrow(() -> Errors.invalid(
                         "The query parameter '%s' must be one of %s.",
                         name, choices.stream().map(Json::name).collect(Collectors.joining(", ")))));
     }
@@ -139,7 +140,7 @@ public final class RouteCall {
         try {
             return Integer.parseInt(text);
         } catch (NumberFormatException e) {
-            throw Failures.invalid("'%s' must be a whole number, not '%s'.", name, SafeText.line(text));
+            throw Errors.invalid("'%s' must be a whole number, not '%s'.", name, SafeText.line(text));
         }
     }
 }

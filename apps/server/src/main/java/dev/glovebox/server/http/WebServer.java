@@ -1,8 +1,8 @@
 package dev.glovebox.server.http;
 
-import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.SafeText;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.client.wire.Wire;
 import io.javalin.Javalin;
 import io.javalin.compression.CompressionStrategy;
@@ -119,10 +119,8 @@ public final class WebServer implements AutoCloseable {
     }
 
     private static GloveboxException noRoute(Context context) {
-        return new GloveboxException(
-                ErrorCode.NOT_FOUND,
-                "There is no route %s %s. %s/openapi.json lists them."
-                        .formatted(context.method(), SafeText.line(context.path()), Wire.ROOT));
+        return Errors.notFound("There is no route %s %s. %s/openapi.json lists them."
+                .formatted(context.method(), SafeText.line(context.path()), Wire.ROOT));
     }
 
     private static ServerConnector connector(Server server, HttpConfiguration shared, Listener listener) {

@@ -1,13 +1,13 @@
 package dev.glovebox.server.ops;
 
 import dev.glovebox.api.Approval;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.client.wire.Json;
 import dev.glovebox.client.wire.Rights;
 import dev.glovebox.ledger.Ledger;
 import dev.glovebox.ledger.Settings;
 import dev.glovebox.ledger.Subscription;
 import dev.glovebox.server.http.Access;
-import dev.glovebox.server.http.Failures;
 import dev.glovebox.server.http.Routes;
 import java.io.IOException;
 import java.net.URI;
@@ -76,7 +76,7 @@ public final class Webhook implements AutoCloseable {
         } catch (IllegalArgumentException _) {
             // The URL is refused below.
         }
-        throw Failures.invalid("A webhook is an http or https URL, with no user name or password.");
+        throw Errors.invalid("A webhook is an http or https URL, with no user name or password.");
     }
 
     private void sendAll() {

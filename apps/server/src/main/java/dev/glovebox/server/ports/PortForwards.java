@@ -2,12 +2,12 @@ package dev.glovebox.server.ports;
 
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.client.PortForward;
 import dev.glovebox.client.wire.Wire;
 import dev.glovebox.runtime.Sandbox;
 import dev.glovebox.runtime.Sandboxes;
 import dev.glovebox.server.http.Access;
-import dev.glovebox.server.http.Failures;
 import dev.glovebox.server.http.Routes;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -49,20 +49,17 @@ public final class PortForwards implements AutoCloseable {
     private synchronized PortForward open(Sandbox sandbox, Wire.NewForward wanted) {
         int hostPort = Objects.requireNonNullElse(wanted.hostPort(), 0);
         if (wanted.port() < 1 || wanted.port() > HIGHEST_PORT || hostPort < 0 || hostPort > HIGHEST_PORT) {
-            throw Failures.invalid("A port is a number from 1 to 65535.");
+            throw Errors.invalid("A port is a number from 1 to 65535.");
         }
         var key = new Key(sandbox.id(), wanted.port());
         PortListener known = open.get(key);
         if (known != null && hostPort != 0 && hostPort != known.describe().hostPort()) {
-            throw new GloveboxException(
-                    ErrorCode.CONFLICT,
-                    "Port %d is forwarded from %d already. Close that first."
-                            .formatted(key.port, known.describe().hostPort()));
+            throw Errors.conflict("Port %d is forwarded from %d already. Close that first."
+                    .formatted(key.port, known.describe().hostPort()));
         } else if (known != null) {
             return known.describe();
         } else if (open.size() >= MOST) {
-            throw new GloveboxException(
-                    ErrorCode.QUOTA_EXCEEDED, "%d ports are forwarded already. Close one first.".formatted(MOST));
+            throw Errors.overQuota("%d ports are forwarded already. Close one first.".formatted(MOST));
         }
         try {
             var listener = new PortListener(sandbox, key.port, hostPort, shield);
@@ -91,7 +88,7 @@ public final class PortForwards implements AutoCloseable {
     private void close(Key key) {
         PortListener listener = open.remove(key);
         if (listener == null) {
-            throw new GloveboxException(ErrorCode.NOT_FOUND, "Port %d is not forwarded.".formatted(key.port));
+            throw Errors.notFound("Port %d is not forwarded.".formatted(key.port));
         }
         listener.close();
     }

@@ -1,6 +1,6 @@
 package dev.glovebox.egress.http;
 
-import dev.glovebox.api.io.BlockInput;
+import dev.glovebox.api.support.BlockInput;
 import dev.glovebox.egress.ProxyLimits;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;

@@ -2,7 +2,7 @@ package dev.glovebox.egress.oci;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.glovebox.api.io.BlockInput;
+import dev.glovebox.api.support.BlockInput;
 import dev.glovebox.egress.dial.Destination;
 import dev.glovebox.egress.dial.UpstreamDialer;
 import dev.glovebox.egress.http.Address;

@@ -4,6 +4,7 @@ import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.ImageOrigin;
 import dev.glovebox.api.SafeText;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.policy.ImageReference;
 import java.util.List;
 import java.util.Objects;
@@ -45,15 +46,13 @@ public final class ImageOrigins {
                 ImageReference.parse(full.replaceFirst("^index\\.(?=" + Pattern.quote(usual) + "/)", ""));
         String registry = named.registry();
         if (registry == null) {
-            throw new GloveboxException(
-                    ErrorCode.INVALID_ARGUMENT,
-                    "This host's settings give no registry for '%s'. Give a full reference, such as registry.example.com/%s."
-                            .formatted(reference, reference));
+            throw Errors.invalid(
+                    "This host's settings give no registry for '%s'. Give a full reference, such as registry.example.com/%s.",
+                    reference, reference);
         }
         ContainerRef known = ContainerRef.parse(named.toString());
         if (settings.isBlocked(known)) {
-            throw new GloveboxException(
-                    ErrorCode.FORBIDDEN,
+            throw Errors.forbidden(
                     "The registries.conf of the daemon's host blocks %s. Use another registry.".formatted(named));
         }
         return registry.equals(usual)

@@ -8,6 +8,7 @@ import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.ImageOrigin;
 import dev.glovebox.api.RegistryLogin;
 import dev.glovebox.api.SafeText;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.egress.dial.UpstreamDialer;
 import dev.glovebox.egress.http.Address;
 import dev.glovebox.egress.http.Login;
@@ -204,8 +205,7 @@ public final class ImageRepository {
         String said = "status " + status + (words.isEmpty() ? "" : ", " + brief(words));
         throw switch (status) {
             case 401, 403 ->
-                new GloveboxException(
-                        ErrorCode.FORBIDDEN,
+                Errors.forbidden(
                         "The registry refuses %s %s (%s). Check the name, or run `docker login %s` and then `glovebox image pull`."
                                 .formatted(
                                         origin,

@@ -2,7 +2,7 @@ package dev.glovebox.egress.tls;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glovebox.api.Duplex;
-import dev.glovebox.api.io.BlockInput;
+import dev.glovebox.api.support.BlockInput;
 import dev.glovebox.egress.ProxyLimits;
 import dev.glovebox.egress.http.BlockOutput;
 import dev.glovebox.egress.http.Deadline;

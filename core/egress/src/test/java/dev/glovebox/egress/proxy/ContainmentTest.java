@@ -3,7 +3,7 @@ package dev.glovebox.egress.proxy;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.glovebox.api.AuditRecord;
-import dev.glovebox.api.io.BlockInput;
+import dev.glovebox.api.support.BlockInput;
 import dev.glovebox.egress.Client;
 import dev.glovebox.egress.Mock;
 import dev.glovebox.egress.ProxyLimits;

@@ -4,6 +4,7 @@ import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.FileErrors;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Progress;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.isolation.Asset;
 import dev.glovebox.isolation.jail.Folders;
 import java.io.BufferedReader;
@@ -80,8 +81,7 @@ record Cache(Path folder) {
             }
             int status = build.onExit().join().exitValue();
             if (status != 0) {
-                throw new GloveboxException(
-                        ErrorCode.ENGINE_FAILED,
+                throw Errors.engineFailed(
                         complaint.isEmpty()
                                 ? "Building %s was cut short (status %d). Try again.".formatted(recipe, status)
                                 : String.join("\n", complaint));

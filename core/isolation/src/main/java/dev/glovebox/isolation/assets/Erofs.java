@@ -1,7 +1,6 @@
 package dev.glovebox.isolation.assets;
 
-import dev.glovebox.api.ErrorCode;
-import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.isolation.Asset;
 import dev.glovebox.isolation.jail.Folders;
 import dev.glovebox.isolation.jail.Jail;
@@ -55,7 +54,7 @@ final class Erofs {
                     .quota(work, MAX_IMAGE_SIZE)
                     .run(command, DEADLINE, new PlainTar(tar), OutputStream.nullOutputStream());
             if (!Files.isRegularFile(draft, LinkOption.NOFOLLOW_LINKS)) {
-                throw new GloveboxException(ErrorCode.ENGINE_FAILED, "mkfs.erofs left no image.");
+                throw Errors.engineFailed("mkfs.erofs left no image.");
             }
             // All jails share one user, who must not be able to make the image writable again.
             Files.setOwner(draft, Files.getOwner(image.resolveSibling(".")));

@@ -1,6 +1,6 @@
 package dev.glovebox.isolation.assets;
 
-import dev.glovebox.api.io.BlockInput;
+import dev.glovebox.api.support.BlockInput;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;

@@ -1,11 +1,11 @@
 package dev.glovebox.isolation.assets;
 
 import com.google.common.base.Splitter;
-import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.api.Sizes;
-import dev.glovebox.api.io.BlockInput;
+import dev.glovebox.api.support.BlockInput;
+import dev.glovebox.api.support.Errors;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -89,10 +89,8 @@ public final class TarReader implements TarEntries {
     }
 
     static GloveboxException invalid(String cause) {
-        return new GloveboxException(
-                ErrorCode.INVALID_ARGUMENT,
-                "The image's files cannot be read as a tar: %s. Make or fetch it again."
-                        .formatted(SafeText.line(cause)));
+        return Errors.invalid(
+                "The image's files cannot be read as a tar: %s. Make or fetch it again.", SafeText.line(cause));
     }
 
     /** A whole tar says where it ends, so its reader never meets the end of the stream. */

@@ -4,6 +4,7 @@ import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.api.Sizes;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.isolation.MachineSpec;
 import dev.glovebox.isolation.jail.Folders;
 import java.io.BufferedOutputStream;
@@ -159,13 +160,11 @@ final class LayerExport {
                         ? "are more than " + MOST_ENTRIES
                         : path.length() > LONGEST_PATH ? "have a path of over " + LONGEST_PATH + " bytes" : null;
         if (excess != null) {
-            throw new GloveboxException(
-                    ErrorCode.TOO_LARGE,
-                    "The changed files %s, at /%s. Remove some in the sandbox, and try again."
-                            .formatted(excess, SafeText.line(path.substring(0, Math.min(path.length(), 200)))));
+            throw Errors.tooLarge("The changed files %s, at /%s. Remove some in the sandbox, and try again."
+                    .formatted(excess, SafeText.line(path.substring(0, Math.min(path.length(), 200)))));
         }
         if (System.nanoTime() - deadline > 0) {
-            throw new GloveboxException(ErrorCode.TIMED_OUT, "Reading the snapshot's files took too long.");
+            throw Errors.timedOut("Reading the snapshot's files took too long.");
         }
         bytes += size;
     }

@@ -2,8 +2,7 @@ package dev.glovebox.isolation.gvisor;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
-import dev.glovebox.api.ErrorCode;
-import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.support.Errors;
 import java.lang.foreign.MemorySegment;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
@@ -207,8 +206,7 @@ final class WireReader {
 
     private void weigh(long values) {
         if (values > MOST_VALUES - kept) {
-            throw new GloveboxException(
-                    ErrorCode.TOO_LARGE, "A folder or file in the snapshot has too many parts to be compared.");
+            throw Errors.tooLarge("A folder or file in the snapshot has too many parts to be compared.");
         }
         kept += (int) values;
     }

@@ -1,9 +1,8 @@
 package dev.glovebox.isolation.jail;
 
 import dev.glovebox.api.Duplex;
-import dev.glovebox.api.ErrorCode;
-import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Usage;
+import dev.glovebox.api.support.Errors;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -119,7 +118,7 @@ public final class Engine {
         return pids().stream()
                 .skip(1)
                 .findFirst()
-                .orElseThrow(() -> new GloveboxException(ErrorCode.ENGINE_FAILED, "The engine has ended. " + log()));
+                .orElseThrow(() -> Errors.engineFailed("The engine has ended. " + log()));
     }
 
     public void suspend() {

@@ -6,6 +6,7 @@ import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Ids;
 import dev.glovebox.api.Progress;
 import dev.glovebox.api.Sizes;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.channel.Guest;
 import dev.glovebox.isolation.EngineAssets;
 import dev.glovebox.isolation.MachineSpec;
@@ -101,8 +102,7 @@ final class BootTemplates {
     private static long memorySize(long asked) {
         long size = Math.ceilDiv(asked + asked / 48 + KERNEL_MEMORY, 2 * Sizes.MIB) * 2 * Sizes.MIB;
         if (size >= PageMap.MAX_MEMORY) {
-            throw new GloveboxException(
-                    ErrorCode.INVALID_ARGUMENT, "A virtual machine has at most 500GiB of memory. Ask for less.");
+            throw Errors.invalid("A virtual machine has at most 500GiB of memory. Ask for less.");
         }
         return size;
     }

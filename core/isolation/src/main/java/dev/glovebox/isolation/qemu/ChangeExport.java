@@ -3,10 +3,10 @@ package dev.glovebox.isolation.qemu;
 import dev.glovebox.api.Command;
 import dev.glovebox.api.CommandEvent;
 import dev.glovebox.api.CommandSpec;
-import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.Exit;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.SafeText;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.channel.Guest;
 import dev.glovebox.channel.GuestSetup;
 import dev.glovebox.isolation.MachineSpec;
@@ -71,8 +71,7 @@ final class ChangeExport {
                 case CommandEvent.Stdout(byte[] bytes) -> {
                     size += bytes.length;
                     if (size > limit) {
-                        throw new GloveboxException(
-                                ErrorCode.TOO_LARGE,
+                        throw Errors.tooLarge(
                                 "The sandbox's changes are far larger than its disk. Remove its sparse files, and try again.");
                     }
                     layer.write(bytes);
@@ -91,8 +90,7 @@ final class ChangeExport {
     }
 
     private static GloveboxException unreadable(String cause) {
-        return new GloveboxException(
-                ErrorCode.GUEST_FAILED,
+        return Errors.guestFailed(
                 "The sandbox's changes cannot be read: %s. Try an earlier snapshot.".formatted(cause));
     }
 }

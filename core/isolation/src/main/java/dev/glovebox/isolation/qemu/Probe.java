@@ -1,8 +1,8 @@
 package dev.glovebox.isolation.qemu;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
-import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.isolation.Availability;
 import dev.glovebox.isolation.EngineAssets;
 import dev.glovebox.isolation.assets.Assets;
@@ -83,7 +83,7 @@ final class Probe {
         command.add("-m", "128M", "-serial", "stdio");
         command.boot(assets);
         if (!command.jail().run(command.arguments(), deadline).contains("Unable to mount root fs")) {
-            throw new GloveboxException(ErrorCode.ENGINE_FAILED, "The kernel crashed as it started.");
+            throw Errors.engineFailed("The kernel crashed as it started.");
         }
     }
 }

@@ -1,7 +1,6 @@
 package dev.glovebox.isolation.qemu;
 
-import dev.glovebox.api.ErrorCode;
-import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.isolation.MachineSpec;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -29,10 +28,9 @@ record VolumeSlots(int bank, List<Volume> volumes) {
     /** The mounts in the order of their slots, where an outer one comes before those inside it. */
     static List<MachineSpec.Mount> inOrder(List<MachineSpec.Mount> mounts) {
         if (mounts.size() > BANK_SIZE) {
-            throw new GloveboxException(
-                    ErrorCode.INVALID_ARGUMENT,
-                    "A virtual machine takes at most %d volumes, not %d. Put some of them together."
-                            .formatted(BANK_SIZE, mounts.size()));
+            throw Errors.invalid(
+                    "A virtual machine takes at most %d volumes, not %d. Put some of them together.",
+                    BANK_SIZE, mounts.size());
         }
         return mounts.stream()
                 .sorted(Comparator.comparing(MachineSpec.Mount::guestPath))

@@ -53,10 +53,17 @@ class AssetsTest {
         Path second = folder.resolve("second");
         Progress noBuild = step -> fail("It began to build: " + step);
 
-        assertThat(Assets.open(second).engineAssets(Isolation.GVISOR, noBuild).engine().hash())
+        assertThat(Assets.open(second)
+                        .engineAssets(Isolation.GVISOR, noBuild)
+                        .engine()
+                        .hash())
                 .isEqualTo(first.engine().hash());
         Assets withoutCache = Assets.open(second, folder.resolve("empty"));
-        assertThat(withoutCache.engineAssets(Isolation.GVISOR, noBuild).engine().path().resolve("usr/bin/runsc"))
+        assertThat(withoutCache
+                        .engineAssets(Isolation.GVISOR, noBuild)
+                        .engine()
+                        .path()
+                        .resolve("usr/bin/runsc"))
                 .startsWith(second)
                 .isExecutable();
         assertThat(withoutCache.installedImage("base")).isEmpty();
@@ -140,7 +147,8 @@ class AssetsTest {
     void aCacheThatCannotBeWrittenNamesTheWayOut() throws IOException {
         Path file = Files.createFile(folder.resolve("file"));
 
-        assertThatThrownBy(() -> Assets.open(folder.resolve("other"), file).engineAssets(Isolation.GVISOR, Progress.NONE))
+        assertThatThrownBy(
+                        () -> Assets.open(folder.resolve("other"), file).engineAssets(Isolation.GVISOR, Progress.NONE))
                 .hasMessageContaining("GLOVEBOX_CACHE");
     }
 
@@ -158,7 +166,9 @@ class AssetsTest {
         List<String> command = new ArrayList<>(List.of("/usr/bin/dump.erofs"));
         Collections.addAll(command, options);
         command.add("/image");
-        return Jail.of(assets.engineAssets(Isolation.GVISOR, Progress.NONE).engine().path())
+        return Jail.of(assets.engineAssets(Isolation.GVISOR, Progress.NONE)
+                        .engine()
+                        .path())
                 .readOnly(image.path(), "/image")
                 .run(command, Duration.ofMinutes(1));
     }

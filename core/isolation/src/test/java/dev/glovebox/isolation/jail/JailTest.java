@@ -25,7 +25,8 @@ import org.junit.jupiter.api.io.TempDir;
 class JailTest {
     private static final Duration PATIENCE = Duration.ofMinutes(1);
 
-    private final Path root = TestMachines.engineAssets(Isolation.GVISOR).engine().path();
+    private final Path root =
+            TestMachines.engineAssets(Isolation.GVISOR).engine().path();
 
     @TempDir
     Path folder;

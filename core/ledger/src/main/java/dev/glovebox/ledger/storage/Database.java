@@ -3,6 +3,7 @@ package dev.glovebox.ledger.storage;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.support.Errors;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
@@ -105,10 +106,8 @@ public final class Database implements AutoCloseable {
         int version = read(handle ->
                 handle.createQuery("PRAGMA user_version").mapTo(int.class).one());
         if (script(folder, Math.max(version, 1)).isEmpty()) {
-            throw new GloveboxException(
-                    ErrorCode.CONFLICT,
-                    "%s has format %d, from a newer Glovebox. Upgrade, or use another GLOVEBOX_HOME."
-                            .formatted(file, version));
+            throw Errors.conflict("%s has format %d, from a newer Glovebox. Upgrade, or use another GLOVEBOX_HOME."
+                    .formatted(file, version));
         }
         for (int next = version + 1; script(folder, next).isPresent(); next++) {
             String sql = script(folder, next).orElseThrow() + "\n;PRAGMA user_version = " + next;

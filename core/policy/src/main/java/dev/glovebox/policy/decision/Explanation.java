@@ -1,9 +1,9 @@
 package dev.glovebox.policy.decision;
 
 import dev.glovebox.api.Decision;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.policy.EgressRoute;
 import dev.glovebox.policy.SecretBinding;
-import dev.glovebox.policy.error.InputErrors;
 import dev.glovebox.policy.request.GitRequest;
 import dev.glovebox.policy.request.PathDecoding;
 import dev.glovebox.policy.request.Request;
@@ -36,7 +36,7 @@ public record Explanation(
                 .filter(GitRequest::isPush)
                 .isPresent();
         if (!push && !branches.isEmpty()) {
-            throw InputErrors.invalid("A push is a POST to the repository's URL with /git-receive-pack after it.");
+            throw Errors.invalid("A push is a POST to the repository's URL with /git-receive-pack after it.");
         }
         Request whole = push && request.body() == null
                 ? request.withBody(commands(branches.isEmpty() ? List.of("main") : branches), true)
@@ -46,7 +46,7 @@ public record Explanation(
             case Verdict.Ask(String rule, EgressRoute route, String summary) ->
                 of(Decision.ASK, "It waits for approval, as " + summary + ".", rule, route);
             case Verdict.Deny deny -> of(Decision.DENY, deny.reason(), deny.rule(), EgressRoute.DIRECT);
-            case Verdict.NeedsBody _ -> throw InputErrors.invalid("The verdict depends on the body. Give one.");
+            case Verdict.NeedsBody _ -> throw Errors.invalid("The verdict depends on the body. Give one.");
         };
     }
 

@@ -2,7 +2,7 @@ package dev.glovebox.policy.mcp;
 
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.SafeText;
-import dev.glovebox.policy.error.InputErrors;
+import dev.glovebox.api.support.Errors;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -60,7 +60,7 @@ public final class ClientConfig {
     public static ClientConfig parse(byte[] text) {
         ClientConfig config = new ClientConfig(Jsonc.parse(text));
         if (config.listed().isEmpty()) {
-            throw InputErrors.invalid(
+            throw Errors.invalid(
                     "The file lists no servers under `mcpServers` or `servers`. Name your client's MCP configuration.");
         }
         return config;

@@ -1,7 +1,7 @@
 package dev.glovebox.policy.mcp;
 
 import dev.glovebox.api.GloveboxException;
-import dev.glovebox.policy.error.InputErrors;
+import dev.glovebox.api.support.Errors;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -158,7 +158,7 @@ record CommandLine(Launch launch, List<String> args, Map<String, Optional<String
 
     private static String take(Deque<String> rest, String form) {
         if (rest.isEmpty()) {
-            throw InputErrors.invalid("The command ends too soon: the form is " + form + ".");
+            throw Errors.invalid("The command ends too soon: the form is " + form + ".");
         }
         return rest.pop();
     }

@@ -3,7 +3,7 @@ package dev.glovebox.policy.mcp;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.SafeText;
-import dev.glovebox.policy.error.InputErrors;
+import dev.glovebox.api.support.Errors;
 import java.util.List;
 import tools.jackson.core.JacksonException;
 import tools.jackson.core.StreamReadConstraints;
@@ -41,7 +41,7 @@ final class Jsonc {
     /** A string, number or boolean as text. */
     static String scalar(JsonNode value, String what) {
         if (!value.isValueNode() || value.isNull() || value.isMissingNode()) {
-            throw InputErrors.invalid(what + " must be text.");
+            throw Errors.invalid(what + " must be text.");
         }
         return value.asString();
     }
@@ -49,7 +49,7 @@ final class Jsonc {
     /** A list of scalars, which may be left out. */
     static List<String> scalars(JsonNode list, String what) {
         if (!list.isArray() && !list.isMissingNode() && !list.isNull()) {
-            throw InputErrors.invalid(what + " must be a list.");
+            throw Errors.invalid(what + " must be a list.");
         }
         return list.valueStream()
                 .map(item -> scalar(item, "Each item of " + what))

@@ -3,8 +3,8 @@ package dev.glovebox.policy.mcp;
 import com.google.common.base.Ascii;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.SafeText;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.policy.McpAccess;
-import dev.glovebox.policy.error.InputErrors;
 import java.util.Locale;
 import java.util.regex.Pattern;
 
@@ -60,7 +60,6 @@ public final class McpNames {
     }
 
     static GloveboxException refusal(String token, String reason) {
-        return InputErrors.invalid(
-                "'%s' is refused: %s.".formatted(SafeText.line(Ascii.truncate(token, 200, "...")), reason));
+        return Errors.invalid("'%s' is refused: %s.", SafeText.line(Ascii.truncate(token, 200, "...")), reason);
     }
 }

@@ -2,7 +2,7 @@ package dev.glovebox.policy.mcp;
 
 import com.google.common.base.Splitter;
 import dev.glovebox.api.SafeText;
-import dev.glovebox.policy.error.InputErrors;
+import dev.glovebox.api.support.Errors;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -47,7 +47,7 @@ final class ServerImport {
         CommandLine line = commandLine(server);
         Map<String, String> env = new LinkedHashMap<>();
         if (server.hasNonNull("env") && !server.path("env").isObject()) {
-            throw InputErrors.invalid("`env` must map names to values.");
+            throw Errors.invalid("`env` must map names to values.");
         }
         server.path("env").forEachEntry((key, value) -> {
             if (!value.isNull()) {

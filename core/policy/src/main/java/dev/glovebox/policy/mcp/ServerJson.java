@@ -1,7 +1,7 @@
 package dev.glovebox.policy.mcp;
 
 import dev.glovebox.api.GloveboxException;
-import dev.glovebox.policy.error.InputErrors;
+import dev.glovebox.api.support.Errors;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -44,7 +44,7 @@ public final class ServerJson {
                         .filter(entry -> entry.path("registryType").asString("").equals(type)))
                 .filter(entry -> entry.at("/transport/type").asString("stdio").equals("stdio"))
                 .findFirst()
-                .orElseThrow(() -> InputErrors.invalid("It lists no npm, pypi or oci package that runs on stdio."));
+                .orElseThrow(() -> Errors.invalid("It lists no npm, pypi or oci package that runs on stdio."));
         CommandLine line = commandLine(found, skeleton);
         line.mounts().forEach(mount -> skeleton.volume(mount.source(), mount.path(), mount.readOnly()));
         skeleton.args.addAll(arguments(found.path("packageArguments"), skeleton));

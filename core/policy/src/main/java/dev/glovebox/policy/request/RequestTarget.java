@@ -1,6 +1,7 @@
 package dev.glovebox.policy.request;
 
 import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.policy.error.InputErrors;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -117,7 +118,7 @@ public final class RequestTarget {
     }
 
     private static GloveboxException invalid(String raw, String why) {
-        return InputErrors.invalid("The path '%s' is refused: %s.".formatted(InputErrors.shown(raw), why));
+        return Errors.invalid("The path '%s' is refused: %s.", InputErrors.shown(raw), why);
     }
 
     @Override

@@ -1,7 +1,7 @@
 package dev.glovebox.runtime.fake;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
-import dev.glovebox.api.io.BlockInput;
+import dev.glovebox.api.support.BlockInput;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InterruptedIOException;

@@ -3,6 +3,7 @@ package dev.glovebox.client.wire;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.SafeText;
+import dev.glovebox.api.support.Errors;
 import java.io.ByteArrayOutputStream;
 import java.io.InputStream;
 import java.lang.reflect.Type;
@@ -118,7 +119,7 @@ public final class Json {
             in.nextToken();
             Object value = new JsonReader(in, strict).readPresent(type);
             if (in.nextToken() != null) {
-                throw new GloveboxException(ErrorCode.INVALID_ARGUMENT, "The JSON goes on after its first value.");
+                throw Errors.invalid("The JSON goes on after its first value.");
             }
             return value;
         } catch (StreamConstraintsException e) {

@@ -1,9 +1,9 @@
 package dev.glovebox.client.wire;
 
 import dev.glovebox.api.Durations;
-import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.SafeText;
+import dev.glovebox.api.support.Errors;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.ParameterizedType;
 import java.lang.reflect.RecordComponent;
@@ -195,6 +195,6 @@ final class JsonReader {
     private GloveboxException invalid(String problem) {
         String pointer = in.streamReadContext().pathAsPointer().toString();
         String place = pointer.isEmpty() ? "The JSON" : "'" + SafeText.line(pointer.substring(1)) + "'";
-        return new GloveboxException(ErrorCode.INVALID_ARGUMENT, place + " " + problem + ".");
+        return Errors.invalid(place + " " + problem + ".");
     }
 }

@@ -1,9 +1,7 @@
 package dev.glovebox.cli.commands.daemon;
 
-import dev.glovebox.api.ErrorCode;
-import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.cli.commands.Subcommand;
-import dev.glovebox.cli.terminal.Failure;
 import dev.glovebox.cli.terminal.Output;
 import dev.glovebox.client.wire.Home;
 import dev.glovebox.client.wire.Json;
@@ -57,9 +55,8 @@ public final class BackupCommands {
         protected void run() throws IOException {
             Path home = localHome();
             if (!Files.exists(home.resolve("state.db"))) {
-                throw Failure.invalid(
-                        "%s holds nothing to back up. Set GLOVEBOX_HOME, or run this as the daemon's user."
-                                .formatted(home));
+                throw Errors.invalid(
+                        "%s holds nothing to back up. Set GLOVEBOX_HOME, or run this as the daemon's user.", home);
             }
             try (FileChannel _ = lock(home)) {
                 if (hasMachines(home)) {
@@ -93,7 +90,7 @@ public final class BackupCommands {
         private static void packAtomically(Path home, Path archive) throws IOException {
             Path folder = archive.resolveSibling(".").toRealPath();
             if (folder.startsWith(home.toRealPath()) || (Files.exists(archive) && !Files.isRegularFile(archive))) {
-                throw Failure.invalid("Name a plain file outside the home for the backup, or - for stdout.");
+                throw Errors.invalid("Name a plain file outside the home for the backup, or - for stdout.");
             }
             Path draft = Files.createTempFile(folder, ".partial", "." + archive.getFileName());
             draft.toFile().deleteOnExit();
@@ -110,7 +107,7 @@ public final class BackupCommands {
             command.addAll(persistentEntries(home));
             command.add(LABEL);
             if (!succeeds(command)) {
-                throw Failure.invalid("No backup was made, for the reason above.");
+                throw Errors.invalid("No backup was made, for the reason above.");
             }
         }
     }
@@ -128,8 +125,7 @@ public final class BackupCommands {
             Home.create(home);
             try (FileChannel _ = lock(home)) {
                 if (!persistentEntries(home).isEmpty()) {
-                    throw Failure.invalid(
-                            "%s is not empty. Move it aside, or set another GLOVEBOX_HOME.".formatted(home));
+                    throw Errors.invalid("%s is not empty. Move it aside, or set another GLOVEBOX_HOME.", home);
                 }
                 Path draft = home.resolve(DRAFT);
                 discard(draft);
@@ -149,30 +145,29 @@ public final class BackupCommands {
         private static Label unpack(String archive, Path draft) throws IOException {
             if (!succeeds(tar(draft, archive, "--extract", "--preserve-permissions"))
                     || !Files.exists(draft.resolve(LABEL))) {
-                throw Failure.invalid(
+                throw Errors.invalid(
                         "The archive is cut short or no backup of a home, or could not be unpacked. Nothing was restored.");
             }
             Label label = Json.read(Files.readAllBytes(draft.resolve(LABEL)), Label.class);
             if (label.format() > FORMAT) {
-                throw Failure.invalid(
-                        "The backup is from Glovebox %s. Restore it with that release.".formatted(label.version()));
+                throw Errors.invalid("The backup is from Glovebox %s. Restore it with that release.", label.version());
             }
             if (!succeeds(List.of("sync", "--file-system", draft.toString()))) {
-                throw Failure.invalid("The files could not be written to disk. Nothing was restored.");
+                throw Errors.invalid("The files could not be written to disk. Nothing was restored.");
             }
             return label;
         }
 
         private static void discard(Path draft) throws IOException {
             if (Files.exists(draft) && !succeeds(List.of("rm", "-rf", draft.toString()))) {
-                throw Failure.invalid("%s could not be deleted. Delete it by hand.".formatted(draft));
+                throw Errors.invalid("%s could not be deleted. Delete it by hand.", draft);
             }
         }
     }
 
     private static Path localHome() {
         if (!DaemonCommands.isLocal()) {
-            throw Failure.invalid(
+            throw Errors.invalid(
                     "This works on a home's own files. Run it on the daemon's host, without GLOVEBOX_URL.");
         }
         return Subcommand.home();
@@ -183,8 +178,7 @@ public final class BackupCommands {
         FileChannel lock = FileChannel.open(home.resolve("lock"), StandardOpenOption.CREATE, StandardOpenOption.WRITE);
         if (lock.tryLock() == null) {
             lock.close();
-            throw new GloveboxException(
-                    ErrorCode.CONFLICT,
+            throw Errors.conflict(
                     "%s is in use. Stop its daemon with `glovebox stop`, which pauses the sandboxes.".formatted(home));
         }
         return lock;

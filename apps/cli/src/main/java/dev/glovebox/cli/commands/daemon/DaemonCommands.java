@@ -1,10 +1,9 @@
 package dev.glovebox.cli.commands.daemon;
 
-import dev.glovebox.api.ErrorCode;
-import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.LevelReport;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.api.Sizes;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.cli.commands.DaemonStarter;
 import dev.glovebox.cli.commands.Subcommand;
 import dev.glovebox.cli.terminal.Output;
@@ -92,8 +91,7 @@ public final class DaemonCommands {
             long deadline = System.nanoTime() + TIMEOUT.toNanos();
             while (daemon.flatMap(it -> it.info().command()).isPresent()) {
                 if (System.nanoTime() - deadline > 0) {
-                    throw new GloveboxException(
-                            ErrorCode.TIMED_OUT,
+                    throw Errors.timedOut(
                             "The sandboxes are paused, but process %d has not ended. See its log.".formatted(pid));
                 }
                 LockSupport.parkNanos(POLL.toNanos());

@@ -1,9 +1,9 @@
 package dev.glovebox.cli.commands.daemon;
 
 import dev.glovebox.api.SafeText;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.cli.commands.MachineOptions;
 import dev.glovebox.cli.commands.Subcommand;
-import dev.glovebox.cli.terminal.Failure;
 import dev.glovebox.cli.terminal.Output;
 import dev.glovebox.cli.terminal.Table;
 import dev.glovebox.cli.verify.Verification;
@@ -28,7 +28,7 @@ public final class VerifyCommand extends Subcommand {
     @Override
     protected void run() throws IOException {
         if (!DaemonCommands.isLocal()) {
-            throw Failure.invalid("`verify` plants its canaries on the daemon's host. "
+            throw Errors.invalid("`verify` plants its canaries on the daemon's host. "
                     + "Run it there, as the daemon's user and without GLOVEBOX_URL.");
         }
         VerificationReport report = Verification.run(glovebox(), MachineOptions.levels(isolation), Output.PROGRESS);

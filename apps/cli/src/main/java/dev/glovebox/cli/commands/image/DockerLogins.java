@@ -5,7 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.glovebox.api.ImageOrigin;
 import dev.glovebox.api.RegistryLogin;
 import dev.glovebox.api.SafeText;
-import dev.glovebox.cli.terminal.Failure;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.cli.terminal.Output;
 import java.io.IOException;
 import java.io.InputStream;
@@ -59,7 +59,7 @@ final class DockerLogins {
                 }
             } catch (JacksonException | IllegalArgumentException e) {
                 // The parser's message could quote a password.
-                throw Failure.invalid(file + " is not as `docker login` writes it. Correct it, or log in again.");
+                throw Errors.invalid(file + " is not as `docker login` writes it. Correct it, or log in again.");
             }
         }
         return null;

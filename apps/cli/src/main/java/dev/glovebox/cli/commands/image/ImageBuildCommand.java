@@ -4,13 +4,13 @@ import dev.glovebox.api.CommandSpec;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.SafeText;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.cli.commands.CommandOptions;
 import dev.glovebox.cli.commands.ContextOptions;
 import dev.glovebox.cli.commands.MachineOptions;
 import dev.glovebox.cli.commands.PolicyOptions;
 import dev.glovebox.cli.commands.SandboxOptions;
 import dev.glovebox.cli.commands.Subcommand;
-import dev.glovebox.cli.terminal.Failure;
 import dev.glovebox.cli.terminal.Foreground;
 import dev.glovebox.cli.terminal.Output;
 import dev.glovebox.client.Images;
@@ -83,7 +83,7 @@ final class ImageBuildCommand extends Subcommand {
                 && context.user == null;
         Images images = glovebox().images();
         if (BUILT_IN.contains(name) != unchanged) {
-            throw Failure.invalid(
+            throw Errors.invalid(
                     unchanged
                             ? "Say what goes into the image, with --from, --copy or --run."
                             : "The image '%s' is built in, and cannot be replaced. Pick another name, and give --from %s."
@@ -122,8 +122,7 @@ final class ImageBuildCommand extends Subcommand {
                 int code = new Foreground(glovebox(), sandbox)
                         .run(CommandSpec.of(step).withUser("root"));
                 if (code != 0) {
-                    throw new GloveboxException(
-                            ErrorCode.GUEST_FAILED,
+                    throw Errors.guestFailed(
                             "Step %d failed with exit code %d, so no image was made. Correct it and build again."
                                     .formatted(i, code));
                 }

@@ -7,6 +7,7 @@ import dev.glovebox.api.McpServerInfo;
 import dev.glovebox.api.McpServerSpec;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.api.Sizes;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.cli.commands.MachineOptions;
 import dev.glovebox.cli.commands.Subcommand;
 import dev.glovebox.cli.terminal.Failure;
@@ -91,13 +92,13 @@ final class McpAddCommand extends Subcommand {
 
     static byte[] read(Path file, int largest) throws IOException {
         if (Files.isDirectory(file)) {
-            throw Failure.invalid(file + " is a folder. Name a file.");
+            throw Errors.invalid(file + " is a folder. Name a file.");
         }
         try (InputStream in = Files.newInputStream(file)) {
             byte[] content = in.readNBytes(largest + 1);
             if (content.length > largest) {
-                throw Failure.invalid("%s is larger than %s. Check that it is the right file."
-                        .formatted(file, Sizes.format(largest)));
+                throw Errors.invalid(
+                        "%s is larger than %s. Check that it is the right file.", file, Sizes.format(largest));
             }
             return content;
         }

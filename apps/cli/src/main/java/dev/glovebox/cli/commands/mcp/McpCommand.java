@@ -3,11 +3,11 @@ package dev.glovebox.cli.commands.mcp;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.glovebox.api.McpServerInfo;
 import dev.glovebox.api.SafeText;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.cli.commands.DaemonStarter;
 import dev.glovebox.cli.commands.MachineOptions;
 import dev.glovebox.cli.commands.PolicyOptions;
 import dev.glovebox.cli.commands.Subcommand;
-import dev.glovebox.cli.terminal.Failure;
 import dev.glovebox.cli.terminal.Output;
 import dev.glovebox.cli.terminal.Table;
 import dev.glovebox.client.Glovebox;
@@ -151,7 +151,7 @@ public final class McpCommand {
         protected void run() throws IOException {
             McpServers servers = glovebox().mcp();
             if (Stream.of(yes, reject, json).filter(given -> given).count() > 1) {
-                throw Failure.invalid("Give only one of --yes, --reject and --json.");
+                throw Errors.invalid("Give only one of --yes, --reject and --json.");
             }
             List<McpServerInfo> waiting = (name == null ? servers.list() : List.of(servers.get(name)))
                     .stream().filter(server -> server.review() != null).toList();

@@ -1,7 +1,7 @@
 package dev.glovebox.cli.commands.mcp;
 
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.cli.archive.TarPacker;
-import dev.glovebox.cli.terminal.Failure;
 import dev.glovebox.policy.mcp.Launch;
 import java.io.File;
 import java.io.IOException;
@@ -27,8 +27,9 @@ record McpFolder(Path root, String entry, List<Path> leftOut) {
         Path named = manifest.toAbsolutePath().resolveSibling(local.path());
         String module = local.module();
         if (module == null ? !Files.isRegularFile(named) : !hasModule(named, module)) {
-            throw Failure.invalid("Server '%s': '%s' is not at %s. Paths are relative to the manifest."
-                    .formatted(server, module == null ? local.path() : module, named));
+            throw Errors.invalid(
+                    "Server '%s': '%s' is not at %s. Paths are relative to the manifest.",
+                    server, module == null ? local.path() : module, named);
         }
         Path file = named.toRealPath();
         Path root = module != null
@@ -39,11 +40,11 @@ record McpFolder(Path root, String entry, List<Path> leftOut) {
                                 .toRealPath()
                         : project(file, manifest.toRealPath().resolveSibling(""));
         if (!file.startsWith(root)) {
-            throw Failure.invalid("Server '%s': %s is not in its folder, %s.".formatted(server, file, root));
+            throw Errors.invalid("Server '%s': %s is not in its folder, %s.", server, file, root);
         }
         if (local.folder() == null && isTooWide(root)) {
-            throw Failure.invalid("Server '%s': all of %s would be copied. Move the server into a folder of its own."
-                    .formatted(server, root));
+            throw Errors.invalid(
+                    "Server '%s': all of %s would be copied. Move the server into a folder of its own.", server, root);
         }
         return new McpFolder(
                 root,

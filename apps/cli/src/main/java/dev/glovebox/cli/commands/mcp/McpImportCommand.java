@@ -3,6 +3,7 @@ package dev.glovebox.cli.commands.mcp;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.api.SecretInfo;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.cli.commands.Subcommand;
 import dev.glovebox.cli.terminal.Failure;
 import dev.glovebox.cli.terminal.Output;
@@ -54,7 +55,7 @@ final class McpImportCommand extends Subcommand implements ClientConfig.Host {
         for (ClientConfig.Entry entry : entries) {
             switch (entry) {
                 case ClientConfig.Entry.Skipped(String message) -> Output.note(message);
-                case ClientConfig.Entry.Refused(String message) -> exitWith(Failure.report(Failure.invalid(message)));
+                case ClientConfig.Entry.Refused(String message) -> exitWith(Failure.report(Errors.invalid(message)));
                 case ClientConfig.Entry.Drafted drafted -> {
                     try {
                         save(drafted);
@@ -105,7 +106,7 @@ final class McpImportCommand extends Subcommand implements ClientConfig.Host {
                     .normalize()
                     .toString();
         } catch (InvalidPathException e) {
-            throw Failure.invalid("'%s' is not a path.".formatted(SafeText.line(e.getInput())));
+            throw Errors.invalid("'%s' is not a path.", SafeText.line(e.getInput()));
         }
     }
 

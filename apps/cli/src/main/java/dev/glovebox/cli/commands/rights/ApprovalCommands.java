@@ -2,9 +2,9 @@ package dev.glovebox.cli.commands.rights;
 
 import dev.glovebox.api.Approval;
 import dev.glovebox.api.Sizes;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.cli.commands.Subcommand;
 import dev.glovebox.cli.terminal.ApprovalText;
-import dev.glovebox.cli.terminal.Failure;
 import dev.glovebox.cli.terminal.Output;
 import dev.glovebox.cli.terminal.Table;
 import java.io.IOException;
@@ -38,7 +38,7 @@ public final class ApprovalCommands {
         @Override
         protected void run() throws IOException {
             if (id == null && body) {
-                throw Failure.invalid("--body needs an approval's id.");
+                throw Errors.invalid("--body needs an approval's id.");
             } else if (id == null) {
                 new Table("ID", "SANDBOX", "KEY", "EXPIRES", "REQUEST", "BODY")
                         .list(glovebox().approvals().pending(), json, Show::cells);

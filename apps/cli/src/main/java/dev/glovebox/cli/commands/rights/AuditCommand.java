@@ -8,9 +8,9 @@ import dev.glovebox.api.Decision;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.SafeText;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.cli.commands.RetentionCommand;
 import dev.glovebox.cli.commands.Subcommand;
-import dev.glovebox.cli.terminal.Failure;
 import dev.glovebox.cli.terminal.Output;
 import dev.glovebox.cli.terminal.Table;
 import dev.glovebox.client.Audit;
@@ -79,7 +79,7 @@ public final class AuditCommand extends Subcommand {
     @Override
     protected void run() throws IOException {
         if (tail != null && (tail < 0 || tail > PAGE)) {
-            throw Failure.invalid("--tail is from 0 to 1000. For more, use --since.");
+            throw Errors.invalid("--tail is from 0 to 1000. For more, use --since.");
         }
         Instant start = time(since);
         Instant end = time(until);

@@ -1,9 +1,9 @@
 package dev.glovebox.cli.commands.rights;
 
 import dev.glovebox.api.SafeText;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.cli.commands.PolicyOptions;
 import dev.glovebox.cli.commands.Subcommand;
-import dev.glovebox.cli.terminal.Failure;
 import dev.glovebox.cli.terminal.Output;
 import dev.glovebox.policy.Policy;
 import dev.glovebox.policy.RegistryAddress;
@@ -76,7 +76,7 @@ final class PolicyExplainCommand extends Subcommand {
         for (String header : headers) {
             String[] parts = header.split(":", 2);
             if (parts.length < 2) {
-                throw Failure.invalid("--header takes 'Name: value'.");
+                throw Errors.invalid("--header takes 'Name: value'.");
             }
             request = request.withHeader(parts[0].strip(), parts[1].strip());
         }

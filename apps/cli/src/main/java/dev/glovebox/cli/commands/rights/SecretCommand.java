@@ -2,8 +2,8 @@ package dev.glovebox.cli.commands.rights;
 
 import dev.glovebox.api.SafeText;
 import dev.glovebox.api.Sizes;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.cli.commands.Subcommand;
-import dev.glovebox.cli.terminal.Failure;
 import dev.glovebox.cli.terminal.Table;
 import dev.glovebox.cli.terminal.Tty;
 import java.io.IOException;
@@ -30,7 +30,7 @@ public final class SecretCommand {
         @Override
         protected void run() throws IOException {
             if (!rest.isEmpty() || name.contains("=")) {
-                throw Failure.invalid("Give the value on standard input: other users of this host can see arguments.");
+                throw Errors.invalid("Give the value on standard input: other users of this host can see arguments.");
             }
             glovebox().secrets().set(name, read());
         }
@@ -42,7 +42,7 @@ public final class SecretCommand {
             }
             var terminal = System.console();
             if (terminal == null) {
-                throw Failure.invalid("The value cannot be hidden as you type while output is redirected. Pipe it in.");
+                throw Errors.invalid("The value cannot be hidden as you type while output is redirected. Pipe it in.");
             }
             return new String(Objects.requireNonNullElse(
                     terminal.readPassword("Value of %s: ", SafeText.line(name)), new char[0]));

@@ -3,7 +3,7 @@ package dev.glovebox.cli.commands.rights;
 import dev.glovebox.api.Durations;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.SafeText;
-import dev.glovebox.cli.terminal.Failure;
+import dev.glovebox.api.support.Errors;
 import java.time.Clock;
 import java.time.Instant;
 import java.time.LocalDate;
@@ -38,7 +38,8 @@ final class Times {
         } catch (DateTimeParseException | GloveboxException _) {
             // It is refused below.
         }
-        throw Failure.invalid("'%s' is not a time. Write how long ago, such as 8h, or 2030-01-31, or 2030-01-31T08:00."
-                .formatted(SafeText.line(typed)));
+        throw Errors.invalid(
+                "'%s' is not a time. Write how long ago, such as 8h, or 2030-01-31, or 2030-01-31T08:00.",
+                SafeText.line(typed));
     }
 }

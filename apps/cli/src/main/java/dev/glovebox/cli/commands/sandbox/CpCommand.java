@@ -3,10 +3,10 @@ package dev.glovebox.cli.commands.sandbox;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.FileInfo;
 import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.cli.archive.TarPacker;
 import dev.glovebox.cli.commands.Subcommand;
 import dev.glovebox.cli.commands.UnpackOptions;
-import dev.glovebox.cli.terminal.Failure;
 import dev.glovebox.cli.terminal.Output;
 import dev.glovebox.client.SandboxFiles;
 import java.io.File;
@@ -64,7 +64,7 @@ public final class CpCommand extends Subcommand {
         Optional<GuestPath> from = GuestPath.parse(source);
         Optional<GuestPath> to = GuestPath.parse(destination);
         if (from.isPresent() == to.isPresent() || source.isEmpty() || destination.isEmpty()) {
-            throw Failure.invalid("One of the two paths must be ID:PATH, and the other a path on this machine.");
+            throw Errors.invalid("One of the two paths must be ID:PATH, and the other a path on this machine.");
         } else if (to.isPresent()) {
             copyIn(sandbox(to.get().sandbox).files(user), to.get().path);
         } else {

@@ -1,9 +1,9 @@
 package dev.glovebox.cli.commands.sandbox;
 
 import dev.glovebox.api.SandboxSpec;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.cli.commands.SandboxOptions;
 import dev.glovebox.cli.commands.Subcommand;
-import dev.glovebox.cli.terminal.Failure;
 import dev.glovebox.cli.terminal.Output;
 import dev.glovebox.client.TemporarySandbox;
 import java.io.IOException;
@@ -27,7 +27,7 @@ public final class CreateCommand extends Subcommand {
     @Override
     protected void run() throws IOException {
         if (filesOnly && from == null) {
-            throw Failure.invalid("--files-only needs --from SNAPSHOT.");
+            throw Errors.invalid("--files-only needs --from SNAPSHOT.");
         }
         SandboxSpec spec = options.spec().from(from).filesOnly(filesOnly).build();
         // The sandbox is temporary until it is complete, so that Ctrl-C or a failed copy leaves nothing behind.

@@ -1,7 +1,7 @@
 package dev.glovebox.cli.commands.sandbox;
 
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.cli.commands.SandboxCommand;
-import dev.glovebox.cli.terminal.Failure;
 import dev.glovebox.cli.terminal.Output;
 import dev.glovebox.cli.terminal.Table;
 import dev.glovebox.client.PortForward;
@@ -32,7 +32,7 @@ public final class PortCommand extends SandboxCommand {
     protected void run() throws IOException {
         Ports ports = sandbox().ports();
         if (port == null && (close || hostPort != null)) {
-            throw Failure.invalid("Name the guest's port.");
+            throw Errors.invalid("Name the guest's port.");
         } else if (port == null) {
             new Table("PORT", "ADDRESS").list(ports.list(), json, it -> Table.cells(it.port(), address(it)));
         } else if (close) {

@@ -5,8 +5,8 @@ import dev.glovebox.api.Exit;
 import dev.glovebox.api.ProcessInfo;
 import dev.glovebox.api.Replay;
 import dev.glovebox.api.Sizes;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.cli.commands.SandboxCommand;
-import dev.glovebox.cli.terminal.Failure;
 import dev.glovebox.cli.terminal.Output;
 import dev.glovebox.cli.terminal.Table;
 import dev.glovebox.client.wire.Json;
@@ -79,7 +79,7 @@ public final class ProcessCommands {
         private int oldest() {
             return sandbox().processes().stream()
                     .min(Comparator.comparing(ProcessInfo::startedAt))
-                    .orElseThrow(() -> Failure.invalid("No command has run in " + id + " lately."))
+                    .orElseThrow(() -> Errors.invalid("No command has run in " + id + " lately."))
                     .pid();
         }
     }
@@ -113,7 +113,7 @@ public final class ProcessCommands {
                     ? Integer.parseInt(signal)
                     : NAMES.indexOf(signal.toUpperCase(Locale.ROOT).replaceFirst("^SIG", "")) + 1;
             if (number < 1 || number > HIGHEST) {
-                throw Failure.invalid("'%s' is not a signal. Write one such as TERM, SIGINT or 9.".formatted(signal));
+                throw Errors.invalid("'%s' is not a signal. Write one such as TERM, SIGINT or 9.", signal);
             }
             return number;
         }

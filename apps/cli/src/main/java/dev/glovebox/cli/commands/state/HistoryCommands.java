@@ -2,8 +2,8 @@ package dev.glovebox.cli.commands.state;
 
 import dev.glovebox.api.Change;
 import dev.glovebox.api.SafeText;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.cli.commands.SandboxCommand;
-import dev.glovebox.cli.terminal.Failure;
 import dev.glovebox.cli.terminal.Output;
 import dev.glovebox.client.Sandbox;
 import java.io.IOException;
@@ -60,7 +60,7 @@ public final class HistoryCommands {
         @Override
         protected void run() throws IOException {
             if (patch && json) {
-                throw Failure.invalid("A patch is not JSON. Leave out --patch or --json.");
+                throw Errors.invalid("A patch is not JSON. Leave out --patch or --json.");
             } else if (patch) {
                 try (InputStream bytes = sandbox().patch(since, until)) {
                     Output.guestText(bytes);

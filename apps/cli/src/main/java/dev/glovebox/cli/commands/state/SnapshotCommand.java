@@ -2,9 +2,9 @@ package dev.glovebox.cli.commands.state;
 
 import dev.glovebox.api.Sizes;
 import dev.glovebox.api.SnapshotInfo;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.cli.commands.RetentionCommand;
 import dev.glovebox.cli.commands.Subcommand;
-import dev.glovebox.cli.terminal.Failure;
 import dev.glovebox.cli.terminal.Output;
 import dev.glovebox.cli.terminal.Table;
 import java.io.IOException;
@@ -32,7 +32,7 @@ public final class SnapshotCommand extends Subcommand {
     @Override
     protected void run() throws IOException {
         if (id == null) {
-            throw Failure.invalid("Name a sandbox, or use `glovebox snapshot ls` or `glovebox snapshot rm`.");
+            throw Errors.invalid("Name a sandbox, or use `glovebox snapshot ls` or `glovebox snapshot rm`.");
         }
         Output.line(sandbox(id).snapshot(name).id());
     }

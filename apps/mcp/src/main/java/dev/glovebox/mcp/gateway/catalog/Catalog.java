@@ -2,8 +2,7 @@ package dev.glovebox.mcp.gateway.catalog;
 
 import com.google.common.collect.Sets;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
-import dev.glovebox.api.ErrorCode;
-import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.ledger.AuditEvent;
 import dev.glovebox.ledger.AuditTrail;
 import dev.glovebox.mcp.protocol.Messages;
@@ -54,8 +53,7 @@ public final class Catalog {
     public ServerRecord get(String name) {
         ServerRecord record = records.get(name);
         if (record == null) {
-            throw new GloveboxException(
-                    ErrorCode.NOT_FOUND,
+            throw Errors.notFound(
                     "There is no MCP server '%s'. See `glovebox mcp ls`.".formatted(Messages.brief(name)));
         }
         return record;

@@ -1,7 +1,6 @@
 package dev.glovebox.mcp.gateway.catalog;
 
-import dev.glovebox.api.ErrorCode;
-import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.mcp.protocol.ArgumentSchema;
 import dev.glovebox.mcp.protocol.McpJson;
 import dev.glovebox.policy.mcp.Grant;
@@ -38,8 +37,7 @@ public record PinnedTool(
         JsonNode own = definition.path("inputSchema");
         // Clients refuse a whole list for one such tool, and the list may hold other servers' tools.
         if (!"object".equals(McpJson.string(own, "type"))) {
-            throw new GloveboxException(
-                    ErrorCode.INVALID_ARGUMENT, "It has no input schema of type 'object', which MCP requires.");
+            throw Errors.invalid("It has no input schema of type 'object', which MCP requires.");
         }
         return new PinnedTool(
                 definition.path("name").asString(),
@@ -58,8 +56,7 @@ public record PinnedTool(
                         .findFirst()
                 : Optional.of("the arguments must be an object");
         if (problems.isPresent()) {
-            throw new GloveboxException(
-                    ErrorCode.INVALID_ARGUMENT, "The tool was not called. Correct the call: " + problems.get());
+            throw Errors.invalid("The tool was not called. Correct the call: " + problems.get());
         }
     }
 }

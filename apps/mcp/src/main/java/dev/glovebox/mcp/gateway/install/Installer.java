@@ -14,6 +14,7 @@ import dev.glovebox.api.Principal;
 import dev.glovebox.api.Progress;
 import dev.glovebox.api.SandboxSpec;
 import dev.glovebox.api.Sizes;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.mcp.gateway.catalog.InstalledCode;
 import dev.glovebox.mcp.gateway.pool.GatewaySandboxes;
 import dev.glovebox.mcp.protocol.McpJson;
@@ -291,21 +292,19 @@ public record Installer(
     private String entry(Launch.Local local) {
         String entry = local.module() == null ? required(spec.entry()) : "";
         if (("/" + entry + "/").contains("/../")) {
-            throw new GloveboxException(ErrorCode.INVALID_ARGUMENT, "The file to run must be in the server's folder.");
+            throw Errors.invalid("The file to run must be in the server's folder.");
         }
         return entry;
     }
 
     private GloveboxException invalid(String problem) {
-        return new GloveboxException(ErrorCode.INVALID_ARGUMENT, "Server '%s': %s".formatted(manifest.name(), problem));
+        return Errors.invalid("Server '%s': %s", manifest.name(), problem);
     }
 
     private String required(@Nullable String part) {
         if (part == null) {
-            throw new GloveboxException(
-                    ErrorCode.INVALID_ARGUMENT,
-                    "Server '%s' is local. Upload its folder, and give 'folder' and 'entry'."
-                            .formatted(manifest.name()));
+            throw Errors.invalid(
+                    "Server '%s' is local. Upload its folder, and give 'folder' and 'entry'.", manifest.name());
         }
         return part;
     }

@@ -8,6 +8,7 @@ import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Ids;
 import dev.glovebox.api.Sizes;
+import dev.glovebox.api.support.Errors;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
@@ -37,10 +38,8 @@ public final class Uploads {
         HashingInputStream hashed = new HashingInputStream(Hashing.sha256(), ByteStreams.limit(tar, LARGEST + 1));
         try {
             if (Files.copy(hashed, partial) > LARGEST) {
-                throw new GloveboxException(
-                        ErrorCode.TOO_LARGE,
-                        "A server's folder may hold %s at most. Name a smaller one with 'folder'."
-                                .formatted(Sizes.format(LARGEST)));
+                throw Errors.tooLarge("A server's folder may hold %s at most. Name a smaller one with 'folder'."
+                        .formatted(Sizes.format(LARGEST)));
             }
             String hash = hashed.hash().toString();
             Files.move(partial, file(hash), StandardCopyOption.ATOMIC_MOVE);
@@ -68,8 +67,7 @@ public final class Uploads {
 
     private Path file(String hash) {
         if (!hash.matches("[0-9a-f]{64}")) {
-            throw new GloveboxException(
-                    ErrorCode.INVALID_ARGUMENT, "'folder' must be the SHA-256 that the upload gave.");
+            throw Errors.invalid("'folder' must be the SHA-256 that the upload gave.");
         }
         return folder.resolve(hash + ".tar");
     }

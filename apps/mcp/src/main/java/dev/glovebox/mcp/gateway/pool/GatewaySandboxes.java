@@ -12,6 +12,7 @@ import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.Role;
 import dev.glovebox.api.SafeText;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.runtime.GloveboxRuntime;
 import dev.glovebox.runtime.Sandbox;
 import org.slf4j.Logger;
@@ -45,9 +46,7 @@ public final class GatewaySandboxes {
                             return stdout.toString().strip();
                         }
                         String said = SafeText.block(stderr.toString().strip());
-                        throw new GloveboxException(
-                                ErrorCode.GUEST_FAILED,
-                                "%s failed with exit code %d:\n%s".formatted(step, exit.code(), said));
+                        throw Errors.guestFailed("%s failed with exit code %d:\n%s".formatted(step, exit.code(), said));
                     }
                 }
             }

@@ -2,8 +2,6 @@ package dev.glovebox.mcp.gateway.pool;
 
 import dev.glovebox.api.Command;
 import dev.glovebox.api.CommandSpec;
-import dev.glovebox.api.ErrorCode;
-import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Isolation;
 import dev.glovebox.api.OnExpiry;
 import dev.glovebox.api.Principal;
@@ -11,6 +9,7 @@ import dev.glovebox.api.Progress;
 import dev.glovebox.api.Replay;
 import dev.glovebox.api.SandboxSpec;
 import dev.glovebox.api.VolumeMount;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.mcp.gateway.catalog.Definitions;
 import dev.glovebox.mcp.gateway.catalog.InstalledCode;
 import dev.glovebox.mcp.gateway.client.McpClient;
@@ -55,8 +54,7 @@ public record InstanceFactory(
     public Instance startCold(String keyName, List<VolumeMount> mounts, Progress progress) {
         Principal owner = GatewaySandboxes.owner(runtime, keyName);
         if (!runtime.images().resolve(owner, code.image(), progress).hash().equals(code.hash())) {
-            throw new GloveboxException(
-                    ErrorCode.CONFLICT,
+            throw Errors.conflict(
                     "The image of the server '%s' is not the one that was pinned. The operator must add the server again."
                             .formatted(manifest.name()));
         }

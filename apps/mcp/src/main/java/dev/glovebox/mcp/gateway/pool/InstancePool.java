@@ -1,9 +1,9 @@
 package dev.glovebox.mcp.gateway.pool;
 
-import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.VolumeMount;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.policy.Policy;
 import java.util.List;
 import java.util.function.Predicate;
@@ -34,7 +34,6 @@ public interface InstancePool extends AutoCloseable {
 
     /** The failure of a call that reaches a closed pool. */
     static GloveboxException replaced() {
-        return new GloveboxException(
-                ErrorCode.CONFLICT, "The operator has changed or removed this server. List the tools again.");
+        return Errors.conflict("The operator has changed or removed this server. List the tools again.");
     }
 }

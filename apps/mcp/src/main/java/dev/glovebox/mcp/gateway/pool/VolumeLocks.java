@@ -1,10 +1,9 @@
 package dev.glovebox.mcp.gateway.pool;
 
-import dev.glovebox.api.ErrorCode;
-import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Ids;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.VolumeMount;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.mcp.protocol.McpCall;
 import dev.glovebox.runtime.Volumes;
 import java.time.Duration;
@@ -46,10 +45,8 @@ public final class VolumeLocks {
                         locks.computeIfAbsent(mount.name(), _ -> new ReentrantReadWriteLock(true));
                 Lock lock = mount.readOnly() ? both.readLock() : both.writeLock();
                 if (!lock.tryLock(MAX_WAIT.toMillis(), TimeUnit.MILLISECONDS)) {
-                    throw new GloveboxException(
-                            ErrorCode.CONFLICT,
-                            "Other calls have been using the volume '%s' for too long. Try again."
-                                    .formatted(mount.name()));
+                    throw Errors.conflict("Other calls have been using the volume '%s' for too long. Try again."
+                            .formatted(mount.name()));
                 }
                 releases.push(lock::unlock);
                 if (!mount.readOnly()) {

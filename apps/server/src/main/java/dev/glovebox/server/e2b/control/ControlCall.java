@@ -6,11 +6,11 @@ import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.SandboxInfo;
 import dev.glovebox.api.SandboxState;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.client.wire.Json;
 import dev.glovebox.runtime.Sandbox;
 import dev.glovebox.runtime.Sandboxes;
 import dev.glovebox.server.e2b.protocol.E2bBodies;
-import dev.glovebox.server.http.Failures;
 import io.javalin.http.Context;
 import java.io.IOException;
 import java.time.Instant;
@@ -83,11 +83,11 @@ record ControlCall(Context context, Principal caller) {
     <T> List<T> page(Stream<T> items, Function<T, String> place, boolean ascending) {
         long limit = Objects.requireNonNullElse(number("limit"), (long) PAGE);
         if (limit < 1 || limit > PAGE) {
-            throw Failures.invalid("'limit' must be from 1 to %d.", PAGE);
+            throw Errors.invalid("'limit' must be from 1 to %d.", PAGE);
         }
         String after = query("nextToken");
         if (after != null && !after.matches("\\d{19}[a-z0-9]+")) {
-            throw Failures.invalid("'nextToken' is not one that a page gave. Start at the first page.");
+            throw Errors.invalid("'nextToken' is not one that a page gave. Start at the first page.");
         }
         Comparator<String> order = ascending ? Comparator.naturalOrder() : Comparator.reverseOrder();
         List<T> rest = items.filter(item -> after == null || order.compare(place.apply(item), after) > 0)

@@ -13,11 +13,11 @@ import dev.glovebox.api.Progress;
 import dev.glovebox.api.SandboxInfo;
 import dev.glovebox.api.SandboxSpec;
 import dev.glovebox.api.VolumeMount;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.client.wire.Json;
 import dev.glovebox.runtime.Sandbox;
 import dev.glovebox.runtime.Sandboxes;
 import dev.glovebox.server.e2b.protocol.E2bError;
-import dev.glovebox.server.http.Failures;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
@@ -98,8 +98,7 @@ final class CreationRoutes {
                         List.of(caller.id(), key),
                         _ -> new Attempt(hash, Suppliers.memoize(() -> start(caller, spec))));
         if (!attempt.request.equals(hash)) {
-            throw new GloveboxException(
-                    ErrorCode.CONFLICT, "This Idempotency-Key was used with other options. Pick a new one.");
+            throw Errors.conflict("This Idempotency-Key was used with other options. Pick a new one.");
         }
         return call.created(views.handle(call, attempt.outcome.get()));
     }
@@ -137,11 +136,11 @@ final class CreationRoutes {
                 "'iam'",
                 "A 'secret' rule in the key's policy adds a credential that the guest never sees.");
         if (request.metadata.containsKey(E2bSettings.LABEL)) {
-            throw Failures.invalid("The metadata key '%s' is Glovebox's own. Pick another.", E2bSettings.LABEL);
+            throw Errors.invalid("The metadata key '%s' is Glovebox's own. Pick another.", E2bSettings.LABEL);
         }
         NetworkOptions.Requested network = Objects.requireNonNullElse(request.network, NetworkOptions.Requested.NONE);
         if (network.allow_internet_access() != null) {
-            throw Failures.invalid("'allow_internet_access' belongs beside 'network', not in it.");
+            throw Errors.invalid("'allow_internet_access' belongs beside 'network', not in it.");
         }
         E2bSettings settings = settings(request, network, timeout);
         SandboxSpec.Builder spec = templates
@@ -162,14 +161,14 @@ final class CreationRoutes {
         boolean autoResume = request.autoResume != null && request.autoResume.enabled;
         boolean filesOnly = Boolean.FALSE.equals(request.autoPauseMemory);
         if ((autoResume || filesOnly) && !request.autoPause) {
-            throw Failures.invalid("'autoResume' and 'autoPauseMemory' need 'autoPause'.");
+            throw Errors.invalid("'autoResume' and 'autoPauseMemory' need 'autoPause'.");
         }
         if (autoResume && filesOnly) {
-            throw Failures.invalid("'autoResume' needs the memory. Leave out 'autoPauseMemory'.");
+            throw Errors.invalid("'autoResume' needs the memory. Leave out 'autoPauseMemory'.");
         }
         String mask = network.maskRequestHost();
         if (mask != null && !MASK.matcher(mask).matches()) {
-            throw Failures.invalid("'maskRequestHost' must be a host such as localhost:${PORT}.");
+            throw Errors.invalid("'maskRequestHost' must be a host such as localhost:${PORT}.");
         }
         return new E2bSettings(
                 E2bSettings.FORMAT,
@@ -186,7 +185,7 @@ final class CreationRoutes {
         Fork request = call.body(Fork.class);
         int count = Objects.requireNonNullElse(request.count, 1);
         if (count < 1 || count > MOST_FORKS) {
-            throw Failures.invalid("'count' must be from 1 to %d.", MOST_FORKS);
+            throw Errors.invalid("'count' must be from 1 to %d.", MOST_FORKS);
         }
         Duration timeout = timeouts.timeout(call.caller(), request.timeout, SHORT);
         List<Object> failures = new CopyOnWriteArrayList<>();

@@ -5,9 +5,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.google.common.base.Splitter;
 import com.google.common.base.Strings;
 import dev.glovebox.api.SandboxInfo;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.client.wire.Json;
 import dev.glovebox.runtime.Sandboxes;
-import dev.glovebox.server.http.Failures;
 import java.net.URLDecoder;
 import java.time.Instant;
 import java.time.format.DateTimeParseException;
@@ -38,7 +38,7 @@ record ListingRoutes(Sandboxes sandboxes, SandboxViews views) {
                 .collect(Collectors.toSet());
         String order = Objects.requireNonNullElse(call.query("order"), "desc");
         if (!STATES.containsAll(states) || !order.matches("asc|desc")) {
-            throw Failures.invalid("'state' takes running and paused, and 'order' asc or desc.");
+            throw Errors.invalid("'state' takes running and paused, and 'order' asc or desc.");
         }
         return call
                 .page(
@@ -64,7 +64,7 @@ record ListingRoutes(Sandboxes sandboxes, SandboxViews views) {
         try {
             return text == null ? Instant.MIN : Instant.parse(text);
         } catch (DateTimeParseException e) {
-            throw Failures.invalid("'startedAfter' must be a time such as 2030-01-31T12:00:00Z.");
+            throw Errors.invalid("'startedAfter' must be a time such as 2030-01-31T12:00:00Z.");
         }
     }
 
@@ -79,7 +79,7 @@ record ListingRoutes(Sandboxes sandboxes, SandboxViews views) {
                     .forEach((key, value) -> pairs.put(decode(key), decode(value)));
             return pairs;
         } catch (IllegalArgumentException e) {
-            throw Failures.invalid("'metadata' must be URL-encoded pairs, such as user=abc&app=prod.");
+            throw Errors.invalid("'metadata' must be URL-encoded pairs, such as user=abc&app=prod.");
         }
     }
 

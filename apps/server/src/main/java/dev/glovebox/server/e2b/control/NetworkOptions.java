@@ -5,8 +5,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.google.common.net.InetAddresses;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.SafeText;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.client.wire.Json;
-import dev.glovebox.server.http.Failures;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -80,7 +80,7 @@ record NetworkOptions(
     String policy() {
         for (String entry : denyOut) {
             if (!isAddress(entry)) {
-                throw Failures.invalid(
+                throw Errors.invalid(
                         "'denyOut' takes addresses and ranges, not '%s'. Deny %s, and list names in 'allowOut'.",
                         SafeText.line(entry), EVERYTHING);
             }
@@ -89,7 +89,7 @@ record NetworkOptions(
                 allowOut.stream().filter(entry -> !isAddress(entry)).toList();
         boolean closed = denyOut.contains(EVERYTHING) || Boolean.FALSE.equals(allow_internet_access);
         if (!closed && !hosts.isEmpty()) {
-            throw Failures.invalid(
+            throw Errors.invalid(
                     "Names in 'allowOut' need %s (ALL_TRAFFIC) in 'denyOut', or they would narrow nothing.",
                     EVERYTHING);
         }
@@ -111,7 +111,7 @@ record NetworkOptions(
     private static String list(List<String> entries, String form) {
         for (String entry : entries) {
             if (!isAddress(entry) && !HOST.matcher(entry).matches()) {
-                throw Failures.invalid(
+                throw Errors.invalid(
                         "'%s' in 'allowOut' is not a name such as example.com or *.example.com.", SafeText.line(entry));
             }
         }

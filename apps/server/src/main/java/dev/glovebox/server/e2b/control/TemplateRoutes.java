@@ -1,7 +1,6 @@
 package dev.glovebox.server.e2b.control;
 
 import com.google.common.base.Strings;
-import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Ids;
 import dev.glovebox.api.ImageInfo;
@@ -10,11 +9,11 @@ import dev.glovebox.api.SafeText;
 import dev.glovebox.api.SandboxSpec;
 import dev.glovebox.api.Sizes;
 import dev.glovebox.api.SnapshotInfo;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.policy.ImageReference;
 import dev.glovebox.policy.Policy;
 import dev.glovebox.runtime.GloveboxRuntime;
 import dev.glovebox.runtime.Sandbox;
-import dev.glovebox.server.http.Failures;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -133,7 +132,7 @@ record TemplateRoutes(GloveboxRuntime runtime) {
         Take request = call.body(Take.class);
         String name = request.name == null || request.name.isEmpty() ? "" : tagged(request.name);
         if (!name.isEmpty() && !NAME.matcher(name).matches()) {
-            throw Failures.invalid(
+            throw Errors.invalid(
                     "A snapshot's name is up to 128 letters, digits, '_', '.' and '-', and may end in ':TAG'.");
         }
         String suffix = Boolean.FALSE.equals(request.memory) ? FILES : "";
@@ -191,7 +190,6 @@ record TemplateRoutes(GloveboxRuntime runtime) {
     }
 
     private static GloveboxException notFound(String name) {
-        return new GloveboxException(
-                ErrorCode.NOT_FOUND, "This key has no image or snapshot '%s'.".formatted(SafeText.line(name)));
+        return Errors.notFound("This key has no image or snapshot '%s'.".formatted(SafeText.line(name)));
     }
 }

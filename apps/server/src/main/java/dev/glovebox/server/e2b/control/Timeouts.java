@@ -6,9 +6,9 @@ import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.SandboxInfo;
 import dev.glovebox.api.SandboxState;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.ledger.Keys;
 import dev.glovebox.runtime.Sandbox;
-import dev.glovebox.server.http.Failures;
 import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
@@ -27,7 +27,7 @@ public record Timeouts(Keys keys, Clock clock) {
                     .orElse(otherwise);
         }
         if (seconds < 0) {
-            throw Failures.invalid("'timeout' is a number of seconds, and cannot be negative.");
+            throw Errors.invalid("'timeout' is a number of seconds, and cannot be negative.");
         }
         return Duration.ofSeconds(Math.max(1, seconds));
     }

@@ -1,7 +1,7 @@
 package dev.glovebox.server.e2b.control;
 
 import dev.glovebox.api.GloveboxException;
-import dev.glovebox.server.http.Failures;
+import dev.glovebox.api.support.Errors;
 
 /** Refuses the parts of E2B's API that Glovebox lacks, and says what to do instead. */
 final class Unsupported {
@@ -38,6 +38,6 @@ final class Unsupported {
     }
 
     private static GloveboxException refusal(String what, String instead) {
-        return Failures.invalid("Glovebox's E2B API does not support %s. %s", what, instead);
+        return Errors.invalid("Glovebox's E2B API does not support %s. %s", what, instead);
     }
 }

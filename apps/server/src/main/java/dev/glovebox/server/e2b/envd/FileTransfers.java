@@ -6,11 +6,11 @@ import com.google.common.base.Strings;
 import dev.glovebox.api.FileInfo;
 import dev.glovebox.api.GuestFiles;
 import dev.glovebox.api.Sizes;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.client.wire.Wire;
 import dev.glovebox.runtime.Sandbox;
 import dev.glovebox.server.e2b.protocol.E2bBodies;
 import dev.glovebox.server.e2b.protocol.SandboxExchange;
-import dev.glovebox.server.http.Failures;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.URLEncoder;
@@ -61,7 +61,7 @@ final class FileTransfers {
             var form = new MultipartForm(type, body);
             for (String name; (name = form.nextFile()) != null; ) {
                 if (path != null && !written.isEmpty()) {
-                    throw Failures.invalid(
+                    throw Errors.invalid(
                             "With 'path', send one file. For several, give each part its path as 'filename'.");
                 }
                 written.add(write(files, path == null ? name : path, form));
@@ -70,7 +70,7 @@ final class FileTransfers {
             written.add(write(files, Strings.nullToEmpty(path), body));
         }
         if (written.isEmpty()) {
-            throw Failures.invalid("The form has no part named 'file'.");
+            throw Errors.invalid("The form has no part named 'file'.");
         }
         exchange.reply(200, written);
     }
@@ -82,18 +82,18 @@ final class FileTransfers {
     private static InputStream decoded(SandboxExchange exchange) {
         String encoding = Objects.requireNonNullElse(exchange.header("Content-Encoding"), "identity");
         if (!encoding.matches("(?i)gzip|identity")) {
-            throw Failures.invalid("Content-Encoding must be gzip or identity.");
+            throw Errors.invalid("Content-Encoding must be gzip or identity.");
         }
         try {
             return encoding.equalsIgnoreCase("gzip") ? new GZIPInputStream(exchange.body, 64 * 1024) : exchange.body;
         } catch (IOException e) {
-            throw Failures.invalid("The body is not gzip, as Content-Encoding says.");
+            throw Errors.invalid("The body is not gzip, as Content-Encoding says.");
         }
     }
 
     private static Written write(GuestFiles files, String path, InputStream content) {
         if (path.isEmpty()) {
-            throw Failures.invalid("The file has no path. Give the query parameter 'path'.");
+            throw Errors.invalid("The file has no path. Give the query parameter 'path'.");
         }
         files.write(path, content);
         FileInfo file = files.stat(path);
@@ -116,7 +116,7 @@ final class FileTransfers {
                                         + pair.getValue().length())
                                 .sum()
                         > LARGEST_METADATA) {
-            throw Failures.invalid(
+            throw Errors.invalid(
                     "A file's metadata takes keys of 1 to %d characters, and %s in all.",
                     LONGEST_KEY, Sizes.format(LARGEST_METADATA));
         }

@@ -5,8 +5,8 @@ import dev.glovebox.api.FileInfo;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.GuestFiles;
 import dev.glovebox.api.Sizes;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.runtime.Sandbox;
-import dev.glovebox.server.http.Failures;
 import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -79,9 +79,7 @@ record Filesystem(GuestFiles files, String workdir) {
                 }
             }
             if (entries.size() + waiting.size() > MOST_LISTED || text > MOST_LISTED_TEXT) {
-                throw new GloveboxException(
-                        ErrorCode.TOO_LARGE,
-                        "A listing holds up to %d entries. Ask for less depth.".formatted(MOST_LISTED));
+                throw Errors.tooLarge("A listing holds up to %d entries. Ask for less depth.".formatted(MOST_LISTED));
             }
         }
         return Map.of("entries", entries);
@@ -107,7 +105,7 @@ record Filesystem(GuestFiles files, String workdir) {
             made = files.makeDirectory(path);
         } catch (GloveboxException e) {
             throw e.code() == ErrorCode.ALREADY_EXISTS
-                    ? Failures.invalid("%s It is not a directory.", e.getMessage())
+                    ? Errors.invalid("%s It is not a directory.", e.getMessage())
                     : e;
         }
         if (!made) {
@@ -133,7 +131,7 @@ record Filesystem(GuestFiles files, String workdir) {
     /** An empty path would mean the whole working directory, which no caller wants to move or remove. */
     private static String required(String name, @Nullable String path) {
         if (path == null || path.isEmpty()) {
-            throw Failures.invalid("'%s' is empty. Name a file or a directory.", name);
+            throw Errors.invalid("'%s' is empty. Name a file or a directory.", name);
         }
         return path;
     }

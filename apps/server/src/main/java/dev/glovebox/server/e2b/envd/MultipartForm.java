@@ -1,7 +1,7 @@
 package dev.glovebox.server.e2b.envd;
 
-import dev.glovebox.api.io.BlockInput;
-import dev.glovebox.server.http.Failures;
+import dev.glovebox.api.support.BlockInput;
+import dev.glovebox.api.support.Errors;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
@@ -40,7 +40,7 @@ final class MultipartForm extends BlockInput {
     MultipartForm(String contentType, InputStream body) {
         String boundary = MultiPart.extractBoundary(contentType);
         if (boundary == null || boundary.isEmpty()) {
-            throw Failures.invalid("The form's Content-Type names no boundary.");
+            throw Errors.invalid("The form's Content-Type names no boundary.");
         }
         this.body = body;
         parser = new MultiPart.Parser(boundary, new Collector());
@@ -91,7 +91,7 @@ final class MultipartForm extends BlockInput {
             }
         }
         if (pieces.element() == End.BROKEN) {
-            throw Failures.invalid("The form is cut short, is not valid, or has more than %d parts.", MOST_PARTS);
+            throw Errors.invalid("The form is cut short, is not valid, or has more than %d parts.", MOST_PARTS);
         }
         return pieces.element();
     }

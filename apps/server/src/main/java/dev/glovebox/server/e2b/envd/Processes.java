@@ -14,9 +14,9 @@ import dev.glovebox.api.ProcessInfo;
 import dev.glovebox.api.Replay;
 import dev.glovebox.api.Sizes;
 import dev.glovebox.api.TerminalSize;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.runtime.Sandbox;
 import dev.glovebox.server.http.CommandStreams;
-import dev.glovebox.server.http.Failures;
 import dev.glovebox.server.http.HeartbeatStream;
 import java.io.IOException;
 import java.util.Collections;
@@ -95,7 +95,7 @@ final class Processes {
         Start start = rpc.only(Start.class);
         Config config = start.process;
         if (config == null || config.cmd == null) {
-            throw Failures.invalid("The request needs 'process.cmd'.");
+            throw Errors.invalid("The request needs 'process.cmd'.");
         }
         var spec = new CommandSpec(
                 Stream.concat(Stream.of(config.cmd), config.args.stream()).toList(),
@@ -145,7 +145,7 @@ final class Processes {
 
     private static GloveboxException aboutWorkdir(GloveboxException error) {
         return error.code() == ErrorCode.FILE_NOT_FOUND
-                ? Failures.invalid("The cwd does not exist. %s", error.getMessage())
+                ? Errors.invalid("The cwd does not exist. %s", error.getMessage())
                 : error;
     }
 
@@ -210,7 +210,7 @@ final class Processes {
     private ProcessInfo find(Sandbox sandbox, Order order, boolean running) {
         Selector wanted = order.process;
         if (wanted == null || (wanted.pid == null && wanted.tag == null)) {
-            throw Failures.invalid("The request needs 'process.pid' or 'process.tag'.");
+            throw Errors.invalid("The request needs 'process.pid' or 'process.tag'.");
         }
         return sandbox.processes().reversed().stream()
                 .filter(process -> !running || process.exit() == null)
@@ -228,7 +228,7 @@ final class Processes {
     Object signal(Rpc rpc, Order order) {
         Integer number = SIGNALS.get(String.valueOf(order.signal));
         if (number == null) {
-            throw Failures.invalid("'signal' must be SIGNAL_SIGKILL or SIGNAL_SIGTERM.");
+            throw Errors.invalid("'signal' must be SIGNAL_SIGKILL or SIGNAL_SIGTERM.");
         }
         rpc.sandbox().signal(find(rpc.sandbox(), order, true).pid(), number);
         return Rpc.EMPTY;
@@ -255,7 +255,7 @@ final class Processes {
                 command = input(rpc.sandbox(), event.start);
             } else if (event.data != null) {
                 if (command == null) {
-                    throw Failures.invalid("The first message must be 'start'.");
+                    throw Errors.invalid("The first message must be 'start'.");
                 }
                 write(command, event.data.input);
             }
@@ -271,7 +271,7 @@ final class Processes {
     private static void write(Command command, @Nullable Input input) {
         byte[] bytes = input == null ? null : input.stdin != null ? input.stdin : input.pty;
         if (bytes == null) {
-            throw Failures.invalid("The request needs 'input.stdin' or 'input.pty'.");
+            throw Errors.invalid("The request needs 'input.stdin' or 'input.pty'.");
         }
         synchronized (command) {
             CommandStreams.write(command, bytes, bytes.length);
@@ -281,7 +281,7 @@ final class Processes {
     private Command input(Sandbox sandbox, Order order) {
         ProcessInfo process = find(sandbox, order, true);
         if (!startOf(sandbox, process).map(Processes::takesInput).orElse(true)) {
-            throw new GloveboxException(ErrorCode.CONFLICT, "The command takes no input. Start it with 'stdin: true'.");
+            throw Errors.conflict("The command takes no input. Start it with 'stdin: true'.");
         }
         var key = new Key(sandbox.id(), process.pid());
         Lock lock = attaching.get(key);

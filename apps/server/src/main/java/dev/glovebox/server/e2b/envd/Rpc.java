@@ -6,6 +6,7 @@ import com.google.common.base.Stopwatch;
 import com.google.common.base.Strings;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.client.wire.Json;
 import dev.glovebox.runtime.Sandbox;
 import dev.glovebox.server.e2b.protocol.AdmittedSandbox;
@@ -46,7 +47,7 @@ public record Rpc(SandboxExchange exchange, AdmittedSandbox target) {
             return Strings.emptyToNull(
                     new String(Base64.getDecoder().decode(header.substring(6).strip()), UTF_8).split(":", 2)[0]);
         } catch (IllegalArgumentException e) {
-            throw Failures.invalid("The header Authorization must be Basic, with 'USER:' in base64.");
+            throw Errors.invalid("The header Authorization must be Basic, with 'USER:' in base64.");
         }
     }
 
@@ -69,7 +70,7 @@ public record Rpc(SandboxExchange exchange, AdmittedSandbox target) {
             return null;
         }
         if (got < head.length || head[0] != 0) {
-            throw Failures.invalid("A stream's message must be one whole frame, with no compression.");
+            throw Errors.invalid("A stream's message must be one whole frame, with no compression.");
         }
         int length = ByteBuffer.wrap(head, 1, 4).getInt();
         E2bBodies.LIMIT.check(Integer.toUnsignedLong(length));
@@ -82,7 +83,7 @@ public record Rpc(SandboxExchange exchange, AdmittedSandbox target) {
     <T extends Record> T only(Class<T> type) throws IOException {
         T request = next(type);
         if (request == null || exchange.body.read() >= 0) {
-            throw Failures.invalid("This call takes exactly one message.");
+            throw Errors.invalid("This call takes exactly one message.");
         }
         return request;
     }
@@ -122,7 +123,7 @@ public record Rpc(SandboxExchange exchange, AdmittedSandbox target) {
     }
 
     static GloveboxException timedOut() {
-        return new GloveboxException(ErrorCode.TIMED_OUT, "The deadline has passed");
+        return Errors.timedOut("The deadline has passed");
     }
 
     static byte[] frame(Object message) {

@@ -9,6 +9,7 @@ import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.FileWatch;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Ids;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.server.http.HeartbeatStream;
 import java.io.IOException;
 import java.time.Duration;
@@ -86,9 +87,7 @@ final class Watches implements AutoCloseable {
                         .filter(other -> other.sandbox.equals(key.sandbox))
                         .count()
                 >= MOST_WATCHERS) {
-            throw new GloveboxException(
-                    ErrorCode.QUOTA_EXCEEDED,
-                    "A sandbox has up to %d polled watchers. Stop one first.".formatted(MOST_WATCHERS));
+            throw Errors.overQuota("A sandbox has up to %d polled watchers. Stop one first.".formatted(MOST_WATCHERS));
         }
         var watcher = new Watcher(Source.open(rpc, request));
         watchers.put(key, watcher);
@@ -115,10 +114,8 @@ final class Watches implements AutoCloseable {
     private Watcher find(Rpc rpc, Poll request) {
         Watcher watcher = watchers.getIfPresent(key(rpc, request));
         if (watcher == null) {
-            throw new GloveboxException(
-                    ErrorCode.NOT_FOUND,
-                    "There is no such watcher. One ends after %s with no poll."
-                            .formatted(Durations.format(FORGOTTEN_AFTER)));
+            throw Errors.notFound("There is no such watcher. One ends after %s with no poll."
+                    .formatted(Durations.format(FORGOTTEN_AFTER)));
         }
         return watcher;
     }
@@ -140,8 +137,7 @@ final class Watches implements AutoCloseable {
         void collect() {
             try (source) {
                 while (waiting.offer(source.watch.next())) {}
-                failure = new GloveboxException(
-                        ErrorCode.QUOTA_EXCEEDED,
+                failure = Errors.overQuota(
                         "More than %d changes came between two polls. Watch anew.".formatted(MOST_WAITING));
             } catch (GloveboxException e) {
                 failure = new GloveboxException(ErrorCode.CONFLICT, "The watch has ended. " + e.getMessage(), e);

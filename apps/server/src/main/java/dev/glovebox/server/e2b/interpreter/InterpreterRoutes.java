@@ -12,6 +12,7 @@ import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Interpreter;
 import dev.glovebox.api.Language;
 import dev.glovebox.api.SafeText;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.client.wire.Json;
 import dev.glovebox.server.e2b.protocol.AdmittedSandbox;
 import dev.glovebox.server.e2b.protocol.E2bError;
@@ -106,7 +107,7 @@ public final class InterpreterRoutes {
     private static Language language(String name) {
         Language language = LANGUAGES.get(name.strip().toLowerCase(Locale.ROOT));
         if (language == null) {
-            throw Failures.invalid(
+            throw Errors.invalid(
                     "Glovebox's interpreter has python, javascript and bash, not '%s'. Run other languages as commands.",
                     SafeText.line(name));
         }
@@ -117,7 +118,7 @@ public final class InterpreterRoutes {
             throws IOException {
         Execute request = exchange.json(Execute.class);
         if (request.code == null) {
-            throw Failures.invalid("The request needs 'code'.");
+            throw Errors.invalid("The request needs 'code'.");
         }
         var spec = new CodeSpec(
                 request.code,

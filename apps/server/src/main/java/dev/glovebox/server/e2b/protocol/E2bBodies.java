@@ -1,8 +1,8 @@
 package dev.glovebox.server.e2b.protocol;
 
 import dev.glovebox.api.SafeText;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.server.http.BodyLimit;
-import dev.glovebox.server.http.Failures;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -20,7 +20,7 @@ public final class E2bBodies {
         try {
             return text == null ? null : Long.valueOf(text);
         } catch (NumberFormatException e) {
-            throw Failures.invalid("'%s' must be a whole number, not '%s'.", name, SafeText.line(text));
+            throw Errors.invalid("'%s' must be a whole number, not '%s'.", name, SafeText.line(text));
         }
     }
 

@@ -2,13 +2,12 @@ package dev.glovebox.server.e2b.protocol;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.SafeText;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.client.wire.Json;
 import dev.glovebox.client.wire.Wire;
 import dev.glovebox.server.http.Connections;
-import dev.glovebox.server.http.Failures;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -54,7 +53,7 @@ public final class SandboxExchange {
             }
             return query.getValue(name);
         } catch (RuntimeException e) {
-            throw Failures.invalid("The query is not URL-encoded UTF-8.");
+            throw Errors.invalid("The query is not URL-encoded UTF-8.");
         }
     }
 
@@ -86,7 +85,6 @@ public final class SandboxExchange {
     }
 
     public GloveboxException noRoute() {
-        return new GloveboxException(
-                ErrorCode.NOT_FOUND, "A sandbox has no route %s on this port.".formatted(SafeText.line(route())));
+        return Errors.notFound("A sandbox has no route %s on this port.".formatted(SafeText.line(route())));
     }
 }

@@ -8,6 +8,7 @@ import com.google.common.util.concurrent.Uninterruptibles;
 import dev.glovebox.api.Duplex;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.runtime.Sandbox;
 import dev.glovebox.server.e2b.protocol.E2bBodies;
 import dev.glovebox.server.e2b.protocol.SandboxExchange;
@@ -66,8 +67,7 @@ public final class PortProxy {
     public void serve(SandboxExchange exchange, Sandbox sandbox, int port, @Nullable String mask) throws IOException {
         try {
             if (open.add(sandbox.id(), 1) >= MOST_CONNECTIONS) {
-                throw new GloveboxException(
-                        ErrorCode.QUOTA_EXCEEDED,
+                throw Errors.overQuota(
                         "A sandbox's ports take %d requests at once. Try again.".formatted(MOST_CONNECTIONS));
             }
             exchange.connection().setIdleTimeout(LONGEST_SILENCE.toMillis());

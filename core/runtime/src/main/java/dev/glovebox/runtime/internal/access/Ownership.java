@@ -1,9 +1,8 @@
 package dev.glovebox.runtime.internal.access;
 
-import dev.glovebox.api.ErrorCode;
-import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.Role;
+import dev.glovebox.api.support.Errors;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
@@ -25,8 +24,7 @@ public final class Ownership {
 
     public static void requireUser(Principal caller) {
         if (caller.role() != Role.AGENT && caller.role() != Role.OPERATOR) {
-            throw new GloveboxException(
-                    ErrorCode.FORBIDDEN, "This key cannot use sandboxes. Use an agent's key or the operator's.");
+            throw Errors.forbidden("This key cannot use sandboxes. Use an agent's key or the operator's.");
         }
     }
 
@@ -46,8 +44,7 @@ public final class Ownership {
                 .filter(each -> owner.apply(each).id().equals(caller.id()))
                 .findFirst();
         if (own.isEmpty() && visible.size() > 1) {
-            throw new GloveboxException(
-                    ErrorCode.CONFLICT, "Several keys use the name '%s'. Give the id instead.".formatted(name));
+            throw Errors.conflict("Several keys use the name '%s'. Give the id instead.".formatted(name));
         }
         return own.or(() -> visible.stream().findFirst());
     }

@@ -1,10 +1,8 @@
 package dev.glovebox.runtime.internal.access;
 
-import com.google.errorprone.annotations.FormatMethod;
-import dev.glovebox.api.ErrorCode;
-import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.api.Sizes;
+import dev.glovebox.api.support.Errors;
 import java.nio.charset.StandardCharsets;
 import java.util.Map;
 import java.util.regex.Pattern;
@@ -31,7 +29,7 @@ public final class Validation {
 
     private static String matching(Pattern pattern, String kind, String name, String rule) {
         if (!pattern.matcher(name).matches()) {
-            throw invalid(
+            throw Errors.invalid(
                     "'%s' cannot name %s. Use %s, starting with a letter or digit.", SafeText.line(name), kind, rule);
         }
         return name;
@@ -43,17 +41,15 @@ public final class Validation {
         for (var pair : pairs.entrySet()) {
             String key = pair.getKey();
             if (key.isEmpty() || key.contains("=") || (key + pair.getValue()).contains("\0")) {
-                throw invalid(
+                throw Errors.invalid(
                         "The %s '%s' is not valid: it needs a name without '=', and may hold no NUL.",
                         kind, SafeText.line(key));
             }
             length += key.length() + pair.getValue().length();
         }
         if (pairs.size() > MAX_PAIRS || length > MAX_PAIRS_LENGTH) {
-            throw new GloveboxException(
-                    ErrorCode.TOO_LARGE,
-                    "A sandbox takes up to %d %ss, %s in all. Put large values in a file."
-                            .formatted(MAX_PAIRS, kind, Sizes.format(MAX_PAIRS_LENGTH)));
+            throw Errors.tooLarge("A sandbox takes up to %d %ss, %s in all. Put large values in a file."
+                    .formatted(MAX_PAIRS, kind, Sizes.format(MAX_PAIRS_LENGTH)));
         }
         return pairs;
     }
@@ -62,8 +58,7 @@ public final class Validation {
     public static void variables(Map<String, String> variables) {
         pairs("variable", variables).forEach((name, value) -> {
             if ((name + "=" + value).getBytes(StandardCharsets.UTF_8).length >= MAX_VARIABLE) {
-                throw new GloveboxException(
-                        ErrorCode.TOO_LARGE,
+                throw Errors.tooLarge(
                         "The variable '%.100s' is more than a kernel takes: %s, with its name. Put the value in a file."
                                 .formatted(SafeText.line(name), Sizes.format(MAX_VARIABLE)));
             }
@@ -73,10 +68,5 @@ public final class Validation {
     /** A guest path, which is relative to the folder unless it is absolute. */
     public static String resolve(String folder, String path) {
         return path.startsWith("/") ? path : folder.replaceFirst("/*$", "/") + path;
-    }
-
-    @FormatMethod
-    public static GloveboxException invalid(String format, Object... values) {
-        return new GloveboxException(ErrorCode.INVALID_ARGUMENT, String.format(format, values));
     }
 }

@@ -4,6 +4,7 @@ import dev.glovebox.api.Change;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.GuestFiles;
+import dev.glovebox.api.support.Errors;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Path;
@@ -59,8 +60,7 @@ public final class Diff {
         List<Difference> real = new ArrayList<>();
         for (Difference candidate : Comparison.candidates(LayerTree.read(older), LayerTree.read(newer), image)) {
             if (clock.instant().isAfter(deadline)) {
-                throw new GloveboxException(
-                        ErrorCode.TIMED_OUT,
+                throw Errors.timedOut(
                         "Comparing the files took over %d minutes. Remove large ones in the sandbox, and try again."
                                 .formatted(DEADLINE.toMinutes()));
             }

@@ -8,6 +8,7 @@ import dev.glovebox.api.FileInfo;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.api.Sizes;
+import dev.glovebox.api.support.Errors;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
@@ -64,8 +65,7 @@ final class LayerTree {
     }
 
     static GloveboxException tooMany() {
-        return new GloveboxException(
-                ErrorCode.TOO_LARGE,
+        return Errors.tooLarge(
                 "Glovebox compares at most %d paths, of %d bytes each and %s together. Remove some files in the sandbox, and try again."
                         .formatted(MOST_PATHS, LONGEST_PATH, Sizes.format(MOST_TEXT)));
     }

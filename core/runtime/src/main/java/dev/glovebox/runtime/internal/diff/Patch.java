@@ -2,10 +2,9 @@ package dev.glovebox.runtime.internal.diff;
 
 import com.google.common.base.Splitter;
 import dev.glovebox.api.Change;
-import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.FileInfo;
-import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Sizes;
+import dev.glovebox.api.support.Errors;
 import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -56,8 +55,7 @@ final class Patch {
             }
         }
         if (content > MOST_CONTENT) {
-            throw new GloveboxException(
-                    ErrorCode.TOO_LARGE,
+            throw Errors.tooLarge(
                     "The changed files hold %s, and a patch takes %s at most. Copy them out with cp instead."
                             .formatted(Sizes.format(content), Sizes.format(MOST_CONTENT)));
         }

@@ -7,6 +7,7 @@ import dev.glovebox.api.Principal;
 import dev.glovebox.api.Progress;
 import dev.glovebox.api.Role;
 import dev.glovebox.api.SafeText;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.isolation.Asset;
 import dev.glovebox.isolation.assets.Assets;
 import dev.glovebox.isolation.assets.BuiltInImage;
@@ -158,7 +159,7 @@ public final class ImageStore {
 
     private static void requireNotBuiltIn(String name, String action) {
         if (BuiltInImage.named(name).isPresent()) {
-            throw Validation.invalid("The image '%s' is built in, and cannot be %s.", name, action);
+            throw Errors.invalid("The image '%s' is built in, and cannot be %s.", name, action);
         }
     }
 

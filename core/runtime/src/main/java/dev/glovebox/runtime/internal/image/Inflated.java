@@ -1,6 +1,6 @@
 package dev.glovebox.runtime.internal.image;
 
-import dev.glovebox.api.io.BlockInput;
+import dev.glovebox.api.support.BlockInput;
 import java.io.BufferedInputStream;
 import java.io.IOException;
 import java.io.InputStream;

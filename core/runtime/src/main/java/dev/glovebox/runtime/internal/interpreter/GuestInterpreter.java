@@ -6,13 +6,13 @@ import dev.glovebox.api.CodeContext;
 import dev.glovebox.api.CodeEvent;
 import dev.glovebox.api.CodeRun;
 import dev.glovebox.api.CodeSpec;
-import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Ids;
 import dev.glovebox.api.Interpreter;
 import dev.glovebox.api.Language;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.Sizes;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.runtime.internal.access.RuntimeAudit;
 import dev.glovebox.runtime.internal.access.Validation;
 import dev.glovebox.runtime.internal.lifecycle.GuestLease;
@@ -58,10 +58,8 @@ public final class GuestInterpreter implements Interpreter {
         request.put("seconds", timeout == null ? null : timeout.toMillis() / 1000.0);
         return lifecycle.lease(entry, caller).handOver(lease -> {
             if (!entry.cellPermits().tryAcquire()) {
-                throw new GloveboxException(
-                        ErrorCode.QUOTA_EXCEEDED,
-                        "%d cells run or wait in this sandbox already. Wait for one to end."
-                                .formatted(SandboxEntry.MOST_CELLS));
+                throw Errors.overQuota("%d cells run or wait in this sandbox already. Wait for one to end."
+                        .formatted(SandboxEntry.MOST_CELLS));
             }
             InterpreterConnection link = null;
             try {
@@ -91,10 +89,8 @@ public final class GuestInterpreter implements Interpreter {
     private static void check(CodeSpec spec) {
         Schedule.checkTimeout("cell", spec.timeout());
         if (spec.code().getBytes(UTF_8).length > LONGEST_CODE) {
-            throw new GloveboxException(
-                    ErrorCode.TOO_LARGE,
-                    "A cell takes up to %s of code. Write data to a file, and read that."
-                            .formatted(Sizes.format(LONGEST_CODE)));
+            throw Errors.tooLarge("A cell takes up to %s of code. Write data to a file, and read that."
+                    .formatted(Sizes.format(LONGEST_CODE)));
         }
     }
 

@@ -5,6 +5,7 @@ import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.api.Sizes;
+import dev.glovebox.api.support.Errors;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.time.Duration;
@@ -152,8 +153,7 @@ final class InterpreterConnection implements AutoCloseable {
 
     private GloveboxException cut(@Nullable IOException failure) {
         if (late) {
-            return new GloveboxException(
-                    ErrorCode.TIMED_OUT,
+            return Errors.timedOut(
                     "The interpreter in the sandbox did not answer in time. See that nothing has stopped its processes or taken its port, %d."
                             .formatted(PORT));
         }
@@ -167,8 +167,7 @@ final class InterpreterConnection implements AutoCloseable {
     }
 
     static GloveboxException malformed() {
-        return new GloveboxException(
-                ErrorCode.GUEST_FAILED,
+        return Errors.guestFailed(
                 "What answers on the sandbox's port %d does not speak the interpreter's protocol. End that program, or use another sandbox."
                         .formatted(PORT));
     }

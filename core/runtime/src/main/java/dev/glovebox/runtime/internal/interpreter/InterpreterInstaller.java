@@ -11,6 +11,7 @@ import dev.glovebox.api.Exit;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.GuestFiles;
 import dev.glovebox.api.SafeText;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.channel.Guest;
 import dev.glovebox.runtime.internal.lifecycle.SandboxEntry;
 import dev.glovebox.runtime.internal.machine.ProcessDefaults;
@@ -113,8 +114,7 @@ final class InterpreterInstaller {
     }
 
     private static GloveboxException failed(String cause) {
-        return new GloveboxException(
-                ErrorCode.GUEST_FAILED,
+        return Errors.guestFailed(
                 "The interpreter did not start in the sandbox: %s. It needs Python 3.9 or newer, which the image interpreter has."
                         .formatted(SafeText.line(cause)));
     }

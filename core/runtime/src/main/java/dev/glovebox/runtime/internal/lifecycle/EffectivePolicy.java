@@ -1,7 +1,6 @@
 package dev.glovebox.runtime.internal.lifecycle;
 
 import dev.glovebox.api.Durations;
-import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Isolation;
 import dev.glovebox.api.Principal;
@@ -9,6 +8,7 @@ import dev.glovebox.api.Role;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.api.Sizes;
 import dev.glovebox.api.VolumeMount;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.ledger.Ledger;
 import dev.glovebox.policy.Limits;
 import dev.glovebox.policy.Policy;
@@ -96,9 +96,7 @@ public record EffectivePolicy(
     }
 
     private static GloveboxException forbidden(String allowed, Object asked) {
-        return new GloveboxException(
-                ErrorCode.FORBIDDEN,
-                "The policy allows only %s, not %s. Stay within it, or ask the operator to change it."
-                        .formatted(allowed, asked));
+        return Errors.forbidden("The policy allows only %s, not %s. Stay within it, or ask the operator to change it."
+                .formatted(allowed, asked));
     }
 }

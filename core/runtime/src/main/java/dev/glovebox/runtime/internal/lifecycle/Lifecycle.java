@@ -6,6 +6,7 @@ import dev.glovebox.api.Ids;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.Progress;
 import dev.glovebox.api.SandboxState;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.channel.Guest;
 import dev.glovebox.egress.proxy.Egress;
 import dev.glovebox.egress.proxy.Gate;
@@ -150,7 +151,7 @@ public final class Lifecycle {
             throw e;
         }
         String rolledBack = "Sandbox %s was rolled back during this call. Make the call again.".formatted(entry.id());
-        end(entry, new GloveboxException(ErrorCode.CONFLICT, rolledBack));
+        end(entry, Errors.conflict(rolledBack));
         watch(entry, session);
     }
 
@@ -407,10 +408,8 @@ public final class Lifecycle {
         entry.change(() -> {
             Instant end = entry.record().schedule().expiresAt();
             if (end == null) {
-                throw new GloveboxException(
-                        ErrorCode.CONFLICT,
-                        "Sandbox %s has no lifetime to extend: it runs until it is paused or removed."
-                                .formatted(entry.id()));
+                throw Errors.conflict("Sandbox %s has no lifetime to extend: it runs until it is paused or removed."
+                        .formatted(entry.id()));
             }
             Instant now = clock.instant();
             expireAt(entry, caller, (end.isAfter(now) ? end : now).plus(more));
@@ -431,8 +430,7 @@ public final class Lifecycle {
     public void setPolicy(SandboxEntry entry, Principal caller, SandboxRecord.OwnPolicy own) {
         entry.change(() -> {
             if (entry.record().policy().byOperator() && !own.byOperator()) {
-                throw new GloveboxException(
-                        ErrorCode.FORBIDDEN, "The operator set this sandbox's policy. Ask the operator to change it.");
+                throw Errors.forbidden("The operator set this sandbox's policy. Ask the operator to change it.");
             }
             SandboxRecord next = entry.record().with(own);
             EffectivePolicy policy = policyOf(next);

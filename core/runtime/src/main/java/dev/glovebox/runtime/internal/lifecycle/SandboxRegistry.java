@@ -6,6 +6,7 @@ import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.api.SandboxState;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.policy.Limits;
 import dev.glovebox.runtime.internal.access.Ownership;
 import dev.glovebox.runtime.internal.store.JsonTable;
@@ -114,8 +115,7 @@ public final class SandboxRegistry {
         }
         if (count + more > quota) {
             String state = wanted.name().toLowerCase(Locale.ROOT);
-            throw new GloveboxException(
-                    ErrorCode.QUOTA_EXCEEDED,
+            throw Errors.overQuota(
                     "The policy allows %d %s sandboxes (limits.%s), and this would make %d. Remove some, and try again."
                             .formatted(quota, state, state, count + more));
         }

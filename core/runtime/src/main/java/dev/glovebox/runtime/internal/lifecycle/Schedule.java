@@ -2,7 +2,7 @@ package dev.glovebox.runtime.internal.lifecycle;
 
 import dev.glovebox.api.OnExpiry;
 import dev.glovebox.api.SandboxSpec;
-import dev.glovebox.runtime.internal.access.Validation;
+import dev.glovebox.api.support.Errors;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Objects;
@@ -29,7 +29,7 @@ public record Schedule(
     public static Schedule of(SandboxSpec spec, @Nullable Duration lifetimeLimit, Instant now) {
         int keep = Objects.requireNonNullElse(spec.keepSnapshots(), DEFAULT_KEEP);
         if (keep < 1 || keep > MAX_KEEP) {
-            throw Validation.invalid(
+            throw Errors.invalid(
                     "Between 1 and %d timed snapshots can be kept, not %d. Change --keep-snapshots.", MAX_KEEP, keep);
         }
         return new Schedule(
@@ -43,15 +43,14 @@ public record Schedule(
 
     public static @Nullable Duration checked(String option, @Nullable Duration duration) {
         if (duration != null && (duration.compareTo(SHORTEST) < 0 || duration.compareTo(LONGEST) > 0)) {
-            throw Validation.invalid("%s must be between 1s and 10 years. Give a duration such as 10m.", option);
+            throw Errors.invalid("%s must be between 1s and 10 years. Give a duration such as 10m.", option);
         }
         return duration;
     }
 
     public static void checkTimeout(String of, @Nullable Duration timeout) {
         if (timeout != null && (!timeout.isPositive() || timeout.compareTo(LONGEST) > 0)) {
-            throw Validation.invalid(
-                    "A %s's timeout must be above zero and within 10 years. Leave it out for none.", of);
+            throw Errors.invalid("A %s's timeout must be above zero and within 10 years. Leave it out for none.", of);
         }
     }
 

@@ -3,6 +3,7 @@ package dev.glovebox.runtime.internal.lifecycle;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.SandboxState;
+import dev.glovebox.api.support.Errors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -78,8 +79,7 @@ public record Status(
                 new GloveboxException(
                         ErrorCode.SANDBOX_NOT_FOUND,
                         "Sandbox %s was removed. See those that remain with: glovebox ls".formatted(id));
-            case STARTING, RUNNING ->
-                new GloveboxException(ErrorCode.CONFLICT, "Sandbox %s is still starting. Try again.".formatted(id));
+            case STARTING, RUNNING -> Errors.conflict("Sandbox %s is still starting. Try again.".formatted(id));
         };
     }
 

@@ -5,6 +5,7 @@ import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Ids;
 import dev.glovebox.api.Isolation;
 import dev.glovebox.api.Progress;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.channel.Guest;
 import dev.glovebox.channel.GuestSetup;
 import dev.glovebox.isolation.Asset;
@@ -87,8 +88,7 @@ public final class MachineFactory {
             GuestSetup setup = setup("scratch", machine, shape, false, List.of());
             Guest guest = Guest.attach(machine.connect(), setup, Guest.NO_EGRESS);
             var _ = guest.failed()
-                    .thenAccept(failure -> guest.close(new GloveboxException(
-                            ErrorCode.ENGINE_FAILED,
+                    .thenAccept(failure -> guest.close(Errors.engineFailed(
                             "The sandbox for this work failed: %s. Try again.".formatted(failure.message()))));
             try {
                 return work.apply(guest);

@@ -2,8 +2,8 @@ package dev.glovebox.runtime.internal.machine;
 
 import dev.glovebox.api.SandboxSpec;
 import dev.glovebox.api.Sizes;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.policy.Limits;
-import dev.glovebox.runtime.internal.access.Validation;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -24,8 +24,7 @@ public record Resources(int cpus, long memory, long disk) {
                 Objects.requireNonNullElse(spec.disk(), atMost(defaults.disk, limits.disk())));
         int hostCpus = Runtime.getRuntime().availableProcessors();
         if (wanted.cpus < 1 || wanted.cpus > hostCpus) {
-            throw Validation.invalid(
-                    "A sandbox here can have 1 to %d CPUs, not %d. Change --cpus.", hostCpus, wanted.cpus);
+            throw Errors.invalid("A sandbox here can have 1 to %d CPUs, not %d. Change --cpus.", hostCpus, wanted.cpus);
         }
         requireBetween("memory", wanted.memory, MIN_MEMORY, HostCapacity.totalMemory());
         requireBetween("disk", wanted.disk, MIN_DISK, MAX_DISK);
@@ -38,7 +37,7 @@ public record Resources(int cpus, long memory, long disk) {
 
     public static void requireBetween(String what, long size, long least, long most) {
         if (size < least || size > most) {
-            throw Validation.invalid(
+            throw Errors.invalid(
                     "%s is too %s for %s, which must be between %s and %s here. Give a size with a unit, such as 512m.",
                     Sizes.format(size),
                     size < least ? "little" : "much",

@@ -1,12 +1,11 @@
 package dev.glovebox.runtime.internal.sandbox;
 
-import dev.glovebox.api.ErrorCode;
-import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Ids;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.Role;
 import dev.glovebox.api.SandboxState;
 import dev.glovebox.api.SnapshotInfo;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.runtime.internal.access.RuntimeAudit;
 import dev.glovebox.runtime.internal.access.Validation;
 import dev.glovebox.runtime.internal.lifecycle.Lifecycle;
@@ -55,8 +54,7 @@ public final class CaptureService {
         Principal owner = entry.record().owner();
         snapshots.requireFreeName(owner, name == null ? null : Validation.reference("a snapshot", name));
         if (owner.role() == Role.AGENT && snapshots.listedTo(owner).size() >= MAX_PER_KEY) {
-            throw new GloveboxException(
-                    ErrorCode.QUOTA_EXCEEDED,
+            throw Errors.overQuota(
                     "A key can keep %d snapshots. Remove one with: glovebox snapshot rm".formatted(MAX_PER_KEY));
         }
         return entry.locked(() -> {
@@ -101,8 +99,7 @@ public final class CaptureService {
         entry.change(() -> {
             // Otherwise an agent could move the start of "since creation" past what it has done.
             if (caller.role() != Role.OPERATOR && entry.activity().ranCommand()) {
-                throw new GloveboxException(
-                        ErrorCode.FORBIDDEN, "A diff's baseline can be moved only before the sandbox's first command.");
+                throw Errors.forbidden("A diff's baseline can be moved only before the sandbox's first command.");
             }
             try (SnapshotStore.Held snapshot = now(entry, caller, "sandbox.baseline")) {
                 lifecycle.setBaseline(entry, snapshot.id());

@@ -5,8 +5,8 @@ import dev.glovebox.api.Change;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Principal;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.runtime.internal.access.RuntimeAudit;
-import dev.glovebox.runtime.internal.access.Validation;
 import dev.glovebox.runtime.internal.diff.Diff;
 import dev.glovebox.runtime.internal.lifecycle.SandboxEntry;
 import dev.glovebox.runtime.internal.machine.MachineFactory;
@@ -90,7 +90,7 @@ public final class DiffService {
                 SnapshotStore.Held newer = newer(entry, caller, until)) {
             MachineShape shape = newer.record().shape().withVolumes(List.of());
             if (older != null && !older.record().shape().image().equals(shape.image())) {
-                throw Validation.invalid("The two states have different images. Name snapshots of this sandbox.");
+                throw Errors.invalid("The two states have different images. Name snapshots of this sandbox.");
             }
             if (!Uninterruptibles.tryAcquireUninterruptibly(AT_ONCE, QUEUE)) {
                 throw new GloveboxException(ErrorCode.AT_CAPACITY, "Other diffs are still being made. Try again soon.");

@@ -1,10 +1,9 @@
 package dev.glovebox.runtime.internal.sandbox;
 
-import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Ids;
 import dev.glovebox.api.Principal;
-import dev.glovebox.runtime.internal.access.Validation;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.runtime.internal.lifecycle.EffectivePolicy;
 import dev.glovebox.runtime.internal.lifecycle.Lifecycle;
 import dev.glovebox.runtime.internal.lifecycle.SandboxEntry;
@@ -58,12 +57,11 @@ public final class ForkService {
     public List<SandboxEntry> fork(
             SandboxEntry source, Principal caller, int count, @Nullable Consumer<GloveboxException> onFailure) {
         if (count < 1 || count > MAX_FORKS) {
-            throw Validation.invalid("One call makes 1 to %d forks, not %d. Change --count.", MAX_FORKS, count);
+            throw Errors.invalid("One call makes 1 to %d forks, not %d. Change --count.", MAX_FORKS, count);
         }
         SandboxRecord original = source.record();
         original.shape().writableVolume().ifPresent(mount -> {
-            throw new GloveboxException(
-                    ErrorCode.CONFLICT,
+            throw Errors.conflict(
                     "Sandbox %s writes to volume '%s', which has one writer at a time. To fork, mount it with :ro."
                             .formatted(source.id(), mount.name()));
         });

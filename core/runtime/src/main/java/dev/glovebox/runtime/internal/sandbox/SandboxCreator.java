@@ -9,6 +9,7 @@ import dev.glovebox.api.Principal;
 import dev.glovebox.api.Progress;
 import dev.glovebox.api.SandboxSpec;
 import dev.glovebox.api.VolumeMount;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.channel.Guest;
 import dev.glovebox.policy.Limits;
 import dev.glovebox.runtime.internal.access.Validation;
@@ -77,7 +78,7 @@ public final class SandboxCreator {
         Request request = new Request(caller, spec, own, lifecycle.checkedPolicy(caller, own), progress);
         if (spec.from() == null) {
             if (spec.filesOnly()) {
-                throw Validation.invalid("--files-only opens a snapshot's files. Name the snapshot with --from.");
+                throw Errors.invalid("--files-only opens a snapshot's files. Name the snapshot with --from.");
             }
             return fresh(request);
         }
@@ -139,7 +140,7 @@ public final class SandboxCreator {
                 || (!spec.volumes().isEmpty()
                         && !VolumeStore.checked(spec.volumes()).equals(shape.volumes()))
                 || !Resources.of(spec, shape.resources(), Limits.NONE).equals(shape.resources())) {
-            throw Validation.invalid(
+            throw Errors.invalid(
                     "A snapshot fixes the image, CPUs, memory, disk and volumes. Leave those out, or add --files-only.");
         }
         SandboxRecord record = record(request, shape, manifest.defaults(), snapshot.record());

@@ -1,8 +1,8 @@
 package dev.glovebox.runtime.internal.timer;
 
 import com.google.common.util.concurrent.Uninterruptibles;
-import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.channel.Guest;
 import dev.glovebox.runtime.internal.lifecycle.Deadlines;
 import dev.glovebox.runtime.internal.lifecycle.GuestSession;
@@ -65,7 +65,7 @@ public final class DeadlineTask implements SandboxTask {
             guest.signal(deadline.pid(), SIGKILL);
             while (isRunning(guest, deadline.pid())) {
                 if (clock.instant().isAfter(giveUp)) {
-                    throw new GloveboxException(ErrorCode.GUEST_FAILED, "the guest did not end it");
+                    throw Errors.guestFailed("the guest did not end it");
                 }
                 Uninterruptibles.sleepUninterruptibly(Duration.ofMillis(20));
             }

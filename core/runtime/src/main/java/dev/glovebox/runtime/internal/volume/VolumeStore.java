@@ -10,6 +10,7 @@ import dev.glovebox.api.Isolation;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.api.VolumeInfo;
 import dev.glovebox.api.VolumeMount;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.isolation.Backend;
 import dev.glovebox.isolation.EngineAssets;
 import dev.glovebox.isolation.jail.Folders;
@@ -80,8 +81,7 @@ public final class VolumeStore {
     /** The mounts with their paths in normal form, or an error if they cannot be mounted. */
     public static List<VolumeMount> checked(List<VolumeMount> mounts) {
         if (mounts.size() > MAX_MOUNTS) {
-            throw Validation.invalid(
-                    "A sandbox can mount %d volumes, not %d. Leave some out.", MAX_MOUNTS, mounts.size());
+            throw Errors.invalid("A sandbox can mount %d volumes, not %d. Leave some out.", MAX_MOUNTS, mounts.size());
         }
         List<VolumeMount> checked = new ArrayList<>();
         for (VolumeMount mount : mounts) {
@@ -89,7 +89,7 @@ public final class VolumeStore {
             if (!path.startsWith("/")
                     || RESERVED.matcher(path).matches()
                     || !SafeText.line(path).equals(path)) {
-                throw Validation.invalid(
+                throw Errors.invalid(
                         "A volume cannot be mounted at '%s'. Give an absolute path outside /proc, /sys, /dev and /run, such as /data.",
                         SafeText.line(mount.path()));
             }
@@ -97,7 +97,7 @@ public final class VolumeStore {
                 if (other.name().equals(mount.name())
                         || (path + "/").startsWith(other.path() + "/")
                         || other.path().startsWith(path + "/")) {
-                    throw Validation.invalid(
+                    throw Errors.invalid(
                             "The mounts at %s and %s share a volume or lie in one another. Give each its own.",
                             other.path(), path);
                 }
@@ -155,8 +155,7 @@ public final class VolumeStore {
             get(mount.name());
             List<String> writers = users(mount.name(), false);
             if (!mount.readOnly() && !writers.isEmpty()) {
-                throw new GloveboxException(
-                        ErrorCode.CONFLICT,
+                throw Errors.conflict(
                         "Volume '%s' has one writer at a time, and that is now %s. Remove that sandbox, or mount it with :ro."
                                 .formatted(mount.name(), writers.getFirst()));
             }
@@ -187,10 +186,8 @@ public final class VolumeStore {
                 .filter(user -> !user.equals(but))
                 .toList();
         if (!others.isEmpty()) {
-            throw new GloveboxException(
-                    ErrorCode.CONFLICT,
-                    "Volume '%s' cannot be %s while %s has it mounted. Remove that sandbox first."
-                            .formatted(name, action, String.join(", ", others)));
+            throw Errors.conflict("Volume '%s' cannot be %s while %s has it mounted. Remove that sandbox first."
+                    .formatted(name, action, String.join(", ", others)));
         }
     }
 

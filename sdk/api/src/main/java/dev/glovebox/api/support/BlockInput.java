@@ -1,4 +1,4 @@
-package dev.glovebox.api.io;
+package dev.glovebox.api.support;
 
 import java.io.IOException;
 import java.io.InputStream;

@@ -6,7 +6,7 @@ import dev.glovebox.api.SafeText;
 import java.nio.charset.StandardCharsets;
 
 /** Turns the agent's error records into errors for people. The agent's text is never trusted. */
-final class Errors {
+final class AgentErrors {
     private static final int LONGEST = 1024;
 
     // What the error is about.
@@ -34,7 +34,7 @@ final class Errors {
     private static final int ESTALE = 116;
     private static final int EDQUOT = 122;
 
-    private Errors() {}
+    private AgentErrors() {}
 
     static GloveboxException read(AgentReply reply) {
         int about = reply.u8();
