@@ -1,6 +1,5 @@
 package dev.glovebox.api;
 
-import dev.glovebox.api.support.Errors;
 import java.time.Duration;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -22,7 +21,8 @@ public record CodeSpec(
 
     public CodeSpec {
         if (language != null && context != null) {
-            throw Errors.invalid("A context has a language of its own. Name one of the two, not both.");
+            throw new GloveboxException(
+                    ErrorCode.INVALID_ARGUMENT, "A context has a language of its own. Name one of the two, not both.");
         }
         env = env == null ? Map.of() : Map.copyOf(env);
     }

@@ -1,6 +1,5 @@
 package dev.glovebox.api;
 
-import dev.glovebox.api.support.Errors;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -27,7 +26,7 @@ public record CommandSpec(
 
     public CommandSpec {
         if (argv == null || argv.isEmpty()) {
-            throw Errors.invalid("The command is empty. Name a program to run.");
+            throw new GloveboxException(ErrorCode.INVALID_ARGUMENT, "The command is empty. Name a program to run.");
         }
         argv = List.copyOf(argv);
         env = env == null ? Map.of() : Map.copyOf(env);

@@ -1,6 +1,5 @@
 package dev.glovebox.api;
 
-import dev.glovebox.api.support.Errors;
 import java.math.BigDecimal;
 import java.time.Duration;
 import java.util.List;
@@ -32,9 +31,10 @@ public final class Durations {
         if (end < typed.length()
                 || millis.compareTo(BigDecimal.ONE) < 0
                 || millis.compareTo(BigDecimal.valueOf(LONGEST.toMillis())) > 0) {
-            throw Errors.invalid(
-                    "'%s' is not a duration between 1ms and 10 years. Write one such as 90s, 10m or 1h30m.",
-                    SafeText.line(text));
+            throw new GloveboxException(
+                    ErrorCode.INVALID_ARGUMENT,
+                    "'%s' is not a duration between 1ms and 10 years. Write one such as 90s, 10m or 1h30m."
+                            .formatted(SafeText.line(text)));
         }
         return Duration.ofMillis(millis.longValue());
     }

@@ -1,6 +1,5 @@
 package dev.glovebox.api;
 
-import dev.glovebox.api.support.Errors;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
@@ -29,7 +28,9 @@ public enum Isolation {
                 return level;
             }
         }
-        throw Errors.invalid("'%s' is not an isolation level. Use microvm, gvisor or emulated.", SafeText.line(text));
+        throw new GloveboxException(
+                ErrorCode.INVALID_ARGUMENT,
+                "'%s' is not an isolation level. Use microvm, gvisor or emulated.".formatted(SafeText.line(text)));
     }
 
     /** Reads a list such as {@code microvm,gvisor}, most wanted first. */

@@ -1,7 +1,5 @@
 package dev.glovebox.api;
 
-import dev.glovebox.api.support.Errors;
-
 /**
  * Who makes a call.
  *
@@ -14,7 +12,9 @@ public record Principal(String id, String name, Role role) {
     /** Refuses everyone but the operator. The action completes "Only the operator may ...". */
     public void requireOperator(String action) {
         if (role != Role.OPERATOR) {
-            throw Errors.forbidden("Only the operator may %s. Ask the person who runs Glovebox.".formatted(action));
+            throw new GloveboxException(
+                    ErrorCode.FORBIDDEN,
+                    "Only the operator may %s. Ask the person who runs Glovebox.".formatted(action));
         }
     }
 }

@@ -1,6 +1,5 @@
 package dev.glovebox.api;
 
-import dev.glovebox.api.support.Errors;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
 import java.util.Locale;
@@ -29,9 +28,10 @@ public final class Sizes {
                 return bytes.longValue();
             }
         }
-        throw Errors.invalid(
-                "'%s' is not a size. Write a number above zero and a unit, such as 512m, 512MB or 1.5GiB.",
-                SafeText.line(text));
+        throw new GloveboxException(
+                ErrorCode.INVALID_ARGUMENT,
+                "'%s' is not a size. Write a number above zero and a unit, such as 512m, 512MB or 1.5GiB."
+                        .formatted(SafeText.line(text)));
     }
 
     /** Writes a size for people, to one decimal place. */
