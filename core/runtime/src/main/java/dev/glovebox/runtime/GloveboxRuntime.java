@@ -125,7 +125,7 @@ public final class GloveboxRuntime implements AutoCloseable {
         var commands = new CommandService(lifecycle, deadlines, audit);
         var captures = new CaptureService(lifecycle, snapshotStore, audit, clock);
         var forks = new ForkService(registry, lifecycle, captures, machines, clock);
-        var diffs = new DiffService(captures, snapshotStore, machines, audit, clock);
+        var diffs = new DiffService(captures, snapshotStore, machines, audit);
 
         sandboxes = new SandboxService(
                 registry, lifecycle, creator, commands, captures, forks, diffs, ledger.keys(), audit);

@@ -8,9 +8,7 @@ import dev.glovebox.api.support.Errors;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Path;
-import java.time.Clock;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -22,18 +20,16 @@ public final class Diff {
     private final @Nullable Path older;
     private final Path newer;
     private final ImageFolder image;
-    private final Clock clock;
 
     /**
      * Compares two layers, or one with the image.
      *
      * @param image root's view of a guest of the image in which nothing has run
      */
-    public Diff(@Nullable Path older, Path newer, GuestFiles image, Clock clock) {
+    public Diff(@Nullable Path older, Path newer, GuestFiles image) {
         this.older = older;
         this.newer = newer;
         this.image = ImageFolder.root(image);
-        this.clock = clock;
     }
 
     /** Every path whose kind, content, mode or owner differs, with each folder before what it holds. */
@@ -56,10 +52,11 @@ public final class Diff {
     }
 
     private List<Difference> differences() throws IOException {
-        Instant deadline = clock.instant().plus(DEADLINE);
+        // Setting the host's clock, or suspending the host, must not end a comparison.
+        long deadline = System.nanoTime() + DEADLINE.toNanos();
         List<Difference> real = new ArrayList<>();
         for (Difference candidate : Comparison.candidates(LayerTree.read(older), LayerTree.read(newer), image)) {
-            if (clock.instant().isAfter(deadline)) {
+            if (System.nanoTime() - deadline > 0) {
                 throw Errors.timedOut(
                         "Comparing the files took over %d minutes. Remove large ones in the sandbox, and try again."
                                 .formatted(DEADLINE.toMinutes()));

@@ -1,8 +1,8 @@
 package dev.glovebox.runtime.internal.image;
 
-import static com.google.common.io.Files.simplifyPath;
-
 import dev.glovebox.api.ImageInfo;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -42,8 +42,16 @@ public record ImageConfig(
         return read;
     }
 
-    /** A path from the root, without {@code .} and {@code ..}. */
+    /** A path from the root, without {@code .} and {@code ..}. Guava's simplifyPath takes quadratic time. */
     static String absolute(String path) {
-        return simplifyPath("/" + path);
+        Deque<String> names = new ArrayDeque<>();
+        for (String name : RootTree.names(path)) {
+            if (name.equals("..")) {
+                names.pollLast();
+            } else {
+                names.add(name);
+            }
+        }
+        return "/" + String.join("/", names);
     }
 }

@@ -19,7 +19,6 @@ import java.io.UncheckedIOException;
 import java.nio.channels.Channels;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
-import java.time.Clock;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.Semaphore;
@@ -37,19 +36,16 @@ public final class DiffService {
     private final SnapshotStore snapshots;
     private final MachineFactory machines;
     private final RuntimeAudit audit;
-    private final Clock clock;
 
     public DiffService(
             CaptureService captures,
             SnapshotStore snapshots,
             MachineFactory machines,
-            RuntimeAudit audit,
-            Clock clock) {
+            RuntimeAudit audit) {
         this.captures = captures;
         this.snapshots = snapshots;
         this.machines = machines;
         this.audit = audit;
-        this.clock = clock;
     }
 
     public List<Change> changes(SandboxEntry entry, Principal caller, @Nullable String since, @Nullable String until) {
@@ -99,7 +95,7 @@ public final class DiffService {
                 Path from = older == null ? null : older.layer();
                 Path to = newer.layer();
                 return machines.inHelper(
-                        shape, image -> work.apply(new Diff(from, to, image.files(null, null), clock), newer.folder()));
+                        shape, image -> work.apply(new Diff(from, to, image.files(null, null)), newer.folder()));
             } finally {
                 AT_ONCE.release();
             }

@@ -10,7 +10,6 @@ import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Clock;
 import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -142,7 +141,7 @@ class DiffTest {
     }
 
     private Diff diff(Path older, Path newer) {
-        return new Diff(older, newer, new FolderFiles(folder.resolve("image")), Clock.systemUTC());
+        return new Diff(older, newer, new FolderFiles(folder.resolve("image")));
     }
 
     private List<String> changes(Path older, Path newer) {
