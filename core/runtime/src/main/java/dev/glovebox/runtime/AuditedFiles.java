@@ -14,25 +14,15 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
 
-/** A guest's files, with each transfer and change on the audit trail. */
-final class AuditedFiles implements GuestFiles {
-    private final Supplier<GuestLease> leases;
-    private final BiConsumer<String, String> audit;
-    private final String start;
-    private final Function<Guest, GuestFiles> view;
-
-    /** Relative paths begin at {@code start}. {@code audit} takes an action and its subject. */
-    AuditedFiles(
-            Supplier<GuestLease> leases,
-            BiConsumer<String, String> audit,
-            String start,
-            Function<Guest, GuestFiles> view) {
-        this.leases = leases;
-        this.audit = audit;
-        this.start = start;
-        this.view = view;
-    }
-
+/**
+ * A guest's files, with each transfer and change on the audit trail.
+ *
+ * @param audit takes an action and its subject
+ * @param start where relative paths begin
+ */
+record AuditedFiles(
+        Supplier<GuestLease> leases, BiConsumer<String, String> audit, String start, Function<Guest, GuestFiles> view)
+        implements GuestFiles {
     @Override
     public FileInfo stat(String path) {
         return withFiles(files -> files.stat(path));

@@ -33,7 +33,6 @@ import dev.glovebox.runtime.internal.machine.WarmPool;
 import dev.glovebox.runtime.internal.sandbox.CaptureService;
 import dev.glovebox.runtime.internal.sandbox.CommandService;
 import dev.glovebox.runtime.internal.sandbox.DiffService;
-import dev.glovebox.runtime.internal.sandbox.ForkService;
 import dev.glovebox.runtime.internal.sandbox.Parallel;
 import dev.glovebox.runtime.internal.sandbox.SandboxCreator;
 import dev.glovebox.runtime.internal.snapshot.SnapshotRecord;
@@ -119,16 +118,14 @@ public final class GloveboxRuntime implements AutoCloseable {
         var imageStore = new ImageStore(assets, table("images", ImageInfo.class), audit, clock, shapesInUse);
         var transfers = new VolumeTransfers(volumeStore, levels, imageStore, machines, audit);
 
-        lifecycle = new Lifecycle(
-                registry, machines, pool, snapshotStore, transfers, deadlines, egress, ledger, audit, clock);
-        var creator = new SandboxCreator(lifecycle, levels, imageStore, snapshotStore, machines, pool, clock);
+        lifecycle = new Lifecycle(registry, machines, pool, snapshotStore, transfers, deadlines, egress, ledger, clock);
         var commands = new CommandService(lifecycle, deadlines, audit);
         var captures = new CaptureService(lifecycle, snapshotStore, audit, clock);
-        var forks = new ForkService(registry, lifecycle, captures, machines, clock);
+        var creator = new SandboxCreator(
+                registry, lifecycle, captures, levels, imageStore, snapshotStore, machines, pool, clock);
         var diffs = new DiffService(captures, snapshotStore, machines, audit);
 
-        sandboxes = new SandboxService(
-                registry, lifecycle, creator, commands, captures, forks, diffs, ledger.keys(), audit);
+        sandboxes = new SandboxService(registry, lifecycle, creator, commands, captures, diffs, ledger.keys(), audit);
         snapshots = new SnapshotService(snapshotStore);
         volumes = new VolumeService(volumeStore, transfers, machines, audit, clock);
         images = new Images(imageStore);

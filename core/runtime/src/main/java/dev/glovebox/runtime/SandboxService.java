@@ -33,7 +33,6 @@ import dev.glovebox.runtime.internal.lifecycle.Status;
 import dev.glovebox.runtime.internal.sandbox.CaptureService;
 import dev.glovebox.runtime.internal.sandbox.CommandService;
 import dev.glovebox.runtime.internal.sandbox.DiffService;
-import dev.glovebox.runtime.internal.sandbox.ForkService;
 import dev.glovebox.runtime.internal.sandbox.SandboxCreator;
 import dev.glovebox.runtime.internal.snapshot.SnapshotRecord;
 import java.io.InputStream;
@@ -49,41 +48,18 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Finds and makes sandboxes for callers, and gives each caller a handle that acts in its name. */
-final class SandboxService implements Sandboxes {
-    private final SandboxRegistry registry;
-    private final Lifecycle lifecycle;
-    private final SandboxCreator creator;
-    private final CommandService commands;
-    private final CaptureService captures;
-    private final ForkService forks;
-    private final DiffService diffs;
-    private final Keys keys;
-    private final RuntimeAudit audit;
-
-    SandboxService(
-            SandboxRegistry registry,
-            Lifecycle lifecycle,
-            SandboxCreator creator,
-            CommandService commands,
-            CaptureService captures,
-            ForkService forks,
-            DiffService diffs,
-            Keys keys,
-            RuntimeAudit audit) {
-        this.registry = registry;
-        this.lifecycle = lifecycle;
-        this.creator = creator;
-        this.commands = commands;
-        this.captures = captures;
-        this.forks = forks;
-        this.diffs = diffs;
-        this.keys = keys;
-        this.audit = audit;
-    }
-
+record SandboxService(
+        SandboxRegistry registry,
+        Lifecycle lifecycle,
+        SandboxCreator creator,
+        CommandService commands,
+        CaptureService captures,
+        DiffService diffs,
+        Keys keys,
+        RuntimeAudit audit)
+        implements Sandboxes {
     @Override
     public Sandbox create(Principal caller, SandboxSpec spec, Progress progress) {
-        Ownership.requireUser(caller);
         return new Handle(creator.create(caller, spec, progress), caller);
     }
 
@@ -243,12 +219,12 @@ final class SandboxService implements Sandboxes {
 
         @Override
         public List<Sandbox> fork(int count) {
-            return handles(forks.fork(entry, caller, count, null));
+            return handles(creator.fork(entry, caller, count, null));
         }
 
         @Override
         public List<Sandbox> fork(int count, Consumer<GloveboxException> onFailure) {
-            return handles(forks.fork(entry, caller, count, onFailure));
+            return handles(creator.fork(entry, caller, count, onFailure));
         }
 
         private List<Sandbox> handles(List<SandboxEntry> all) {

@@ -8,13 +8,7 @@ import dev.glovebox.runtime.internal.snapshot.SnapshotStore;
 import java.util.List;
 
 /** Shows each caller the snapshots that it may see. */
-final class SnapshotService implements Snapshots {
-    private final SnapshotStore store;
-
-    SnapshotService(SnapshotStore store) {
-        this.store = store;
-    }
-
+record SnapshotService(SnapshotStore store) implements Snapshots {
     @Override
     public List<SnapshotInfo> list(Principal caller) {
         Ownership.requireUser(caller);

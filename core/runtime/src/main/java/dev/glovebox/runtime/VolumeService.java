@@ -18,23 +18,10 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Checks and audits callers' work on volumes. */
-final class VolumeService implements Volumes {
+record VolumeService(
+        VolumeStore store, VolumeTransfers transfers, MachineFactory machines, RuntimeAudit audit, Clock clock)
+        implements Volumes {
     private static final long DEFAULT_CAPACITY = 8 * Sizes.GIB;
-
-    private final VolumeStore store;
-    private final VolumeTransfers transfers;
-    private final MachineFactory machines;
-    private final RuntimeAudit audit;
-    private final Clock clock;
-
-    VolumeService(
-            VolumeStore store, VolumeTransfers transfers, MachineFactory machines, RuntimeAudit audit, Clock clock) {
-        this.store = store;
-        this.transfers = transfers;
-        this.machines = machines;
-        this.audit = audit;
-        this.clock = clock;
-    }
 
     @Override
     public VolumeInfo create(Principal caller, String name, @Nullable Long size) {

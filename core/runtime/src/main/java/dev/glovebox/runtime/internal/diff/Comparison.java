@@ -9,7 +9,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Walks two layers over one image together. It visits only paths that one of the layers changes. */
 final class Comparison {
-
     /** One state's view of a path: what its layer has there, and whether the image shows through. */
     private record View(@Nullable LayerTree layer, boolean seesImage) {
         View enter(String name) {

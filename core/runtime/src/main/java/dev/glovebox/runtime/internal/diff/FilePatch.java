@@ -6,12 +6,12 @@ import com.google.common.hash.Hashing;
 import com.google.common.io.ByteSource;
 import dev.glovebox.api.FileInfo;
 import dev.glovebox.api.Sizes;
-import java.io.FilterOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.charset.StandardCharsets;
 import java.util.regex.Pattern;
 import java.util.zip.DeflaterOutputStream;
+import org.apache.commons.io.output.CloseShieldOutputStream;
 import org.eclipse.jgit.util.io.BinaryHunkOutputStream;
 import org.jspecify.annotations.Nullable;
 
@@ -72,13 +72,7 @@ final class FilePatch {
 
     private void binary(Blob blob) throws IOException {
         line(out, "GIT binary patch\nliteral " + blob.size());
-        var keptOpen = new FilterOutputStream(out) {
-            @Override
-            public void flush() {}
-
-            @Override
-            public void close() {}
-        };
+        OutputStream keptOpen = CloseShieldOutputStream.wrap(out);
         try (var deflated = new DeflaterOutputStream(new BinaryHunkOutputStream(keptOpen))) {
             blob.content().copyTo(deflated);
         }

@@ -162,7 +162,7 @@ public final class ImageArchive implements Closeable {
         spool.close();
     }
 
-    private final class Layout implements Blobs {
+    private final class Layout implements ManifestResolver.Blobs {
         @Override
         public InputStream manifest(Digest digest) {
             return blob(digest);

@@ -93,14 +93,11 @@ public final class ImageStore {
     }
 
     private ImageInfo added(String name) {
-        ImageInfo image = added.get(key(name));
-        if (image == null) {
-            throw new GloveboxException(
-                    ErrorCode.IMAGE_NOT_FOUND,
-                    "There is no image '%s' on this host. Use base or interpreter, see the others with `glovebox image ls`, or fetch it with `glovebox image pull`."
-                            .formatted(SafeText.line(name)));
-        }
-        return image;
+        return findAdded(name)
+                .orElseThrow(() -> new GloveboxException(
+                        ErrorCode.IMAGE_NOT_FOUND,
+                        "There is no image '%s' on this host. Use base or interpreter, see the others with `glovebox image ls`, or fetch it with `glovebox image pull`."
+                                .formatted(SafeText.line(name))));
     }
 
     public ImageInfo copy(Principal caller, String name, ImageInfo source) {
@@ -143,7 +140,6 @@ public final class ImageStore {
     }
 
     public void remove(Principal caller, String name) {
-
         requireNotBuiltIn(name, "removed");
         audit.record(caller, "image.remove", added(name).name());
         synchronized (added) {

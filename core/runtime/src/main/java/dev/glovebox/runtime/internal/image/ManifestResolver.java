@@ -4,6 +4,7 @@ import com.google.common.hash.HashingInputStream;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import java.io.IOException;
+import java.io.InputStream;
 import java.util.Comparator;
 import java.util.List;
 import java.util.stream.Collectors;
@@ -14,6 +15,13 @@ final class ManifestResolver {
     static final String PLATFORM = "linux/amd64";
 
     private static final int DEEPEST = 8;
+
+    /** Opens an image's parts by digest. The caller must check the bytes against that digest. */
+    interface Blobs {
+        InputStream manifest(Digest digest) throws IOException;
+
+        InputStream blob(Digest digest) throws IOException;
+    }
 
     private ManifestResolver() {}
 

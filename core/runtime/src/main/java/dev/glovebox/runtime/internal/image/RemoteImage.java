@@ -26,7 +26,8 @@ public final class RemoteImage {
     }
 
     public OciImage resolve() throws IOException {
-        return ManifestResolver.resolve(Documents.parse(digest.checked(manifest, WHAT), WHAT), new Blobs() {
+        var top = Documents.parse(digest.checked(manifest, WHAT), WHAT);
+        return ManifestResolver.resolve(top, new ManifestResolver.Blobs() {
             @Override
             public InputStream manifest(Digest wanted) {
                 return repository.manifest(wanted.text()).content();

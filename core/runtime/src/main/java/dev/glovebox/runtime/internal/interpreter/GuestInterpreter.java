@@ -30,7 +30,6 @@ import org.jspecify.annotations.Nullable;
 
 /** A sandbox's interpreter, as one caller uses it. All of the interpreter's state is in the guest. */
 public final class GuestInterpreter implements Interpreter {
-
     private static final long LONGEST_CODE = Sizes.MIB;
 
     private final Lifecycle lifecycle;

@@ -20,7 +20,6 @@ import java.util.function.Consumer;
 
 /** A sandbox while it runs: its machine, the session with its guest agent, and its egress gate. */
 public final class GuestSession {
-
     private static final int MAX_RECONNECTS = 100;
 
     final MachineFactory.Started started;

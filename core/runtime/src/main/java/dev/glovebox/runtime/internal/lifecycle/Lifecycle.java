@@ -62,7 +62,6 @@ public final class Lifecycle {
             Deadlines deadlines,
             Egress egress,
             Ledger ledger,
-            RuntimeAudit audit,
             Clock clock) {
         this.registry = registry;
         this.machines = machines;
@@ -72,7 +71,7 @@ public final class Lifecycle {
         this.deadlines = deadlines;
         this.egress = egress;
         this.ledger = ledger;
-        this.audit = audit;
+        this.audit = new RuntimeAudit(ledger);
         this.clock = clock;
     }
 

@@ -22,21 +22,8 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Takes the snapshots that callers and timers ask for, of running and of paused sandboxes. */
-public final class CaptureService {
+public record CaptureService(Lifecycle lifecycle, SnapshotStore snapshots, RuntimeAudit audit, Clock clock) {
     private static final int MAX_PER_KEY = 1000;
-
-    private final Lifecycle lifecycle;
-    private final SnapshotStore snapshots;
-    private final RuntimeAudit audit;
-    private final Clock clock;
-
-    public CaptureService(Lifecycle lifecycle, SnapshotStore snapshots, RuntimeAudit audit, Clock clock) {
-
-        this.lifecycle = lifecycle;
-        this.snapshots = snapshots;
-        this.audit = audit;
-        this.clock = clock;
-    }
 
     /** The sandbox's present state, for a fork or a diff. A paused sandbox stays paused. */
     public SnapshotStore.Held now(SandboxEntry entry, Principal caller, String action) {
@@ -78,7 +65,6 @@ public final class CaptureService {
     private SnapshotInfo copy(SandboxEntry entry, SnapshotRecord draft) {
         try (SnapshotStore.Held saved = snapshots.hold(saved(entry))) {
             SnapshotManifest manifest = saved.restorable();
-
             Consumer<Path> link = folder -> manifest.files()
                     .forEach(file -> HostFiles.attempt("take a snapshot", () -> {
                         Path target = folder.resolve(file.path());

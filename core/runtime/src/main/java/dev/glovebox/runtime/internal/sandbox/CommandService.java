@@ -24,18 +24,8 @@ import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 
 /** Runs commands in guests. The host's deadline decides whether a command timed out, whatever the guest reports. */
-public final class CommandService {
+public record CommandService(Lifecycle lifecycle, Deadlines deadlines, RuntimeAudit audit) {
     private static final Pattern PLAIN_WORD = Pattern.compile("[\\w@%+=:,./-]+");
-
-    private final Lifecycle lifecycle;
-    private final Deadlines deadlines;
-    private final RuntimeAudit audit;
-
-    public CommandService(Lifecycle lifecycle, Deadlines deadlines, RuntimeAudit audit) {
-        this.lifecycle = lifecycle;
-        this.deadlines = deadlines;
-        this.audit = audit;
-    }
 
     public Command exec(SandboxEntry entry, Principal caller, CommandSpec spec) {
         Duration timeout = spec.timeout();
@@ -54,7 +44,7 @@ public final class CommandService {
                     deadlines.store(entry.id());
                 }
             }
-            return new TimedCommand(command, lease, entry.id());
+            return new TimedCommand(command, lease, entry.id(), deadlines);
         });
     }
 
@@ -67,7 +57,7 @@ public final class CommandService {
 
     public Command attach(SandboxEntry entry, Principal caller, int pid, Replay replay) {
         GuestLease lease = lifecycle.lease(entry, caller);
-        return lease.handOver(_ -> new TimedCommand(lease.guest().attach(pid, replay), lease, entry.id()));
+        return lease.handOver(_ -> new TimedCommand(lease.guest().attach(pid, replay), lease, entry.id(), deadlines));
     }
 
     public List<ProcessInfo> processes(SandboxEntry entry, Principal caller) {
@@ -80,17 +70,8 @@ public final class CommandService {
         }
     }
 
-    private final class TimedCommand implements Command {
-        private final Command command;
-        private final GuestLease lease;
-        private final String sandbox;
-
-        TimedCommand(Command command, GuestLease lease, String sandbox) {
-            this.command = command;
-            this.lease = lease;
-            this.sandbox = sandbox;
-        }
-
+    private record TimedCommand(Command command, GuestLease lease, String sandbox, Deadlines deadlines)
+            implements Command {
         @Override
         public int pid() {
             return command.pid();

@@ -26,27 +26,12 @@ import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
 
 /** Compares two states of a sandbox's files. Both are read from snapshots, so the guest cannot alter them. */
-public final class DiffService {
+public record DiffService(
+        CaptureService captures, SnapshotStore snapshots, MachineFactory machines, RuntimeAudit audit) {
     /** A comparison holds both layers' names in memory. */
     private static final Semaphore AT_ONCE = new Semaphore(2, true);
 
     private static final Duration QUEUE = Duration.ofMinutes(2);
-
-    private final CaptureService captures;
-    private final SnapshotStore snapshots;
-    private final MachineFactory machines;
-    private final RuntimeAudit audit;
-
-    public DiffService(
-            CaptureService captures,
-            SnapshotStore snapshots,
-            MachineFactory machines,
-            RuntimeAudit audit) {
-        this.captures = captures;
-        this.snapshots = snapshots;
-        this.machines = machines;
-        this.audit = audit;
-    }
 
     public List<Change> changes(SandboxEntry entry, Principal caller, @Nullable String since, @Nullable String until) {
         return compare(entry, caller, since, until, (diff, _) -> diff.changes());
@@ -111,11 +96,8 @@ public final class DiffService {
         if (until == null) {
             return captures.now(entry, caller, "sandbox.diff");
         }
-        audit.record(
-                caller,
-                "sandbox.diff",
-                entry.id(),
-                snapshots.find(caller, until).id());
+        String id = snapshots.find(caller, until).id();
+        audit.record(caller, "sandbox.diff", entry.id(), id);
         return snapshots.hold(caller, until);
     }
 }

@@ -12,6 +12,7 @@ import dev.glovebox.api.VolumeMount;
 import dev.glovebox.api.support.Errors;
 import dev.glovebox.channel.Guest;
 import dev.glovebox.policy.Limits;
+import dev.glovebox.runtime.internal.access.Ownership;
 import dev.glovebox.runtime.internal.access.Validation;
 import dev.glovebox.runtime.internal.diff.Layer;
 import dev.glovebox.runtime.internal.image.ImageStore;
@@ -19,6 +20,7 @@ import dev.glovebox.runtime.internal.lifecycle.EffectivePolicy;
 import dev.glovebox.runtime.internal.lifecycle.Lifecycle;
 import dev.glovebox.runtime.internal.lifecycle.SandboxEntry;
 import dev.glovebox.runtime.internal.lifecycle.SandboxRecord;
+import dev.glovebox.runtime.internal.lifecycle.SandboxRegistry;
 import dev.glovebox.runtime.internal.lifecycle.Schedule;
 import dev.glovebox.runtime.internal.lifecycle.Status;
 import dev.glovebox.runtime.internal.machine.IsolationSelector;
@@ -26,6 +28,7 @@ import dev.glovebox.runtime.internal.machine.MachineFactory;
 import dev.glovebox.runtime.internal.machine.MachineShape;
 import dev.glovebox.runtime.internal.machine.ProcessDefaults;
 import dev.glovebox.runtime.internal.machine.Resources;
+import dev.glovebox.runtime.internal.machine.Restorer;
 import dev.glovebox.runtime.internal.machine.WarmPool;
 import dev.glovebox.runtime.internal.snapshot.SnapshotManifest;
 import dev.glovebox.runtime.internal.snapshot.SnapshotRecord;
@@ -34,41 +37,33 @@ import dev.glovebox.runtime.internal.volume.VolumeStore;
 import java.nio.file.Path;
 import java.time.Clock;
 import java.time.Instant;
+import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** Turns a caller's request into a new sandbox's record and machine: a fresh boot, or a restored snapshot. */
-public final class SandboxCreator {
-    private final Lifecycle lifecycle;
-    private final IsolationSelector levels;
-    private final ImageStore images;
-    private final SnapshotStore snapshots;
-    private final MachineFactory machines;
-    private final WarmPool pool;
-    private final Clock clock;
+/** Turns a caller's request into a new sandbox's record and machine: a fresh boot, a restored snapshot or a fork. */
+public record SandboxCreator(
+        SandboxRegistry registry,
+        Lifecycle lifecycle,
+        CaptureService captures,
+        IsolationSelector levels,
+        ImageStore images,
+        SnapshotStore snapshots,
+        MachineFactory machines,
+        WarmPool pool,
+        Clock clock) {
+    private static final int MAX_FORKS = 100;
 
-    public SandboxCreator(
-            Lifecycle lifecycle,
-            IsolationSelector levels,
-            ImageStore images,
-            SnapshotStore snapshots,
-            MachineFactory machines,
-            WarmPool pool,
-            Clock clock) {
-        this.lifecycle = lifecycle;
-        this.levels = levels;
-        this.images = images;
-        this.snapshots = snapshots;
-        this.machines = machines;
-        this.pool = pool;
-        this.clock = clock;
-    }
+    /** Restores keep the CPUs busy; more at once would only make each slower. */
+    private static final int RESTORES_AT_ONCE = Runtime.getRuntime().availableProcessors() + 1;
 
     public SandboxEntry create(Principal caller, SandboxSpec spec, Progress progress) {
-
+        Ownership.requireUser(caller);
         if (spec.name() != null) {
             Validation.name("a sandbox", spec.name());
         }
@@ -185,5 +180,74 @@ public final class SandboxCreator {
         if (spec.workdir() != null) {
             guest.provideDirectory(defaults.user(), defaults.workdir());
         }
+    }
+
+    /**
+     * Starts copies of a sandbox, all from one capture, and tells {@code onFailure} of each that fails. If the listener
+     * throws, or there is none, this throws and no fork is left.
+     */
+    public List<SandboxEntry> fork(
+            SandboxEntry source, Principal caller, int count, @Nullable Consumer<GloveboxException> onFailure) {
+        if (count < 1 || count > MAX_FORKS) {
+            throw Errors.invalid("One call makes 1 to %d forks, not %d. Change --count.", MAX_FORKS, count);
+        }
+        SandboxRecord original = source.record();
+        original.shape().writableVolume().ifPresent(mount -> {
+            throw Errors.conflict(
+                    "Sandbox %s writes to volume '%s', which has one writer at a time. To fork, mount it with :ro."
+                            .formatted(source.id(), mount.name()));
+        });
+        EffectivePolicy policy = lifecycle.policyOf(original);
+        registry.requireRoomToStart(original.owner(), onFailure == null ? count : 1, policy.limits());
+        try (Restorer restorer = machines.restorer(original.shape());
+                SnapshotStore.Held snapshot = captures.now(source, caller, "sandbox.fork")) {
+            SnapshotManifest manifest = snapshot.restorable();
+            Supplier<MachineFactory.Started> machine = () -> restorer.restore(snapshot.capture());
+            List<SandboxEntry> forks = new CopyOnWriteArrayList<>();
+            RuntimeException failure = repeat(count, () -> {
+                try {
+                    forks.add(lifecycle.create(
+                            caller, copy(original, snapshot.id()), policy, manifest, machine, _ -> {}));
+                } catch (GloveboxException e) {
+                    if (onFailure == null) {
+                        throw e;
+                    }
+                    onFailure.accept(e);
+                }
+            });
+            if (failure != null) {
+                forks.forEach(fork -> lifecycle.remove(fork, caller, "another fork of the same call failed"));
+                throw failure;
+            }
+            return List.copyOf(forks);
+        }
+    }
+
+    /** Runs the work on several threads. Returns the first failure, after which no further run begins. */
+    private static @Nullable RuntimeException repeat(int count, Runnable work) {
+        AtomicReference<@Nullable RuntimeException> failure = new AtomicReference<>();
+        Parallel.each(Collections.nCopies(count, work), RESTORES_AT_ONCE, each -> {
+            try {
+                if (failure.get() == null) {
+                    each.run();
+                }
+            } catch (RuntimeException e) {
+                failure.compareAndSet(null, e);
+            }
+        });
+        return failure.get();
+    }
+
+    private SandboxRecord copy(SandboxRecord original, String snapshot) {
+        Instant now = clock.instant();
+        return new SandboxRecord(
+                new SandboxRecord.Identity(
+                        Ids.next(), null, original.owner(), original.identity().labels(), now, snapshot, original.id()),
+                original.shape(),
+                original.defaults(),
+                original.policy(),
+                original.schedule().restartedAt(now),
+                snapshot,
+                Status.starting(snapshot));
     }
 }

@@ -14,21 +14,11 @@ import java.time.Instant;
 import org.jspecify.annotations.Nullable;
 
 /** Kills commands that are past their deadline, and stores the deadlines that are only in memory. */
-public final class DeadlineTask implements SandboxTask {
+public record DeadlineTask(Lifecycle lifecycle, Deadlines deadlines, Clock clock) implements SandboxTask {
     /** How long a guest may take to end a command that is past its deadline, before the whole sandbox is ended. */
     private static final Duration KILL_GRACE = Duration.ofSeconds(20);
 
     private static final int SIGKILL = 9;
-
-    private final Lifecycle lifecycle;
-    private final Deadlines deadlines;
-    private final Clock clock;
-
-    public DeadlineTask(Lifecycle lifecycle, Deadlines deadlines, Clock clock) {
-        this.lifecycle = lifecycle;
-        this.deadlines = deadlines;
-        this.clock = clock;
-    }
 
     @Override
     public @Nullable Runnable due(SandboxEntry entry, Instant now) {

@@ -13,15 +13,7 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** Pauses or removes a sandbox whose lifetime has ended. */
-public final class ExpiryTask implements SandboxTask {
-    private final Lifecycle lifecycle;
-    private final Clock clock;
-
-    public ExpiryTask(Lifecycle lifecycle, Clock clock) {
-        this.lifecycle = lifecycle;
-        this.clock = clock;
-    }
-
+public record ExpiryTask(Lifecycle lifecycle, Clock clock) implements SandboxTask {
     @Override
     public @Nullable Runnable due(SandboxEntry entry, Instant now) {
         return expires(entry.record(), now) ? () -> entry.change(() -> expire(entry)) : null;

@@ -12,17 +12,9 @@ import java.time.Instant;
 import org.jspecify.annotations.Nullable;
 
 /** Suspends the engine of a sandbox that nobody uses, and pauses the sandbox once its idle time has passed. */
-public final class IdleTask implements SandboxTask {
+public record IdleTask(Lifecycle lifecycle, Clock clock) implements SandboxTask {
     private static final Duration SAMPLE_EVERY = Duration.ofSeconds(2);
     private static final Duration UNUSED_AFTER = Duration.ofSeconds(1);
-
-    private final Lifecycle lifecycle;
-    private final Clock clock;
-
-    public IdleTask(Lifecycle lifecycle, Clock clock) {
-        this.lifecycle = lifecycle;
-        this.clock = clock;
-    }
 
     @Override
     public @Nullable Runnable due(SandboxEntry entry, Instant now) {

@@ -10,15 +10,7 @@ import java.time.Instant;
 import org.jspecify.annotations.Nullable;
 
 /** Takes a running sandbox's timed snapshots, and removes the oldest when there are too many. */
-public final class TimedSnapshotTask implements SandboxTask {
-    private final CaptureService captures;
-    private final SnapshotStore snapshots;
-
-    public TimedSnapshotTask(CaptureService captures, SnapshotStore snapshots) {
-        this.captures = captures;
-        this.snapshots = snapshots;
-    }
-
+public record TimedSnapshotTask(CaptureService captures, SnapshotStore snapshots) implements SandboxTask {
     @Override
     public @Nullable Runnable due(SandboxEntry entry, Instant now) {
         Duration every = entry.record().schedule().snapshotEvery();
