@@ -18,17 +18,7 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** Applies a key's {@code mcp} list: which servers and tools exist for it. */
-final class Endpoints implements Directory {
-    private final Keys keys;
-    private final SandboxTools own;
-    private final Gateway gateway;
-
-    Endpoints(Keys keys, SandboxTools own, Gateway gateway) {
-        this.keys = keys;
-        this.own = own;
-        this.gateway = gateway;
-    }
-
+record Endpoints(Keys keys, SandboxTools own, Gateway gateway) implements Directory {
     @Override
     public Service find(Principal caller, @Nullable String server) {
         if ((caller.role() != Role.AGENT && caller.role() != Role.OPERATOR) || !keys.isLive(caller.id())) {

@@ -22,16 +22,10 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** The gateway's records in the audit trail. */
-final class CallLog {
+record CallLog(AuditTrail audit) {
     private static final String CALL = "mcp.call";
     private static final String RESULT = "mcp.result";
     private static final int MAX_LISTED = 20;
-
-    private final AuditTrail audit;
-
-    CallLog(AuditTrail audit) {
-        this.audit = audit;
-    }
 
     static AuditEvent call(Principal caller, String subject) {
         return AuditEvent.of(CALL).key(caller.name()).subject(subject);

@@ -99,7 +99,7 @@ final class Consent {
         JsonNode answer = call.elicit("approval", form);
         if (!"accept".equals(McpJson.string(answer, "action"))
                 || !answer.at("/content/approve").equals(form.booleanNode(true))) {
-            throw refused("The user did not approve this call, so it was not made. Do not try it again.");
+            throw Errors.forbidden("The user did not approve this call, so it was not made. Do not try it again.");
         }
         return "client prompt";
     }
@@ -136,7 +136,7 @@ final class Consent {
         };
         return ticket.redeem()
                 .map(Approval::decidedBy)
-                .orElseThrow(() -> refused("The call was not made: its approval %s %s."
+                .orElseThrow(() -> Errors.forbidden("The call was not made: its approval %s %s."
                         .formatted(ticket.approval().id(), outcome)));
     }
 
@@ -152,10 +152,6 @@ final class Consent {
         String granted = rights.isEmpty() ? "no network and no files" : String.join(", ", rights);
         return SafeText.line("run the tool %s of the server %s %s, with %s."
                 .formatted(subject.tool().name(), subject.server(), scope, granted));
-    }
-
-    private static GloveboxException refused(String message) {
-        return Errors.forbidden(message);
     }
 
     /** Nobody has decided yet. */

@@ -20,7 +20,7 @@ import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /** The tool that runs cells of code. */
-final class CodeTools {
+record CodeTools(Outputs outputs) {
     /** With the time that an interrupt may take, this is under the minute after which many clients give up. */
     private static final int DEFAULT_SECONDS = 45;
 
@@ -28,12 +28,6 @@ final class CodeTools {
 
     /** In base64 characters. Models' APIs refuse larger images. */
     private static final int MAX_IMAGE = 5_000_000;
-
-    private final Outputs outputs;
-
-    CodeTools(Outputs outputs) {
-        this.outputs = outputs;
-    }
 
     ObjectNode run(Principal caller, Interpreter interpreter, JsonNode args, McpCall call) {
         String language = args.path("language").asString("python");

@@ -24,16 +24,10 @@ import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /** The tools that read, write and compare a sandbox's files. Every path is the guest's. */
-final class FileTools {
+record FileTools(Outputs outputs) {
     private static final int MAX_IMAGE = 4 << 20;
     private static final Map<String, String> IMAGES = Map.of(
             "png", "image/png", "jpg", "image/jpeg", "jpeg", "image/jpeg", "gif", "image/gif", "webp", "image/webp");
-
-    private final Outputs outputs;
-
-    FileTools(Outputs outputs) {
-        this.outputs = outputs;
-    }
 
     ObjectNode read(Sandbox sandbox, JsonNode args) {
         String path = args.path("path").asString();

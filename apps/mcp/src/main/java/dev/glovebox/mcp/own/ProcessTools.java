@@ -23,7 +23,7 @@ import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /** The tools that run commands. */
-final class ProcessTools {
+record ProcessTools(Outputs outputs) {
     /** Under the minute after which many clients give up on a call. */
     private static final int DEFAULT_SECONDS = 50;
 
@@ -31,12 +31,6 @@ final class ProcessTools {
 
     /** Models write for bash, which not every image has. */
     private static final String SHELL = "command -v bash >/dev/null && exec bash -c \"$0\"; exec sh -c \"$0\"";
-
-    private final Outputs outputs;
-
-    ProcessTools(Outputs outputs) {
-        this.outputs = outputs;
-    }
 
     ObjectNode exec(Principal caller, Sandbox sandbox, JsonNode args, McpCall call) {
         String input = McpJson.string(args, "stdin");

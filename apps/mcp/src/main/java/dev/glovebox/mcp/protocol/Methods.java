@@ -11,7 +11,7 @@ import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /** Maps the methods of each protocol version onto a {@link Service}. A method that is not named here is refused. */
-final class Methods {
+record Methods(Directory directory) {
     static final String LISTEN = "subscriptions/listen";
 
     private static final Set<String> CACHEABLE = Set.of(
@@ -23,12 +23,6 @@ final class Methods {
             "resources/read");
     private static final List<String> LISTS = List.of("tools", "prompts");
     private static final Duration RECHECK = Duration.ofMinutes(1);
-
-    private final Directory directory;
-
-    Methods(Directory directory) {
-        this.directory = directory;
-    }
 
     ObjectNode serve(OpenCall call) {
         McpRequest request = call.request();

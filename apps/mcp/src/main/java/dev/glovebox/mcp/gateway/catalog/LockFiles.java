@@ -21,19 +21,13 @@ import tools.jackson.databind.cfg.EnumFeature;
 import tools.jackson.databind.json.JsonMapper;
 
 /** Stores each server's record in its lock file, {@code NAME.lock.json}. */
-final class LockFiles {
+record LockFiles(Path folder) {
     private static final Logger LOG = LoggerFactory.getLogger(LockFiles.class);
     private static final String SUFFIX = ".lock.json";
     private static final JsonMapper MAPPER = JsonMapper.builder()
             .enable(SerializationFeature.INDENT_OUTPUT)
             .enable(EnumFeature.READ_ENUMS_USING_TO_STRING, EnumFeature.WRITE_ENUMS_USING_TO_STRING)
             .build();
-
-    private final Path folder;
-
-    LockFiles(Path folder) {
-        this.folder = folder;
-    }
 
     static JsonNode tree(Object value) {
         return MAPPER.valueToTree(value);

@@ -36,7 +36,7 @@ public final class PrestartedInstances implements AutoCloseable {
 
     private final Set<Kind> queued = ConcurrentHashMap.newKeySet();
 
-    /** Set under this object's lock. */
+    /** Set by {@link #close} before it empties the list, so that nothing is added afterwards. */
     private volatile boolean closed;
 
     @GuardedBy("this")
@@ -120,9 +120,7 @@ public final class PrestartedInstances implements AutoCloseable {
 
     @Override
     public void close() {
-        synchronized (this) {
-            closed = true;
-        }
+        closed = true;
         remove(_ -> true).forEach(Instance::close);
     }
 }
