@@ -80,11 +80,12 @@ public final class GloveboxServer implements AutoCloseable {
         declareOwnRoutes();
         var metrics = new Metrics(runtime);
         metrics.declare(routes);
-        ApiRoutes.declare(routes, runtime, this::closeAtEnd);
         closeAtEnd(new Webhook(runtime.ledger())).declare(routes);
+        ApiRoutes.declare(routes, runtime, this::closeAtEnd);
         closeAtEnd(new E2bApi(routes, runtime, Clock.systemUTC()));
         closeAtEnd(new PortForwards(runtime.sandboxes(), runtime::addListener)).declare(routes);
-        var console = new ConsoleRoutes(runtime.ledger());
+        var console =
+                new ConsoleRoutes(runtime.ledger().keys(), runtime.ledger().consoleSessions());
         console.declare(routes);
         closeAtEnd(new WebServer(routes, new Guard(console::authenticate), listeners, metrics));
         closeAtEnd(DaemonAddress.of(listeners.getLast().address()).publish(runtime.home()));

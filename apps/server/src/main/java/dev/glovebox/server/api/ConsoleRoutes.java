@@ -4,7 +4,7 @@ import dev.glovebox.api.Principal;
 import dev.glovebox.api.support.Errors;
 import dev.glovebox.client.wire.ConsoleWire;
 import dev.glovebox.ledger.ConsoleSessions;
-import dev.glovebox.ledger.Ledger;
+import dev.glovebox.ledger.Keys;
 import dev.glovebox.server.http.Access;
 import dev.glovebox.server.http.Guard;
 import dev.glovebox.server.http.RouteCall;
@@ -16,7 +16,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** The console's files, and signing in to it. For everything else the console calls the same routes as any client. */
-public final class ConsoleRoutes {
+public record ConsoleRoutes(Keys keys, ConsoleSessions sessions) {
     private static final String POLICY = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
             + "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
             + "require-trusted-types-for 'script'; trusted-types default";
@@ -28,19 +28,9 @@ public final class ConsoleRoutes {
             Map.of("xterm.js", XTERM + "lib/xterm.js", "xterm.css", XTERM + "css/xterm.css");
     private static final int LARGEST_LINK = 1024;
 
-    private final Ledger ledger;
-    private final ConsoleSessions sessions;
-
-    public ConsoleRoutes(Ledger ledger) {
-        this.ledger = ledger;
-        this.sessions = ledger.consoleSessions();
-    }
-
     /** Finds who holds a key, which may be an API key or a browser's session key. */
     public Principal authenticate(String key) {
-        return ConsoleSessions.isSessionKey(key)
-                ? sessions.authenticate(key)
-                : ledger.keys().authenticate(key);
+        return ConsoleSessions.isSessionKey(key) ? sessions.authenticate(key) : keys.authenticate(key);
     }
 
     public void declare(Routes routes) {

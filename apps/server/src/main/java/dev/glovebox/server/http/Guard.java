@@ -10,17 +10,11 @@ import java.util.function.Function;
 import java.util.regex.Pattern;
 
 /** Decides whether a request may reach its route. */
-public final class Guard {
+public record Guard(Function<String, Principal> keys) {
     private static final Pattern LOOPBACK_HOST =
             Pattern.compile("(?i)(?:localhost|127(?:\\.\\d{1,3}){3}|\\[::1])(?::\\d{1,5})?");
     private static final Pattern BAD_ESCAPE = Pattern.compile("%(?!\\p{XDigit}{2})");
     private static final String BEARER = "Bearer ";
-
-    private final Function<String, Principal> keys;
-
-    public Guard(Function<String, Principal> keys) {
-        this.keys = keys;
-    }
 
     RouteCall admit(Route route, Context context) {
         checkSource(context);

@@ -8,7 +8,6 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
-import java.util.concurrent.locks.ReentrantLock;
 
 /**
  * A long answer, made of messages. From the first message on it also sends heartbeats, since only a failed write shows
@@ -24,7 +23,6 @@ public final class HeartbeatStream implements AutoCloseable {
     private final Duration every;
     private final byte[] heartbeat;
     private final Check check;
-    private final ReentrantLock writing = new ReentrantLock();
     private final CountDownLatch over = new CountDownLatch(1);
     private final AtomicBoolean begun = new AtomicBoolean();
     private final AtomicBoolean gone = new AtomicBoolean();
@@ -40,22 +38,13 @@ public final class HeartbeatStream implements AutoCloseable {
     }
 
     /** Sends these parts as one message. */
-    public void send(byte[]... parts) throws IOException {
-        writing.lock();
-        try {
-            if (over.getCount() == 0) {
-                throw new IOException("The stream has ended.");
-            }
-            if (!begun.getAndSet(true)) {
-                Thread.startVirtualThread(this::beat);
-            }
-            write(parts);
-        } finally {
-            writing.unlock();
+    public synchronized void send(byte[]... parts) throws IOException {
+        if (over.getCount() == 0) {
+            throw new IOException("The stream has ended.");
         }
-    }
-
-    private void write(byte[][] parts) throws IOException {
+        if (!begun.getAndSet(true)) {
+            Thread.startVirtualThread(this::beat);
+        }
         try {
             for (byte[] part : parts) {
                 out.write(part);
@@ -117,14 +106,9 @@ public final class HeartbeatStream implements AutoCloseable {
         }
     }
 
-    /** Ends the heartbeats. The underlying stream stays open, for the writer to finish. */
+    /** Ends the heartbeats, after any that is being sent. The underlying stream stays open, for the writer to finish. */
     @Override
-    public void close() {
-        writing.lock();
-        try {
-            over.countDown();
-        } finally {
-            writing.unlock();
-        }
+    public synchronized void close() {
+        over.countDown();
     }
 }

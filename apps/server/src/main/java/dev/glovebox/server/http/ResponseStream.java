@@ -1,21 +1,13 @@
 package dev.glovebox.server.http;
 
 import io.javalin.http.Context;
+import java.io.FilterOutputStream;
 import java.io.IOException;
-import java.io.OutputStream;
 
 /** An answer's body. Only {@link #finish} ends it, so closing it after a failure cannot make it look complete. */
-final class ResponseStream extends OutputStream {
-    private final OutputStream out;
-
+final class ResponseStream extends FilterOutputStream {
     ResponseStream(Context context, String mediaType) throws IOException {
-        context.contentType(mediaType);
-        this.out = context.res().getOutputStream();
-    }
-
-    @Override
-    public void write(int b) throws IOException {
-        out.write(b);
+        super(context.contentType(mediaType).res().getOutputStream());
     }
 
     @Override
@@ -24,9 +16,7 @@ final class ResponseStream extends OutputStream {
     }
 
     @Override
-    public void flush() throws IOException {
-        out.flush();
-    }
+    public void close() {}
 
     void finish() throws IOException {
         out.close();

@@ -51,9 +51,9 @@ public final class WebServer implements AutoCloseable {
         }
     }
 
-    /** Is told of each call once it is answered. The route is null if none matched. */
+    /** Is told of each call once it is answered. The route is its method and pattern, or "none" if none matched. */
     public interface Observer {
-        void answered(@Nullable Route route, int status, Duration took);
+        void answered(String route, int status, Duration took);
     }
 
     private final Guard guard;
@@ -109,9 +109,10 @@ public final class WebServer implements AutoCloseable {
     /** The log gets the route's pattern, since a path or a query may hold a credential. */
     private void answered(Context context, float millis) {
         Route route = context.attribute(ROUTE);
-        observer.answered(route, context.statusCode(), Duration.ofNanos((long) (millis * 1e6)));
+        String name = route == null ? "none" : route.method + " " + route.path;
+        observer.answered(name, context.statusCode(), Duration.ofNanos((long) (millis * 1e6)));
         LOG.atDebug()
-                .addKeyValue("route", () -> route == null ? "none" : route.method + " " + route.path)
+                .addKeyValue("route", name)
                 .addKeyValue("status", context::statusCode)
                 .addKeyValue("millis", () -> Math.round(millis))
                 .addKeyValue("peer", context::ip)

@@ -11,7 +11,6 @@ import dev.glovebox.client.wire.Version;
 import dev.glovebox.ledger.AuditTrail;
 import dev.glovebox.runtime.GloveboxRuntime;
 import dev.glovebox.server.http.Access;
-import dev.glovebox.server.http.Route;
 import dev.glovebox.server.http.Routes;
 import dev.glovebox.server.http.WebServer;
 import io.prometheus.metrics.core.metrics.Counter;
@@ -26,9 +25,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.function.Consumer;
 import java.util.function.Supplier;
-import org.jspecify.annotations.Nullable;
 
 /** The daemon's figures, for Prometheus. No label holds anything that a caller or a guest chose. */
 public final class Metrics implements WebServer.Observer {
@@ -69,10 +66,9 @@ public final class Metrics implements WebServer.Observer {
     }
 
     @Override
-    public void answered(@Nullable Route route, int status, Duration took) {
-        String name = route == null ? "none" : route.method + " " + route.path;
-        calls.labelValues(name, Integer.toString(status)).inc();
-        durations.labelValues(name).observe(took.toNanos() / 1e9);
+    public void answered(String route, int status, Duration took) {
+        calls.labelValues(route, Integer.toString(status)).inc();
+        durations.labelValues(route).observe(took.toNanos() / 1e9);
     }
 
     private PrometheusRegistry register() {
@@ -82,31 +78,26 @@ public final class Metrics implements WebServer.Observer {
         ProcessMetrics.builder().register(all);
         JvmMemoryMetrics.builder().register(all);
 
-        gauge(all, "glovebox_version", "Always 1.", it -> it.call(1, Version.current()), "version");
-        gauge(all, "glovebox_sandboxes", "Sandboxes.", this::countSandboxes, "isolation", "state");
-        gauge(
-                all,
-                "glovebox_snapshots",
-                "Snapshots.",
-                it -> it.call(runtime.snapshots().list(OPERATOR).size()));
-        gauge(
-                all,
-                "glovebox_approvals_pending",
-                "Approvals that wait for a decision.",
-                it -> it.call(runtime.ledger().approvals().pending(OPERATOR).size()));
-        gauge(
-                all,
-                "glovebox_disk_free_bytes",
-                "Free space on the home's file system.",
-                it -> it.call((double) runtime.home().toFile().getUsableSpace()));
         Supplier<Map<String, Long>> diskUse = Suppliers.memoizeWithExpiration(runtime::diskUse, DISK_USE_LASTS);
-        gauge(
-                all,
-                "glovebox_disk_used_bytes",
-                "What each part of the home takes, up to five minutes ago.",
-                it -> diskUse.get().forEach((part, bytes) -> it.call(bytes.doubleValue(), part)),
-                "part");
-
+        gauge("glovebox_version", "Always 1.", "version")
+                .callback(it -> it.call(1, Version.current()))
+                .register(all);
+        gauge("glovebox_sandboxes", "Sandboxes.", "isolation", "state")
+                .callback(this::countSandboxes)
+                .register(all);
+        gauge("glovebox_snapshots", "Snapshots.")
+                .callback(it -> it.call(runtime.snapshots().list(OPERATOR).size()))
+                .register(all);
+        gauge("glovebox_approvals_pending", "Approvals that wait for a decision.")
+                .callback(it ->
+                        it.call(runtime.ledger().approvals().pending(OPERATOR).size()))
+                .register(all);
+        gauge("glovebox_disk_free_bytes", "Free space on the home's file system.")
+                .callback(it -> it.call((double) runtime.home().toFile().getUsableSpace()))
+                .register(all);
+        gauge("glovebox_disk_used_bytes", "What each part of the home takes, up to five minutes ago.", "part")
+                .callback(it -> diskUse.get().forEach((part, bytes) -> it.call(bytes.doubleValue(), part)))
+                .register(all);
         AuditTrail audit = runtime.ledger().audit();
         CounterWithCallback.builder()
                 .name("glovebox_audit_records_total")
@@ -138,17 +129,7 @@ public final class Metrics implements WebServer.Observer {
         }
     }
 
-    private static void gauge(
-            PrometheusRegistry all,
-            String name,
-            String help,
-            Consumer<GaugeWithCallback.Callback> values,
-            String... labels) {
-        GaugeWithCallback.builder()
-                .name(name)
-                .help(help)
-                .labelNames(labels)
-                .callback(values)
-                .register(all);
+    private static GaugeWithCallback.Builder gauge(String name, String help, String... labels) {
+        return GaugeWithCallback.builder().name(name).help(help).labelNames(labels);
     }
 }

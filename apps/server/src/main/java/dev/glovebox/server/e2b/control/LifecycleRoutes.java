@@ -18,15 +18,12 @@ record LifecycleRoutes(Sandboxes sandboxes, Timeouts timeouts, SandboxViews view
     private record Pause(@Nullable Boolean memory) {}
 
     void declare(ControlRoutes routes) {
+        String connects = "Connect to a sandbox, and resume it";
         routes.add("GET", "/sandboxes/{id}", "Describe a sandbox", call -> views.detail(call, call.sandbox(sandboxes)));
         routes.add("DELETE", "/sandboxes/{id}", "Remove a sandbox", this::kill);
-        routes.add("POST", "/v2/sandboxes/{id}/connect", "Connect to a sandbox, and resume it", this::connect);
-        routes.add("POST", "/sandboxes/{id}/connect", "Connect to a sandbox, and resume it", this::connect);
-        routes.add(
-                "POST",
-                "/sandboxes/{id}/resume",
-                "Connect to a sandbox, and resume it",
-                call -> call.created(connect(call)));
+        routes.add("POST", "/v2/sandboxes/{id}/connect", connects, this::connect);
+        routes.add("POST", "/sandboxes/{id}/connect", connects, this::connect);
+        routes.add("POST", "/sandboxes/{id}/resume", connects, call -> call.created(connect(call)));
         routes.add("POST", "/sandboxes/{id}/timeout", "Set a sandbox's lifetime", this::setTimeout);
         routes.add("POST", "/sandboxes/{id}/pause", "Pause a sandbox", this::pause);
         routes.add("PUT", "/sandboxes/{id}/network", "Replace a sandbox's own policy", this::setNetwork);

@@ -3,6 +3,7 @@
  * {@code ControlRoutes} lists the classes that declare them. The package also derives a sandbox's tokens and reads its
  * E2B settings. It uses {@code protocol}, the server's {@code http}, the runtime and the ledger.
  *
- * <p>The only lock is the monitor of each sandbox's history of metrics, and no other lock is taken under it.
+ * <p>A create with an {@code Idempotency-Key} holds that key's lock while it calls the runtime. No lock is taken under
+ * the monitor of a sandbox's history of metrics.
  */
 package dev.glovebox.server.e2b.control;

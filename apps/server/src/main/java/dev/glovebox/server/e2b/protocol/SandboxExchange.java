@@ -16,7 +16,6 @@ import org.eclipse.jetty.io.Content;
 import org.eclipse.jetty.io.EndPoint;
 import org.eclipse.jetty.server.Request;
 import org.eclipse.jetty.server.Response;
-import org.eclipse.jetty.util.Fields;
 import org.jspecify.annotations.Nullable;
 
 /** One request that is addressed to a sandbox, and its answer. */
@@ -27,8 +26,6 @@ public final class SandboxExchange {
 
     /** Each write is sent at once. Closing the stream marks the answer as complete. */
     public final OutputStream out;
-
-    private @Nullable Fields query;
 
     public SandboxExchange(Request request, Response response) {
         this.request = request;
@@ -48,10 +45,7 @@ public final class SandboxExchange {
 
     public @Nullable String query(String name) {
         try {
-            if (query == null) {
-                query = Request.extractQueryParameters(request, UTF_8);
-            }
-            return query.getValue(name);
+            return Request.extractQueryParameters(request, UTF_8).getValue(name);
         } catch (RuntimeException e) {
             throw Errors.invalid("The query is not URL-encoded UTF-8.");
         }
