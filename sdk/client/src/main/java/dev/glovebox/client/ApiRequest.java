@@ -4,6 +4,7 @@ import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Progress;
 import dev.glovebox.api.SafeText;
+import dev.glovebox.api.support.BlockOutput;
 import dev.glovebox.api.support.Errors;
 import dev.glovebox.client.wire.Json;
 import dev.glovebox.client.wire.Wire;
@@ -35,7 +36,6 @@ final class ApiRequest {
     private static final int LONGEST_ERROR = 1024 * 1024;
 
     private final Http http;
-    private final Endpoint endpoint;
     private final String method;
     private final StringBuilder target;
     private final Map<String, String> headers = new LinkedHashMap<>();
@@ -43,7 +43,7 @@ final class ApiRequest {
     private @Nullable String otherKey;
 
     /** An answer of any status. The caller closes its body. */
-    record Answer(ClassicHttpResponse head, InputStream body) {
+    record Answer(ClassicHttpResponse head, ResponseBody body) {
         int status() {
             return head.getCode();
         }
@@ -54,9 +54,8 @@ final class ApiRequest {
         }
     }
 
-    ApiRequest(Http http, Endpoint endpoint, String method, StringBuilder target) {
+    ApiRequest(Http http, String method, StringBuilder target) {
         this.http = http;
-        this.endpoint = endpoint;
         this.method = method;
         this.target = target;
     }
@@ -151,7 +150,7 @@ final class ApiRequest {
     }
 
     /** The answer's body. Reading throws if the answer is cut short. */
-    InputStream stream() {
+    ResponseBody stream() {
         Answer answer = answer();
         if (answer.status() / 100 == 2) {
             return answer.body();
@@ -194,13 +193,13 @@ final class ApiRequest {
     }
 
     private void write(DefaultBHttpClientConnection connection) throws IOException, HttpException {
-        String key = otherKey != null ? otherKey : endpoint.key();
+        String key = otherKey != null ? otherKey : http.endpoint.key();
         if (!SafeText.line(key).equals(key)) {
             throw Errors.unauthenticated("The key holds characters that no key has.");
         }
         var request = new BasicClassicHttpRequest(method, (String) null);
         request.setPath(target.toString());
-        request.addHeader("Host", endpoint.authority());
+        request.addHeader("Host", http.endpoint.authority());
         request.addHeader("Authorization", "Bearer " + key);
         for (Map.Entry<String, String> header : headers.entrySet()) {
             request.addHeader(header.getKey(), header.getValue());
@@ -251,7 +250,7 @@ final class ApiRequest {
     }
 
     /** Tells a broken connection from a broken source, and stops an upload that the daemon has refused. */
-    private static final class WatchedOutput extends OutputStream {
+    private static final class WatchedOutput extends BlockOutput {
         private static final long CHECK_EVERY_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
 
         private final OutputStream out;
@@ -262,11 +261,6 @@ final class ApiRequest {
         WatchedOutput(OutputStream out, DefaultBHttpClientConnection connection) {
             this.out = out;
             this.connection = connection;
-        }
-
-        @Override
-        public void write(int b) throws IOException {
-            write(new byte[] {(byte) b}, 0, 1);
         }
 
         @Override

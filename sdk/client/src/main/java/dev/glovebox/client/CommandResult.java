@@ -3,9 +3,9 @@ package dev.glovebox.client;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.glovebox.api.Exit;
+import dev.glovebox.api.support.BlockOutput;
 import dev.glovebox.api.support.Errors;
 import java.io.ByteArrayOutputStream;
-import java.io.OutputStream;
 
 /** How a command ended, and the start of what it printed. */
 public final class CommandResult {
@@ -50,7 +50,7 @@ public final class CommandResult {
     }
 
     /** Keeps the first bytes of a stream. */
-    static final class Collector extends OutputStream {
+    static final class Collector extends BlockOutput {
         private final ByteArrayOutputStream kept = new ByteArrayOutputStream();
         private final int limit;
         private boolean truncated;
@@ -60,11 +60,6 @@ public final class CommandResult {
                 throw Errors.invalid("The output limit must not be negative.");
             }
             this.limit = limit;
-        }
-
-        @Override
-        public void write(int b) {
-            write(new byte[] {(byte) b}, 0, 1);
         }
 
         @Override

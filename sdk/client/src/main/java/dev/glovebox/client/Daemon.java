@@ -26,7 +26,7 @@ public final class Daemon {
     /** A link that signs one browser in to the console, within five minutes. An approver may ask for one too. */
     public URI consoleLink() {
         String code = http.post("/console/links").as(ConsoleWire.Link.class).code();
-        return URI.create(http.url() + ConsoleWire.PATH + "#link=" + code);
+        return URI.create(http.endpoint.url() + ConsoleWire.PATH + "#link=" + code);
     }
 
     /** Pauses every sandbox, and then ends the daemon. The result is its process id. */

@@ -3,8 +3,6 @@ package dev.glovebox.client;
 import dev.glovebox.api.Progress;
 import dev.glovebox.client.wire.Json;
 import dev.glovebox.client.wire.Wire;
-import java.io.IOException;
-import java.io.InputStream;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JacksonException;
 import tools.jackson.core.JsonParser;
@@ -12,11 +10,11 @@ import tools.jackson.core.JsonToken;
 
 /** A stream of events, each an object with one field whose name says what it is. */
 final class Events implements AutoCloseable {
-    private final InputStream body;
+    private final ResponseBody body;
     private final JsonParser in;
     private boolean unread;
 
-    Events(InputStream body) {
+    Events(ResponseBody body) {
         this.body = body;
         this.in = Json.parser(body);
     }
@@ -79,10 +77,6 @@ final class Events implements AutoCloseable {
     /** Safe to call from another thread than the reader's. */
     @Override
     public void close() {
-        try {
-            body.close();
-        } catch (IOException e) {
-            throw Http.lost(e);
-        }
+        body.close();
     }
 }

@@ -32,17 +32,13 @@ final class Http implements AutoCloseable {
 
     private record Idle(DefaultBHttpClientConnection connection, long since) {}
 
-    private final Endpoint endpoint;
+    final Endpoint endpoint;
 
     @GuardedBy("this")
     private final Deque<Idle> idle = new ArrayDeque<>();
 
     Http(Endpoint endpoint) {
         this.endpoint = endpoint;
-    }
-
-    String url() {
-        return endpoint.url();
     }
 
     /** Starts a call. Each {@code {}} in the path, which is below {@code /api/v1}, takes one argument. */
@@ -64,7 +60,7 @@ final class Http implements AutoCloseable {
 
     /** Starts a call to a route that speaks another protocol, by its whole path. */
     ApiRequest outsideApi(String method, String path) {
-        return new ApiRequest(this, endpoint, method, new StringBuilder(endpoint.prefix()).append(path));
+        return new ApiRequest(this, method, new StringBuilder(endpoint.prefix()).append(path));
     }
 
     private ApiRequest request(String method, String path, Object[] arguments) {
@@ -82,7 +78,7 @@ final class Http implements AutoCloseable {
             target.append(path, done, gap).append(encode(name));
             done = gap + 2;
         }
-        return new ApiRequest(this, endpoint, method, target.append(path, done, path.length()));
+        return new ApiRequest(this, method, target.append(path, done, path.length()));
     }
 
     static String encode(String text) {

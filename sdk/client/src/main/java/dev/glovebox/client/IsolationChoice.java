@@ -8,15 +8,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Picks the isolation levels to ask for. */
-final class IsolationChoice {
-    private final @Nullable String variable;
-    private final Path home;
-
-    IsolationChoice(@Nullable String variable, Path home) {
-        this.variable = variable;
-        this.home = home;
-    }
-
+record IsolationChoice(@Nullable String variable, Path home) {
     /** The caller's list, else the variable's, else the setting's. Empty leaves it to the policy, else microvm. */
     List<Isolation> pick(List<Isolation> asked) {
         if (!asked.isEmpty()) {

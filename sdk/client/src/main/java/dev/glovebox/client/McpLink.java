@@ -30,7 +30,7 @@ final class McpLink implements AutoCloseable {
     private final McpKey key;
     private final String path;
     private final Map<String, String> headers = new HashMap<>();
-    private final Set<InputStream> open = ConcurrentHashMap.newKeySet();
+    private final Set<ResponseBody> open = ConcurrentHashMap.newKeySet();
 
     /** This field and the next are written only by the thread that sends {@code initialize}. */
     private volatile @Nullable McpMessage handshake;
@@ -139,13 +139,7 @@ final class McpLink implements AutoCloseable {
     /** Ends the open streams, which cancels their calls, and removes the key. */
     @Override
     public void close() {
-        for (InputStream stream : open) {
-            try {
-                stream.close();
-            } catch (IOException e) {
-                throw Http.lost(e);
-            }
-        }
+        open.forEach(ResponseBody::close);
         key.close();
     }
 }

@@ -4,6 +4,7 @@ import dev.glovebox.api.Command;
 import dev.glovebox.api.CommandEvent;
 import dev.glovebox.api.Exit;
 import dev.glovebox.api.TerminalSize;
+import dev.glovebox.api.support.BlockOutput;
 import dev.glovebox.client.wire.Wire;
 import java.io.OutputStream;
 import org.jspecify.annotations.Nullable;
@@ -88,13 +89,8 @@ final class RemoteCommand implements Command {
     }
 
     /** Each write is a call, which returns once the guest has taken the bytes. */
-    private final class Input extends OutputStream {
+    private final class Input extends BlockOutput {
         private boolean closed;
-
-        @Override
-        public void write(int b) {
-            write(new byte[] {(byte) b}, 0, 1);
-        }
 
         @Override
         public void write(byte[] bytes, int offset, int length) {

@@ -12,15 +12,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** A sandbox's interpreter, through the daemon. */
-final class RemoteInterpreter implements Interpreter {
-    private final Http http;
-    private final String sandbox;
-
-    RemoteInterpreter(Http http, String sandbox) {
-        this.http = http;
-        this.sandbox = sandbox;
-    }
-
+record RemoteInterpreter(Http http, String sandbox) implements Interpreter {
     @Override
     public CodeRun start(CodeSpec spec) {
         return new Cell(http.post("/sandboxes/{}/cells", sandbox).json(spec).events());

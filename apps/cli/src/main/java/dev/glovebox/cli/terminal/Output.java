@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.glovebox.api.Progress;
 import dev.glovebox.api.SafeText;
+import dev.glovebox.api.support.BlockOutput;
 import dev.glovebox.api.support.Errors;
 import dev.glovebox.client.wire.Json;
 import java.io.FileDescriptor;
@@ -99,16 +100,11 @@ public final class Output {
         }
     }
 
-    private static final class Standard extends OutputStream {
+    private static final class Standard extends BlockOutput {
         private final OutputStream out;
 
         Standard(FileDescriptor descriptor) {
             out = new FileOutputStream(descriptor);
-        }
-
-        @Override
-        public void write(int b) throws IOException {
-            write(new byte[] {(byte) b}, 0, 1);
         }
 
         @Override

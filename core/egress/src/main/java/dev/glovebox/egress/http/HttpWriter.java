@@ -1,5 +1,6 @@
 package dev.glovebox.egress.http;
 
+import dev.glovebox.api.support.BlockOutput;
 import io.netty.handler.codec.http.HttpHeaders;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;

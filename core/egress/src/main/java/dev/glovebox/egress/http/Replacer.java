@@ -1,5 +1,6 @@
 package dev.glovebox.egress.http;
 
+import dev.glovebox.api.support.BlockOutput;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.charset.StandardCharsets;

@@ -2,9 +2,9 @@ package dev.glovebox.egress.proxy;
 
 import dev.glovebox.api.Duplex;
 import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.support.BlockOutput;
 import dev.glovebox.egress.ProxyLimits;
 import dev.glovebox.egress.dial.UpstreamDialer;
-import dev.glovebox.egress.http.BlockOutput;
 import dev.glovebox.egress.http.Deadline;
 import dev.glovebox.egress.http.HttpReader;
 import dev.glovebox.egress.http.HttpWriter;

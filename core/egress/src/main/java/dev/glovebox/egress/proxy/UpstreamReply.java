@@ -68,18 +68,11 @@ final class UpstreamReply {
             headers.add("Retry-After", 1);
         }
         // Many tools print the status line and never the body.
-        String reason = HttpResponseStatus.valueOf(refusal.status()).reasonPhrase() + " (Glovebox: "
-                + refusal.getMessage()
-                        .lines()
-                        .findFirst()
-                        .orElse("")
-                        .replaceAll("[^ -~]", "?")
-                        .replaceFirst("(.{300}).+", "$1...")
-                + ")";
-        ByteArrayOutputStream all = new ByteArrayOutputStream();
-        all.writeBytes(HttpWriter.head("HTTP/1.1 " + refusal.status() + " " + reason, headers));
-        all.write(body, 0, toHead ? 0 : body.length);
-        return all.toByteArray();
+        String firstLine = refusal.getMessage().lines().findFirst().orElse("");
+        String reason = EgressAudit.shorten(firstLine.replaceAll("[^ -~]", "?"));
+        String status = "HTTP/1.1 %s (Glovebox: %s)".formatted(HttpResponseStatus.valueOf(refusal.status()), reason);
+        byte[] head = HttpWriter.head(status, headers);
+        return toHead ? head : Bytes.concat(head, body);
     }
 
     byte[] head() {

@@ -22,15 +22,7 @@ import tools.jackson.core.JsonParser;
 import tools.jackson.core.JsonToken;
 
 /** Turns tokens into values. Each method starts on a value's first token and stops on its last. */
-final class JsonReader {
-    private final JsonParser in;
-    private final boolean strict;
-
-    JsonReader(JsonParser in, boolean strict) {
-        this.in = in;
-        this.strict = strict;
-    }
-
+record JsonReader(JsonParser in, boolean strict) {
     Object readPresent(Type type) {
         Object value = read(type);
         if (value == null) {

@@ -11,15 +11,7 @@ import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JsonGenerator;
 
 /** Turns values into tokens. */
-final class JsonWriter {
-    private final JsonGenerator out;
-    private final boolean withNulls;
-
-    JsonWriter(JsonGenerator out, boolean withNulls) {
-        this.out = out;
-        this.withNulls = withNulls;
-    }
-
+record JsonWriter(JsonGenerator out, boolean withNulls) {
     void write(@Nullable Object value) {
         if (value == null) {
             out.writeNull();

@@ -1,4 +1,4 @@
-package dev.glovebox.egress.http;
+package dev.glovebox.api.support;
 
 import java.io.IOException;
 import java.io.OutputStream;
