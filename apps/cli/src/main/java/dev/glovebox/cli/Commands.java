@@ -8,7 +8,6 @@ import dev.glovebox.cli.commands.daemon.ConfigCommand;
 import dev.glovebox.cli.commands.daemon.ConsoleCommand;
 import dev.glovebox.cli.commands.daemon.DaemonCommands;
 import dev.glovebox.cli.commands.daemon.ServeCommand;
-import dev.glovebox.cli.commands.daemon.VerifyCommand;
 import dev.glovebox.cli.commands.image.ImageCommand;
 import dev.glovebox.cli.commands.mcp.McpCommand;
 import dev.glovebox.cli.commands.rights.ApprovalCommands;
@@ -18,13 +17,10 @@ import dev.glovebox.cli.commands.rights.PolicyCommand;
 import dev.glovebox.cli.commands.rights.SecretCommand;
 import dev.glovebox.cli.commands.rights.WebhookCommand;
 import dev.glovebox.cli.commands.sandbox.CpCommand;
-import dev.glovebox.cli.commands.sandbox.CreateCommand;
-import dev.glovebox.cli.commands.sandbox.ExecCommand;
 import dev.glovebox.cli.commands.sandbox.LifecycleCommands;
 import dev.glovebox.cli.commands.sandbox.PortCommand;
 import dev.glovebox.cli.commands.sandbox.ProcessCommands;
 import dev.glovebox.cli.commands.sandbox.RunCommand;
-import dev.glovebox.cli.commands.sandbox.ShellCommand;
 import dev.glovebox.cli.commands.state.HistoryCommands;
 import dev.glovebox.cli.commands.state.SnapshotCommand;
 import dev.glovebox.cli.commands.state.VolumeCommand;
@@ -42,7 +38,9 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import picocli.CommandLine;
+import picocli.CommandLine.Command;
 import picocli.CommandLine.Model.OptionSpec;
+import picocli.CommandLine.Parameters;
 
 /** The table of all commands, in the order that help shows them, and the dispatch to one of them. */
 public final class Commands {
@@ -50,9 +48,9 @@ public final class Commands {
 
     static {
         BY_NAME.put("run", RunCommand.class);
-        BY_NAME.put("create", CreateCommand.class);
-        BY_NAME.put("exec", ExecCommand.class);
-        BY_NAME.put("shell", ShellCommand.class);
+        BY_NAME.put("create", LifecycleCommands.Create.class);
+        BY_NAME.put("exec", ProcessCommands.Exec.class);
+        BY_NAME.put("shell", ProcessCommands.Shell.class);
         BY_NAME.put("ps", ProcessCommands.Ps.class);
         BY_NAME.put("logs", ProcessCommands.Logs.class);
         BY_NAME.put("kill", ProcessCommands.Kill.class);
@@ -86,9 +84,9 @@ public final class Commands {
         BY_NAME.put("backup", BackupCommands.Backup.class);
         BY_NAME.put("restore", BackupCommands.Restore.class);
         BY_NAME.put("doctor", DaemonCommands.Doctor.class);
-        BY_NAME.put("verify", VerifyCommand.class);
+        BY_NAME.put("verify", DaemonCommands.Verify.class);
         BY_NAME.put("config", ConfigCommand.class);
-        BY_NAME.put("completion", CompletionCommand.class);
+        BY_NAME.put("completion", Completion.class);
     }
 
     private Commands() {}
@@ -167,6 +165,25 @@ public final class Commands {
                         .build());
         for (CommandLine below : new HashSet<>(command.getSubcommands().values())) {
             addHelp(below);
+        }
+    }
+
+    /** This command lies here because it reads the table. */
+    @Command(
+            description = "Print a script that completes commands and options in bash and zsh.",
+            footer = "To use it: source <(glovebox completion)")
+    static final class Completion extends Subcommand {
+        @Parameters(arity = "0..1", paramLabel = "bash|zsh", description = "The script is the same for both.")
+        Shell shell = Shell.BASH;
+
+        enum Shell {
+            BASH,
+            ZSH
+        }
+
+        @Override
+        protected void run() throws IOException {
+            Output.print(picocli.AutoComplete.bash("glovebox", parser()));
         }
     }
 }

@@ -22,7 +22,6 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
 
@@ -96,11 +95,9 @@ public final class DaemonStarter {
     }
 
     public static boolean answers(Path home) throws IOException {
-        Optional<Socket> socket = DaemonAddress.connect(home, TIMEOUT);
-        if (socket.isPresent()) {
-            socket.get().close();
+        try (Socket socket = DaemonAddress.connect(home, TIMEOUT).orElse(null)) {
+            return socket != null;
         }
-        return socket.isPresent();
     }
 
     private Process launch() throws IOException {

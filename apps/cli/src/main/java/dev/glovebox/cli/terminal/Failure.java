@@ -1,10 +1,9 @@
 package dev.glovebox.cli.terminal;
 
+import com.google.common.base.Throwables;
 import dev.glovebox.api.FileErrors;
 import dev.glovebox.api.GloveboxException;
 import java.io.IOException;
-import java.io.PrintWriter;
-import java.io.StringWriter;
 import java.io.UncheckedIOException;
 import java.util.List;
 import picocli.CommandLine;
@@ -32,9 +31,7 @@ public final class Failure {
         } else if (cause instanceof IOException io) {
             Output.note(FileErrors.describe(io) + ".");
         } else {
-            var trace = new StringWriter();
-            failure.printStackTrace(new PrintWriter(trace));
-            Output.note("This is a bug in Glovebox: " + trace);
+            Output.note("This is a bug in Glovebox: " + Throwables.getStackTraceAsString(failure));
         }
         return EXIT_CODE;
     }

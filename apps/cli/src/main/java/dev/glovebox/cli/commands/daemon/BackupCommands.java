@@ -17,10 +17,8 @@ import java.nio.file.StandardOpenOption;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.regex.Pattern;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Parameters;
@@ -213,15 +211,11 @@ public final class BackupCommands {
         Process process = builder.start();
         Runtime.getRuntime().addShutdownHook(new Thread(process::destroy));
         try (BufferedReader errors = process.errorReader()) {
-            Map<Boolean, List<String>> messages =
-                    errors.lines().collect(Collectors.partitioningBy(RELINKED.asMatchPredicate()));
-            List<String> complaints = messages.getOrDefault(false, List.of());
+            List<String> complaints = new ArrayList<>(errors.lines().toList());
+            boolean relinked = complaints.removeIf(RELINKED.asMatchPredicate());
             complaints.forEach(complaint -> System.err.println(complaint));
             int code = process.waitFor();
-            return code == 0
-                    || (code == 1
-                            && complaints.isEmpty()
-                            && !messages.getOrDefault(true, List.of()).isEmpty());
+            return code == 0 || (code == 1 && relinked && complaints.isEmpty());
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
             throw new InterruptedIOException("The wait for %s was interrupted.".formatted(command.getFirst()));

@@ -1,5 +1,6 @@
 package dev.glovebox.cli.commands.image;
 
+import dev.glovebox.api.ImageInfo;
 import dev.glovebox.api.RegistryLogin;
 import dev.glovebox.api.Sizes;
 import dev.glovebox.cli.archive.TarPacker;
@@ -59,11 +60,10 @@ public final class ImageCommand {
 
         @Override
         protected void run() throws IOException {
-            Images images = glovebox().images();
-            TarPacker.offer(
-                    path,
-                    tar -> Output.line(
-                            images.importArchive(tar, name, Output.PROGRESS).name()));
+            TarPacker.offer(path, tar -> {
+                ImageInfo image = glovebox().images().importArchive(tar, name, Output.PROGRESS);
+                Output.line(image.name());
+            });
         }
     }
 

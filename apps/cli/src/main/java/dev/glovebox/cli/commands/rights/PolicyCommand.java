@@ -1,14 +1,25 @@
 package dev.glovebox.cli.commands.rights;
 
 import dev.glovebox.api.SafeText;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.cli.commands.PolicyOptions;
 import dev.glovebox.cli.commands.SandboxCommand;
 import dev.glovebox.cli.commands.Subcommand;
 import dev.glovebox.cli.terminal.Output;
 import dev.glovebox.policy.Policy;
+import dev.glovebox.policy.RegistryAddress;
+import dev.glovebox.policy.RegistryKind;
+import dev.glovebox.policy.decision.Explanation;
+import dev.glovebox.policy.decision.Judge;
+import dev.glovebox.policy.request.Request;
 import java.io.IOException;
+import java.net.URI;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -17,7 +28,7 @@ import picocli.CommandLine.Parameters;
         description = "Check, try out and change policies.",
         subcommands = {
             PolicyCommand.Check.class,
-            PolicyExplainCommand.class,
+            PolicyCommand.Explain.class,
             PolicyCommand.Get.class,
             PolicyCommand.Put.class,
             PolicyCommand.Suggest.class
@@ -35,6 +46,84 @@ public final class PolicyCommand {
             int rules = policy.egress().size();
             Output.line(
                     "Valid: %d egress %s, digest %s.".formatted(rules, rules == 1 ? "rule" : "rules", policy.digest()));
+        }
+    }
+
+    @Command(
+            name = "explain",
+            description = "Say what a policy does with a request, and by which rule. Nothing is sent.")
+    static final class Explain extends Subcommand {
+        @Parameters(index = "0", paramLabel = "FILE", description = "The policy.")
+        Path file = Path.of("");
+
+        @Parameters(index = "1", paramLabel = "METHOD", description = "Such as GET.")
+        String method = "";
+
+        @Parameters(
+                index = "2",
+                paramLabel = "URL",
+                description = "Such as https://api.example.com/v1, or HOST:PORT for a tunnel.")
+        String url = "";
+
+        @Option(
+                names = {"-H", "--header"},
+                paramLabel = "'NAME: VALUE'",
+                description = "A header of the request.")
+        List<String> headers = List.of();
+
+        @Option(names = "--body", paramLabel = "TEXT", description = "Its body, such as a GraphQL call in JSON.")
+        @Nullable
+        String body;
+
+        @Option(names = "--branch", paramLabel = "NAME", description = "For a push: a branch that it would change.")
+        List<String> branches = List.of();
+
+        @Option(names = "--json", description = "Print JSON.")
+        boolean json;
+
+        @Override
+        protected void run() throws IOException {
+            Policy policy = PolicyOptions.read(file);
+            Judge judge = Judge.of(policy);
+            if (!judge.registries().isEmpty()) {
+                judge = judge.withRegistries(registries());
+            }
+            Explanation explanation = Explanation.of(judge, request(), branches);
+            if (json) {
+                Output.json(explanation);
+                return;
+            }
+            Output.line(explanation.verdict() + ": " + SafeText.line(explanation.reason()));
+            detail("rule", explanation.rule());
+            detail("secret", explanation.secret());
+            detail("upstream", explanation.upstream());
+        }
+
+        private Request request() {
+            Request request = Request.of(method, url);
+            for (String header : headers) {
+                String[] parts = header.split(":", 2);
+                if (parts.length < 2) {
+                    throw Errors.invalid("--header takes 'Name: value'.");
+                }
+                request = request.withHeader(parts[0].strip(), parts[1].strip());
+            }
+            return body == null ? request : request.withBody(body.getBytes(StandardCharsets.UTF_8), true);
+        }
+
+        /** Only the daemon knows what its host's package clients are set up for. */
+        private List<RegistryAddress> registries() {
+            Map<String, List<String>> urls = glovebox().policies().registries();
+            return Arrays.stream(RegistryKind.values())
+                    .flatMap(kind -> urls.getOrDefault(kind.toString(), List.of()).stream()
+                            .map(base -> new RegistryAddress(kind, URI.create(base))))
+                    .toList();
+        }
+
+        private static void detail(String name, @Nullable String value) throws IOException {
+            if (value != null) {
+                Output.line(name + ": " + SafeText.line(value));
+            }
         }
     }
 

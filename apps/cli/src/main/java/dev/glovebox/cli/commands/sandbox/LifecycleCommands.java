@@ -3,24 +3,59 @@ package dev.glovebox.cli.commands.sandbox;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.SandboxInfo;
+import dev.glovebox.api.SandboxSpec;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.cli.commands.Pairs;
 import dev.glovebox.cli.commands.SandboxCommand;
+import dev.glovebox.cli.commands.SandboxOptions;
 import dev.glovebox.cli.commands.Subcommand;
 import dev.glovebox.cli.terminal.Output;
 import dev.glovebox.cli.terminal.Table;
 import dev.glovebox.client.Sandbox;
+import dev.glovebox.client.TemporarySandbox;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-/** The commands that list, describe, extend, remove, pause and resume sandboxes. */
+/** The commands that create, list, describe, extend, remove, pause and resume sandboxes. */
 public final class LifecycleCommands {
     private LifecycleCommands() {}
+
+    @Command(description = "Start a sandbox and print its id.")
+    public static final class Create extends Subcommand {
+        @Mixin
+        SandboxOptions options = new SandboxOptions();
+
+        @Option(names = "--from", paramLabel = "SNAPSHOT", description = "Start from a snapshot.")
+        @Nullable
+        String from;
+
+        @Option(
+                names = "--files-only",
+                description = "With --from: boot afresh with its files, and without its memory.")
+        boolean filesOnly;
+
+        @Override
+        protected void run() throws IOException {
+            if (filesOnly && from == null) {
+                throw Errors.invalid("--files-only needs --from SNAPSHOT.");
+            }
+            SandboxSpec spec = options.spec().from(from).filesOnly(filesOnly).build();
+            // The sandbox is temporary until it is complete, so that Ctrl-C or a failed copy leaves nothing behind.
+            try (TemporarySandbox sandbox = glovebox().sandboxes().createTemporary(spec, Output.PROGRESS)) {
+                options.copyInto(sandbox, true);
+                sandbox.keep();
+                Output.line(sandbox.id());
+            }
+        }
+    }
 
     @Command(description = "List sandboxes.")
     public static final class Ls extends Subcommand {

@@ -1,14 +1,19 @@
 package dev.glovebox.cli.commands.sandbox;
 
 import dev.glovebox.api.CommandEvent;
+import dev.glovebox.api.CommandSpec;
 import dev.glovebox.api.Exit;
 import dev.glovebox.api.ProcessInfo;
 import dev.glovebox.api.Replay;
 import dev.glovebox.api.Sizes;
 import dev.glovebox.api.support.Errors;
+import dev.glovebox.cli.commands.CommandOptions;
+import dev.glovebox.cli.commands.ContextOptions;
 import dev.glovebox.cli.commands.SandboxCommand;
+import dev.glovebox.cli.terminal.Foreground;
 import dev.glovebox.cli.terminal.Output;
 import dev.glovebox.cli.terminal.Table;
+import dev.glovebox.cli.terminal.Tty;
 import dev.glovebox.client.wire.Json;
 import java.io.IOException;
 import java.util.Comparator;
@@ -16,12 +21,53 @@ import java.util.List;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-/** The commands that look at or signal what runs in a sandbox. */
+/** The commands that start, list, read and signal the processes of a sandbox. */
 public final class ProcessCommands {
     private ProcessCommands() {}
+
+    @Command(description = "Run a command in a sandbox.", customSynopsis = "glovebox exec ID [OPTIONS] -- CMD...")
+    public static final class Exec extends SandboxCommand {
+        @Mixin
+        CommandOptions how = new CommandOptions();
+
+        @Mixin
+        ContextOptions context = new ContextOptions();
+
+        @Parameters(
+                index = "1..*",
+                paramLabel = "CMD",
+                parameterConsumer = CommandOptions.Rest.class,
+                description = "The program and its arguments. No shell reads them.")
+        List<String> argv = List.of();
+
+        @Override
+        protected void run() throws IOException {
+            CommandSpec command = context.applyTo(how.spec(argv));
+            if (how.detached) {
+                Output.line(sandbox().start(command));
+            } else {
+                exitWith(new Foreground(glovebox(), sandbox()).run(command));
+            }
+        }
+    }
+
+    @Command(description = "Open a shell in a sandbox.")
+    public static final class Shell extends SandboxCommand {
+        @Mixin
+        ContextOptions context = new ContextOptions();
+
+        @Override
+        protected void run() throws IOException {
+            CommandSpec shell = CommandSpec.of("sh", "-c", "command -v bash >/dev/null && exec bash; exec sh")
+                    .withStdin(true)
+                    .withTerminal(Tty.isInput() ? Tty.DEFAULT_SIZE : null);
+            exitWith(new Foreground(glovebox(), sandbox()).run(context.applyTo(shell)));
+        }
+    }
 
     @Command(description = "List a sandbox's commands, running or lately ended.")
     public static final class Ps extends SandboxCommand {

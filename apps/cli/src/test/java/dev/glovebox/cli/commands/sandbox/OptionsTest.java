@@ -32,7 +32,10 @@ class OptionsTest {
     }
 
     private static SandboxSpec spec(String options) throws IOException {
-        return parse(CreateCommand.class, "create " + options).options.spec().build();
+        return parse(LifecycleCommands.Create.class, "create " + options)
+                .options
+                .spec()
+                .build();
     }
 
     @Test
@@ -91,7 +94,7 @@ class OptionsTest {
     @ValueSource(
             strings = {"exec box -t -- grep -i @file -- ${HOME} --help", "exec -t box grep -i @file -- ${HOME} --help"})
     void leavesTheCommandsOwnWordsAlone(String line) {
-        ExecCommand exec = parse(ExecCommand.class, line);
+        ProcessCommands.Exec exec = parse(ProcessCommands.Exec.class, line);
 
         assertThat(exec.id).isEqualTo("box");
         assertThat(exec.argv).containsExactly("grep", "-i", "@file", "--", "${HOME}", "--help");
