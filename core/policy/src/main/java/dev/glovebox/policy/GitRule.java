@@ -63,17 +63,13 @@ public record GitRule(
         return new GitRule(host, port, tls, repository, push, branches, value);
     }
 
-    private YamlWriter toYaml() {
+    @Override
+    public YamlWriter toYaml() {
         String url = (tls ? "https://" : "http://") + host + (port == Request.defaultPort(tls) ? "" : ":" + port);
         return new YamlWriter()
                 .put("git", url + repository + ".git")
                 .put("push", push)
                 .putUnlessEmpty("branches", branches);
-    }
-
-    @Override
-    public String label() {
-        return toYaml().toString();
     }
 
     @Override

@@ -34,7 +34,11 @@ public record HostRule(
         NEVER
     }
 
-    public record Graphql(Decision queries, Decision mutations) {}
+    public record Graphql(Decision queries, Decision mutations) {
+        YamlWriter toYaml() {
+            return new YamlWriter().put("queries", queries).put("mutations", mutations);
+        }
+    }
 
     /** A rule with nothing but these conditions. Standard ports are left unnamed. */
     public static HostRule of(HostPattern host, int port, List<String> methods, List<PathPattern> paths) {
@@ -105,7 +109,8 @@ public record HostRule(
         return new HostRule(host, port, methods, paths, deny, approve, graphql, tunnel, value);
     }
 
-    private YamlWriter toYaml() {
+    @Override
+    public YamlWriter toYaml() {
         return new YamlWriter()
                 .put("host", host)
                 .put("port", port)
@@ -113,19 +118,8 @@ public record HostRule(
                 .putUnlessEmpty("paths", paths)
                 .flag("deny", deny)
                 .put("approve", approve)
-                .put(
-                        "graphql",
-                        graphql == null
-                                ? null
-                                : new YamlWriter()
-                                        .put("queries", graphql.queries())
-                                        .put("mutations", graphql.mutations()))
+                .put("graphql", graphql == null ? null : graphql.toYaml())
                 .flag("tunnel", tunnel);
-    }
-
-    @Override
-    public String label() {
-        return toYaml().toString();
     }
 
     @Override

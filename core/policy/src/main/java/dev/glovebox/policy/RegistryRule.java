@@ -36,12 +36,11 @@ public record RegistryRule(RegistryKind kind, List<String> packages, boolean aud
     }
 
     @Override
-    public String label() {
+    public YamlWriter toYaml() {
         return new YamlWriter()
                 .put("registry", kind)
                 .putUnlessEmpty("packages", packages)
-                .flag("audit", audit)
-                .toString();
+                .flag("audit", audit);
     }
 
     @Override

@@ -1,13 +1,20 @@
 package dev.glovebox.policy;
 
+import dev.glovebox.policy.yaml.YamlWriter;
+
 /** One entry of {@code egress}. Its {@code toString} is YAML on one line, which reads back as the same rule. */
 public sealed interface Rule permits HostRule, GitRule, RegistryRule {
     EgressRoute route();
 
     Rule withRoute(EgressRoute route);
 
+    /** The rule's keys, but for those of its route. */
+    YamlWriter toYaml();
+
     /** The rule without its route, as guests and the audit trail see it. */
-    String label();
+    default String label() {
+        return toYaml().toString();
+    }
 
     /** Whether it names a way to change something: a write method, a push, a mutation or a tunnel. */
     boolean namesWrite();

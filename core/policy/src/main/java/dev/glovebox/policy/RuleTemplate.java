@@ -6,7 +6,6 @@ import dev.glovebox.policy.request.PathDecoding;
 import dev.glovebox.policy.request.Request;
 import dev.glovebox.policy.request.RequestTarget;
 import dev.glovebox.policy.yaml.Yaml;
-import dev.glovebox.policy.yaml.YamlWriter;
 import java.nio.charset.StandardCharsets;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -143,13 +142,9 @@ public record RuleTemplate(Rule unbound, @Nullable String hostFromArg) {
     /** YAML on one line, which reads back as the same template. */
     @Override
     public String toString() {
-        String text = unbound.toString();
-        return hostFromArg == null
-                ? text
-                : text.substring(0, text.length() - 1) + ", "
-                        + new YamlWriter()
-                                .put("hostFromArg", hostFromArg)
-                                .toString()
-                                .substring(1);
+        return unbound.route()
+                .writeTo(unbound.toYaml())
+                .put("hostFromArg", hostFromArg)
+                .toString();
     }
 }

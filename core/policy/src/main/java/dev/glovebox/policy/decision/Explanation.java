@@ -32,9 +32,7 @@ public record Explanation(
         if (judge.admit(request.host(), request.port()) instanceof Admission.Tunnel(String rule, EgressRoute route)) {
             return of(Decision.ALLOW, "The connection is a tunnel, so nothing on it is read.", rule, route);
         }
-        boolean push = GitRequest.of(request, PathDecoding.EXACT)
-                .filter(GitRequest::isPush)
-                .isPresent();
+        boolean push = GitRequest.isPush(request, PathDecoding.EXACT);
         if (!push && !branches.isEmpty()) {
             throw Errors.invalid("A push is a POST to the repository's URL with /git-receive-pack after it.");
         }

@@ -88,8 +88,7 @@ record HostRules(List<HostRule> rules, String policyName) {
             return decideGraphql(rule, rule.graphql(), request);
         }
         Decision decision = decision(rule, request);
-        if (decision == Decision.ASK
-                && GitRequest.of(request, decoding).filter(GitRequest::isPush).isPresent()) {
+        if (decision == Decision.ASK && GitRequest.isPush(request, decoding)) {
             return GitRules.holdPush(rule, request, policyName);
         }
         return Verdicts.of(decision, rule, rule.route(), describe(request), policyName);
@@ -150,7 +149,6 @@ record HostRules(List<HostRule> rules, String policyName) {
 
     private static String describe(Request request) {
         String what = request.isUpgrade() ? "a WebSocket to" : request.method();
-        return what + " " + request.origin()
-                + InputErrors.shown(request.target().path());
+        return what + " " + request.origin() + request.target().shownPath();
     }
 }

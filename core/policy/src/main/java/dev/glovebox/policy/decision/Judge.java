@@ -166,10 +166,6 @@ public final class Judge {
         return !operators.isEmpty() && operators.stream().allMatch(Policy::previewsOpen);
     }
 
-    public boolean allowsTool(String server, String tool) {
-        return policies.stream().allMatch(policy -> policy.allowsTool(server, tool));
-    }
-
     private static Stream<Rule> rulesOf(List<Policy> policies) {
         return policies.stream().flatMap(policy -> policy.egress().stream());
     }

@@ -55,8 +55,7 @@ record RegistryRules(List<RegistryRule> rules, List<RegistryAddress> addresses, 
                 && request.overrides().isEmpty();
         if (!audit && (!download || path instanceof RegistryPath.Other || path instanceof RegistryPath.Audit)) {
             String action = "everything but downloads of packages, such as %s %s"
-                    .formatted(
-                            request.method(), InputErrors.shown(request.target().path()));
+                    .formatted(request.method(), request.target().shownPath());
             return Verdicts.of(Decision.DENY, of(kind).getFirst(), EgressRoute.DIRECT, action, policyName);
         }
         for (RegistryRule rule : of(kind)) {

@@ -10,7 +10,6 @@ import dev.glovebox.policy.RegistryAddress;
 import dev.glovebox.policy.RegistryRule;
 import dev.glovebox.policy.Rule;
 import dev.glovebox.policy.SecretBinding;
-import dev.glovebox.policy.error.InputErrors;
 import dev.glovebox.policy.request.HostName;
 import dev.glovebox.policy.request.PathDecoding;
 import dev.glovebox.policy.request.Request;
@@ -104,10 +103,7 @@ final class Rulebook {
         }
         Rule needed = registries.ruleFor(request, decoding).orElseGet(() -> Suggestions.ruleFor(request, method));
         return Verdicts.missing(
-                method + " " + request.origin()
-                        + InputErrors.shown(request.target().path()),
-                needed,
-                name);
+                method + " " + request.origin() + request.target().shownPath(), needed, name);
     }
 
     private boolean isHeld(HostName host) {

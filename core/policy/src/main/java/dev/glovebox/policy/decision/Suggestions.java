@@ -54,24 +54,18 @@ public final class Suggestions {
         } else if (gitRuleFor(request).isPresent()) {
             others.add(gitRuleFor(request).get());
         } else if (RuleParser.METHODS.contains(request.method())) {
-            paths.computeIfAbsent(
-                            new Call(
-                                    request.host(),
-                                    HostRule.isStandard(request.port()) ? 443 : request.port(),
-                                    request.method()),
-                            _ -> new TreeSet<>())
+            int port = HostRule.isStandard(request.port()) ? 443 : request.port();
+            paths.computeIfAbsent(new Call(request.host(), port, request.method()), _ -> new TreeSet<>())
                     .add(literal(request.target()));
         }
     }
 
     /** Adds a refused connection on which no request was seen. */
     public void add(HostName host, int port) {
-        HostRule plain = HostRule.of(HostPattern.of(host), port, List.of(), List.of());
-        others.add(
-                HostRule.isStandard(port)
-                        ? plain
-                        : new HostRule(
-                                plain.host(), port, List.of(), List.of(), false, null, null, true, EgressRoute.DIRECT));
+        boolean tunnel = !HostRule.isStandard(port);
+        Integer named = tunnel ? port : null;
+        others.add(new HostRule(
+                HostPattern.of(host), named, List.of(), List.of(), false, null, null, tunnel, EgressRoute.DIRECT));
     }
 
     public List<Rule> rules() {

@@ -73,7 +73,7 @@ public record GitRequest(List<String> repository, Step step) {
                 : query.equals("service=git-receive-pack") ? Step.BEFORE_PUSH : Step.MALFORMED;
     }
 
-    public boolean isPush() {
-        return step == Step.PUSH;
+    public static boolean isPush(Request request, PathDecoding decoding) {
+        return of(request, decoding).filter(git -> git.step == Step.PUSH).isPresent();
     }
 }

@@ -53,6 +53,11 @@ public final class RequestTarget {
         return path;
     }
 
+    /** The path as a message quotes it. */
+    public String shownPath() {
+        return InputErrors.shown(path);
+    }
+
     /** What follows the question mark, as it came. */
     public @Nullable String query() {
         return query;

@@ -129,13 +129,12 @@ class JudgeTest {
     void anAgentCanOnlyTightenSettings() {
         Policy key = Policy.parse("limits: {cpus: 2, memory: 1g}\napprovals: {expire: 8h}");
         Policy own = Policy.parse(
-                "limits: {cpus: 8, memory: 512m}\npreviews: open\napprovals: {expire: 9h, elicitation: true}\nmcp: [{server: s}]");
+                "limits: {cpus: 8, memory: 512m}\npreviews: open\napprovals: {expire: 9h, elicitation: true}");
         Judge judge = new Judge(key, own, false);
 
         assertThat(judge.limits()).isEqualTo(new Limits(2, 512 * Sizes.MIB, null, null, null, null));
         assertThat(judge.approvals()).isEqualTo(key.approvals());
         assertThat(judge.previewsOpen()).isFalse();
-        assertThat(judge.allowsTool("s", "t")).isFalse();
         assertThat(new Judge(key, Policy.NONE, false).approvals()).isEqualTo(key.approvals());
     }
 
