@@ -7,6 +7,7 @@ import java.nio.charset.StandardCharsets;
 import java.util.Map;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.json.JsonMapper;
 
 /** Something to record. Each method sets the part of {@link AuditRecord} of its name. Long text is cut, and says so. */
 public final class AuditEvent {
@@ -92,9 +93,9 @@ public final class AuditEvent {
 
     /** The row, not yet in the chain. */
     AuditRow row(long time) {
+        String json = details.isEmpty() ? "{}" : JsonMapper.shared().writeValueAsString(details);
         String verdict = decision == null ? null : decision.toString();
-        return new AuditRow(
-                0, time, action, key, sandbox, subject, verdict, rule, policy, approver, AuditRow.json(details), "");
+        return new AuditRow(0, time, action, key, sandbox, subject, verdict, rule, policy, approver, json, "");
     }
 
     private static @Nullable String optional(@Nullable String text) {

@@ -50,10 +50,6 @@ record AuditRow(
                 row.getString(12));
     }
 
-    static String json(Map<String, String> details) {
-        return details.isEmpty() ? "{}" : JsonMapper.shared().writeValueAsString(details);
-    }
-
     @Nullable
     Object[] columns() {
         return new @Nullable Object[] {

@@ -13,7 +13,6 @@ import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.HashMap;
-import java.util.HexFormat;
 import java.util.Map;
 
 /**
@@ -57,7 +56,7 @@ public final class ConsoleSessions {
             throw Errors.overQuota(
                     "This key has %d unused links. Use one, or wait five minutes.".formatted(MOST_LINKS_EACH));
         }
-        String code = randomText();
+        String code = PrivateFiles.randomHex(20);
         links.put(hash(code), new Link(caller, now.plus(LINK_LIFETIME)));
         return code;
     }
@@ -73,7 +72,7 @@ public final class ConsoleSessions {
                     "This link has been used, or has expired. Run 'glovebox console' for a new one.");
         }
         Principal maker = link.maker();
-        String key = PREFIX + randomText();
+        String key = PREFIX + PrivateFiles.randomHex(20);
         audit.append(AuditEvent.of("console.open").key(maker.name()));
         database.update(handle -> {
             handle.execute("DELETE FROM console_sessions WHERE expires_at <= ?", now.toEpochMilli());
@@ -110,9 +109,5 @@ public final class ConsoleSessions {
     /** The operator's token is part of it, so that replacing the token ends every session. */
     private String hash(String text) {
         return Digests.of(Hashing.sha256(), keys.operatorHash(), text);
-    }
-
-    private static String randomText() {
-        return HexFormat.of().formatHex(PrivateFiles.random(20));
     }
 }

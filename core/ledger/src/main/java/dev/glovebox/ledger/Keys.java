@@ -23,7 +23,6 @@ import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Comparator;
-import java.util.HexFormat;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -163,8 +162,7 @@ public final class Keys {
 
     void expire() {
         for (Key key : byId.values()) {
-            if (isExpired(key) && !announced.contains(key.info().id())) {
-                announced.add(key.info().id());
+            if (isExpired(key) && announced.add(key.info().id())) {
                 ended.tell(key.info().id());
                 if (key.temporary()) {
                     forget(key);
@@ -206,19 +204,15 @@ public final class Keys {
 
     private static void check(String name, Role role, KeySpec spec) {
         Duration lifetime = spec.expires();
-        String problem = null;
         if (!NAME.matcher(name).matches() || name.equalsIgnoreCase(Principal.OPERATOR.name())) {
-            problem = "A key's name is up to 64 letters, digits and . _ @ -, and is not 'operator'.";
+            throw Errors.invalid("A key's name is up to 64 letters, digits and . _ @ -, and is not 'operator'.");
         } else if (role == Role.OPERATOR) {
-            problem =
-                    "A key's role is agent, approver or monitor. The operator's credential is the file 'token' in the home.";
+            throw Errors.invalid(
+                    "A key's role is agent, approver or monitor. The operator's credential is the file 'token' in the home.");
         } else if (role != Role.AGENT && spec.policy() != null) {
-            problem = "Only an agent's key runs sandboxes, so this one takes no policy.";
+            throw Errors.invalid("Only an agent's key runs sandboxes, so this one takes no policy.");
         } else if (lifetime != null && (!lifetime.isPositive() || lifetime.toDays() > 3650)) {
-            problem = "A key expires after more than zero, and ten years at most.";
-        }
-        if (problem != null) {
-            throw Errors.invalid(problem);
+            throw Errors.invalid("A key expires after more than zero, and ten years at most.");
         }
     }
 
@@ -284,7 +278,7 @@ public final class Keys {
 
     /** Some versions of E2B's SDK accept only this shape. */
     private static String newText() {
-        return "e2b_" + HexFormat.of().formatHex(PrivateFiles.random(20));
+        return "e2b_" + PrivateFiles.randomHex(20);
     }
 
     private static String hash(String text) {

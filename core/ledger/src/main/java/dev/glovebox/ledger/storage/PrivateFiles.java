@@ -66,14 +66,18 @@ public final class PrivateFiles {
 
     /** The random key in a file, which is made if it is missing. */
     public static byte[] key(Path file) {
-        String hex = readOrCreate(file, () -> HexFormat.of().formatHex(random(KEY_BYTES)));
+        String hex = readOrCreate(file, () -> randomHex(KEY_BYTES));
         if (!hex.matches("[0-9a-f]{" + 2 * KEY_BYTES + "}")) {
             throw new GloveboxException(ErrorCode.INTERNAL, "%s is damaged. Restore it from a backup.".formatted(file));
         }
         return HexFormat.of().parseHex(hex);
     }
 
-    public static byte[] random(int length) {
+    public static String randomHex(int bytes) {
+        return HexFormat.of().formatHex(random(bytes));
+    }
+
+    static byte[] random(int length) {
         byte[] bytes = new byte[length];
         RANDOM.nextBytes(bytes);
         return bytes;
