@@ -8,23 +8,14 @@ import java.util.List;
 import java.util.function.Function;
 
 /** One request, on a stream of its own, and the records that answer it. */
-final class AgentRequest implements AutoCloseable {
+record AgentRequest(ByteStream stream, Duration timeout) implements AutoCloseable {
     private static final int MOST_LISTED_BYTES = 32 << 20;
-
-    final ByteStream stream;
-
-    private final Duration timeout;
-
-    private AgentRequest(ByteStream stream, Duration timeout) {
-        this.stream = stream;
-        this.timeout = timeout;
-    }
 
     /** Sends a request. The whole answer is due within the timeout, unless that is {@link #renewed}. */
     static AgentRequest open(Multiplexer streams, Message request, Duration timeout) {
         byte[] bytes = request.toBytes();
         return new AgentRequest(streams.open(), timeout).begin(opened -> {
-            opened.send(bytes, bytes.length);
+            opened.send(bytes);
             return opened;
         });
     }
@@ -80,8 +71,8 @@ final class AgentRequest implements AutoCloseable {
     }
 
     /** Sends more. If the agent has given up meanwhile, this throws its reason. */
-    void send(byte[] bytes, int length) {
-        if (!renewed().stream.write(bytes, 0, length)) {
+    void send(byte[] bytes) {
+        if (!renewed().stream.write(bytes, 0, bytes.length)) {
             next();
             throw AgentReply.malformed();
         }

@@ -2,21 +2,24 @@ package dev.glovebox.channel;
 
 import dev.glovebox.api.support.BlockInput;
 import java.io.InputStream;
-import org.jspecify.annotations.Nullable;
+import java.nio.ByteBuffer;
 
 /** The bytes that a request's reply records stand for. A failure in mid-stream is thrown as a GloveboxException. */
-abstract class Download extends BlockInput {
+class Download extends BlockInput {
     private final AgentRequest request;
-    private byte @Nullable [] chunk = new byte[0];
-    private int position;
+    private ByteBuffer chunk = ByteBuffer.allocate(0);
     private boolean last;
 
     Download(AgentRequest request) {
         this.request = request;
     }
 
-    /** The bytes for one record, if it has any. The last record is an OK. */
-    abstract byte @Nullable [] convert(AgentReply reply);
+    /** The bytes for one record: a file's content, unless a subclass packs it. The last record is an OK. */
+    byte[] convert(AgentReply reply) {
+        return reply.tag == WireFormat.OK
+                ? new byte[0]
+                : reply.expect(WireFormat.BYTES).payload();
+    }
 
     /** Reads the first record, so that a file that cannot be opened fails the call that opens it. */
     final InputStream begun() {
@@ -28,15 +31,14 @@ abstract class Download extends BlockInput {
 
     @Override
     protected final int readSome(byte[] into, int offset, int most) {
-        while (chunk == null || position == chunk.length) {
+        while (!chunk.hasRemaining()) {
             if (last) {
                 return -1;
             }
             advance();
         }
-        int count = Math.min(most, chunk.length - position);
-        System.arraycopy(chunk, position, into, offset, count);
-        position += count;
+        int count = Math.min(most, chunk.remaining());
+        chunk.get(into, offset, count);
         return count;
     }
 
@@ -47,8 +49,7 @@ abstract class Download extends BlockInput {
 
     private void advance() {
         AgentReply reply = request.renewed().next();
-        chunk = convert(reply);
-        position = 0;
+        chunk = ByteBuffer.wrap(convert(reply));
         last = reply.tag == WireFormat.OK;
         if (last) {
             close();

@@ -72,20 +72,16 @@ record Entry(
         while (reply.hasMore()) {
             attributes.put(reply.text(), reply.text());
         }
-        return entry.toInfo(Map.copyOf(attributes));
-    }
-
-    private FileInfo toInfo(Map<String, String> attributes) {
         return new FileInfo(
-                "/" + String.join("/", names()),
-                type(),
-                size,
-                mode & PERMISSIONS,
-                owner,
-                group,
-                modifiedAt,
-                type() == FileInfo.Type.LINK ? target : null,
-                attributes);
+                "/" + String.join("/", entry.names()),
+                entry.type(),
+                entry.size,
+                entry.mode & PERMISSIONS,
+                entry.owner,
+                entry.group,
+                entry.modifiedAt,
+                entry.type() == FileInfo.Type.LINK ? entry.target : null,
+                Map.copyOf(attributes));
     }
 
     /** The path's names, with no dots among them. */

@@ -192,7 +192,9 @@ public final class Guest {
      * the user's, and each file that is written gets just these attributes.
      */
     public GuestFiles uncheckedFiles(String user, Map<String, String> attributes) {
-        return new RemoteFiles(this, "+" + user, null, attributes);
+        List<String> pairs = new ArrayList<>();
+        attributes.forEach((name, value) -> pairs.addAll(List.of(name, value)));
+        return new RemoteFiles(this, "+" + user, null, pairs);
     }
 
     /** Makes a missing directory as root, and gives it to the user. One that exists stays as it is. */
@@ -202,9 +204,10 @@ public final class Guest {
 
     /** Watches a directory. Every change after this returns is reported. */
     public FileWatch watch(@Nullable String user, @Nullable String workdir, String path, boolean recursive) {
-        return new GuestWatch(ask(new RemoteFiles(this, user, workdir)
-                .request(WireFormat.WATCH, path)
-                .flag(recursive)));
+        Message watch = new RemoteFiles(this, user, workdir).request(WireFormat.WATCH, path);
+        AgentRequest request = ask(watch.flag(recursive));
+        request.accepted();
+        return new GuestWatch(request);
     }
 
     /** Connects to a TCP port on the guest's loopback. */
@@ -212,9 +215,9 @@ public final class Guest {
         if (port < 1 || port > 65_535) {
             throw Errors.invalid("%d is not a port. Use 1 to 65535.", port);
         }
-        AgentRequest exchange = ask(new Message(WireFormat.CONNECT).u32(port));
-        exchange.accepted();
-        return new GuestSocket(exchange.stream);
+        AgentRequest request = ask(new Message(WireFormat.CONNECT).u32(port));
+        request.accepted();
+        return new GuestSocket(request.stream());
     }
 
     /** Whether nothing but the agent runs, and it has nothing left to send. */

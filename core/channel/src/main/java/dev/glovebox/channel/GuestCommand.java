@@ -18,7 +18,7 @@ final class GuestCommand implements Command {
         this.guest = guest;
         this.request = request;
         this.pid = request.begin(started -> started.accepted().u32());
-        this.stdin = new GuestSocket(request.stream).output();
+        this.stdin = new GuestSocket(request.stream()).output();
     }
 
     @Override

@@ -9,12 +9,7 @@ import java.io.OutputStream;
 import java.util.Objects;
 
 /** A stream that behaves like a socket: every failure is an {@link IOException}. */
-final class GuestSocket implements Duplex {
-    private final ByteStream stream;
-
-    GuestSocket(ByteStream stream) {
-        this.stream = stream;
-    }
+record GuestSocket(ByteStream stream) implements Duplex {
 
     @Override
     public InputStream input() {

@@ -3,13 +3,7 @@ package dev.glovebox.channel;
 import dev.glovebox.api.FileWatch;
 
 /** The events of one watch. */
-final class GuestWatch implements FileWatch {
-    private final AgentRequest request;
-
-    GuestWatch(AgentRequest request) {
-        this.request = request;
-        request.accepted();
-    }
+record GuestWatch(AgentRequest request) implements FileWatch {
 
     @Override
     public Event next() {

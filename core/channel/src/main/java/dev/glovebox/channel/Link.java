@@ -67,6 +67,10 @@ final class Link {
     @GuardedBy("lock")
     private @Nullable Transport transport;
 
+    /** Whether the agent has answered the handshake on the current transport. */
+    @GuardedBy("lock")
+    private boolean ready;
+
     @GuardedBy("lock")
     private @Nullable GloveboxException closed;
 
@@ -88,8 +92,9 @@ final class Link {
                 requireOpen();
             }
             old = transport;
-            next = new Transport(duplex, new Handshake(session, begun, received));
+            next = new Transport(duplex, new Handshake(session, begun, received), new CompletableFuture<>());
             transport = next;
+            ready = false;
             if (failed.isDone()) {
                 failed = new CompletableFuture<>();
             }
@@ -184,7 +189,7 @@ final class Link {
             acknowledge(agentHas);
             sent = agentHas;
             begun = true;
-            from.ready = true;
+            ready = true;
             work.signalAll();
         });
         if (current) {
@@ -245,7 +250,7 @@ final class Link {
             int count;
             lock.lock();
             try {
-                while (to.equals(transport) && !(to.ready && sent < acknowledged + backlog.size())) {
+                while (to.equals(transport) && !(ready && sent < acknowledged + backlog.size())) {
                     work.awaitUninterruptibly();
                 }
                 if (!to.equals(transport)) {
@@ -314,18 +319,7 @@ final class Link {
         void run(Transport on) throws IOException;
     }
 
-    private static final class Transport {
-        final Duplex duplex;
-        final Handshake handshake;
-        final CompletableFuture<Boolean> greeted = new CompletableFuture<>();
-
-        /** Guarded by the link's lock. */
-        boolean ready;
-
-        Transport(Duplex duplex, Handshake handshake) {
-            this.duplex = duplex;
-            this.handshake = handshake;
-        }
+    private record Transport(Duplex duplex, Handshake handshake, CompletableFuture<Boolean> greeted) {
 
         void end(GloveboxException reason) {
             duplex.close();

@@ -8,30 +8,19 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Map;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Each call is one process in the guest, with the user's rights and no others. */
-final class RemoteFiles implements GuestFiles {
+/**
+ * Each call is one process in the guest, with the user's rights and no others.
+ *
+ * @param attributes for each file that is written: names and values in turn
+ */
+record RemoteFiles(
+        Guest guest, @Nullable String user, @Nullable String workdir, List<String> attributes) implements GuestFiles {
     private static final int MOST_LISTED = 100_000;
 
-    private final Guest guest;
-    private final @Nullable String user;
-    private final @Nullable String workdir;
-    private final List<String> attributes;
-
     RemoteFiles(Guest guest, @Nullable String user, @Nullable String workdir) {
-        this(guest, user, workdir, Map.of());
-    }
-
-    RemoteFiles(Guest guest, @Nullable String user, @Nullable String workdir, Map<String, String> attributes) {
-        this.attributes = attributes.entrySet().stream()
-                .flatMap(pair -> Stream.of(pair.getKey(), pair.getValue()))
-                .toList();
-        this.guest = guest;
-        this.user = user;
-        this.workdir = workdir;
+        this(guest, user, workdir, List.of());
     }
 
     @Override
@@ -49,14 +38,7 @@ final class RemoteFiles implements GuestFiles {
 
     @Override
     public InputStream read(String path) {
-        return new Download(ask(WireFormat.READ, path)) {
-            @Override
-            byte @Nullable [] convert(AgentReply reply) {
-                return reply.tag == WireFormat.OK
-                        ? null
-                        : reply.expect(WireFormat.BYTES).payload();
-            }
-        }.begun();
+        return new Download(ask(WireFormat.READ, path)).begun();
     }
 
     @Override

@@ -41,7 +41,7 @@ final class Upload implements AutoCloseable {
     }
 
     private void flush() {
-        request.send(gathered.toByteArray(), gathered.size());
+        request.send(gathered.toByteArray());
         gathered.reset();
     }
 }
