@@ -9,6 +9,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -91,27 +92,27 @@ final class Bundle {
             mounts.add(mount("bind", "/volumes/" + i, "/dev/.volumes/" + i, options));
             environment.add("VOLUME" + i + "=" + mount.guestPath());
         }
+        Map<String, String> annotations = new HashMap<>();
+        annotations.put("dev.gvisor.spec.rootfs.source", IMAGE);
+        annotations.put("dev.gvisor.spec.rootfs.type", "erofs");
+        // These turn the disk's bind mount into a tmpfs whose pages lie in a file there.
+        annotations.put("dev.gvisor.spec.mount.disk.source", DISK);
+        annotations.put("dev.gvisor.spec.mount.disk.type", "tmpfs");
+        annotations.put("dev.gvisor.spec.mount.disk.share", "container");
+        annotations.put("dev.gvisor.spec.mount.disk.options", diskOptions);
         return Map.of(
-                "ociVersion", "1.0.0",
-                "root", Map.of("path", FOLDER + "/root", "readonly", true),
-                "process", process(environment),
-                "mounts", mounts,
-                "linux", Map.of("namespaces", List.of(Map.of("type", "pid"), Map.of("type", "mount"))),
+                "ociVersion",
+                "1.0.0",
+                "root",
+                Map.of("path", FOLDER + "/root", "readonly", true),
+                "process",
+                process(environment),
+                "mounts",
+                mounts,
+                "linux",
+                Map.of("namespaces", List.of(Map.of("type", "pid"), Map.of("type", "mount"))),
                 "annotations",
-                        Map.of(
-                                "dev.gvisor.spec.rootfs.source",
-                                IMAGE,
-                                "dev.gvisor.spec.rootfs.type",
-                                "erofs",
-                                // These turn the disk's bind mount into a tmpfs whose pages lie in a file there.
-                                "dev.gvisor.spec.mount.disk.source",
-                                DISK,
-                                "dev.gvisor.spec.mount.disk.type",
-                                "tmpfs",
-                                "dev.gvisor.spec.mount.disk.share",
-                                "container",
-                                "dev.gvisor.spec.mount.disk.options",
-                                diskOptions));
+                annotations);
     }
 
     private static Map<String, Object> process(List<String> environment) {

@@ -13,15 +13,9 @@ import java.util.concurrent.atomic.AtomicInteger;
  * The cores on which a process may run. This holds an engine to its share where there is no cgroup. Stopping it now and
  * then would not do: gVisor dies if it is stopped and continued while it starts a process.
  */
-final class Affinity {
+record Affinity(BitSet cores) {
     private static final int MASK_WORDS = 128;
     private static final AtomicInteger NEXT = new AtomicInteger();
-
-    private final BitSet cores;
-
-    private Affinity(BitSet cores) {
-        this.cores = cores;
-    }
 
     static Affinity ofDaemon() {
         try (Arena arena = Arena.ofConfined()) {

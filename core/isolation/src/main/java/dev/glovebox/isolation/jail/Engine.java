@@ -50,11 +50,10 @@ public final class Engine {
     public static Optional<Engine> adopt(Path folder) {
         try {
             JailRecord record = JailRecord.read(folder).orElse(null);
-            HostProcess init = record == null ? null : record.init();
-            if (record == null || init == null || !init.isAlive()) {
+            if (record == null || record.init() == null || !record.init().isAlive()) {
                 return Optional.empty();
             }
-            var tree = new JailedTree(init, record, openLog(folder));
+            var tree = new JailedTree(record.init(), record, openLog(folder));
             tree.wakeIfLeftSuspended();
             Watchdog.unpin(tree);
             return Optional.of(new Engine(folder, tree, CompletableFuture.completedFuture(0)));
@@ -67,16 +66,11 @@ public final class Engine {
     public static void reap(Path folder) {
         try {
             JailRecord record = JailRecord.read(folder).orElse(null);
-            if (record != null) {
-                HostProcess init = record.init();
-                if (init != null) {
-                    init.signal(Libc.SIGKILL);
-                    JailedTree.await(init.ended());
-                }
-                Cgroup cgroup = record.cgroup();
-                if (cgroup != null) {
-                    cgroup.remove();
-                }
+            if (record != null && record.init() != null) {
+                record.init().kill();
+            }
+            if (record != null && record.cgroup() != null) {
+                record.cgroup().remove();
             }
             Folders.delete(folder);
         } catch (IOException e) {

@@ -15,8 +15,6 @@ final class FifoLink implements Duplex {
 
     private final PipeEnd reading;
     private final PipeEnd writing;
-    private final InputStream input;
-    private final OutputStream output;
 
     FifoLink(Path folder) throws IOException {
         reading = new PipeEnd(Libc.open(folder.resolve(FROM_ENGINE), Libc.O_RDONLY | Libc.O_NONBLOCK));
@@ -31,18 +29,16 @@ final class FifoLink implements Duplex {
             reading.widen(CAPACITY);
             writing.widen(CAPACITY);
         }
-        input = reading.input();
-        output = writing.output();
     }
 
     @Override
     public InputStream input() {
-        return input;
+        return reading.input();
     }
 
     @Override
     public OutputStream output() {
-        return output;
+        return writing.output();
     }
 
     @Override

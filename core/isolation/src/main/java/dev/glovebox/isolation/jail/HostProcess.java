@@ -8,6 +8,8 @@ import java.time.Duration;
 import java.util.Arrays;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.TimeUnit;
 
 /**
  * A process on the host.
@@ -16,6 +18,7 @@ import java.util.concurrent.CompletableFuture;
  */
 record HostProcess(long pid, long started) {
     private static final int MILLIS_PER_TICK = 10;
+    private static final Duration DYING = Duration.ofSeconds(60);
 
     /** One reading of a process. Its CPU time includes the children that it has collected. */
     record Status(HostProcess process, boolean stopped, long parent, int threads, Duration cpuTime) {}
@@ -43,6 +46,16 @@ record HostProcess(long pid, long started) {
         if (handle >= 0) {
             Libc.call("syscall", Libc.SYS_PIDFD_SEND_SIGNAL, handle, signal, 0, 0);
             Libc.close(handle);
+        }
+    }
+
+    /** Kills this process, and waits until it has ended. A jail's PID 1 ends only after all others in the jail. */
+    void kill() throws IOException {
+        signal(Libc.SIGKILL);
+        try {
+            ended().orTimeout(DYING.toSeconds(), TimeUnit.SECONDS).join();
+        } catch (CompletionException e) {
+            throw new IOException("its processes did not end when they were killed", e);
         }
     }
 

@@ -2,20 +2,16 @@ package dev.glovebox.isolation.jail;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import java.io.IOException;
-import java.time.Duration;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /** The processes of one jail: stopped, continued, measured and killed together. */
 final class JailedTree {
-    private static final Duration DYING = Duration.ofSeconds(60);
 
     private final HostProcess init;
     private final JailRecord record;
@@ -105,19 +101,5 @@ final class JailedTree {
     void killFor(String reason) {
         cause.compareAndSet(null, reason);
         init.signal(Libc.SIGKILL);
-    }
-
-    /** Kills every process, and waits until all are gone. */
-    void kill() throws IOException {
-        init.signal(Libc.SIGKILL);
-        await(ended);
-    }
-
-    static void await(CompletableFuture<?> end) throws IOException {
-        try {
-            end.copy().orTimeout(DYING.toSeconds(), TimeUnit.SECONDS).join();
-        } catch (CompletionException e) {
-            throw new IOException("its processes did not end when they were killed", e);
-        }
     }
 }

@@ -75,7 +75,7 @@ final class ToolRun {
             throw new GloveboxException(
                     ErrorCode.TIMED_OUT, "%s did not finish within %d s.".formatted(name, deadline.toSeconds()), e);
         } finally {
-            tree.kill();
+            launch.init().kill();
         }
     }
 

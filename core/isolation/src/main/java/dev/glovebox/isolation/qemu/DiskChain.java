@@ -31,19 +31,13 @@ record DiskChain(Qmp qmp, MachineFiles files) {
     /** The engine's options for a layer. A host that crashes loses the machine anyway, so none waits for a flush. */
     static Map<String, Object> options(String node, String layer, @Nullable String below, boolean writable) {
         String path = (writable ? QemuCommand.SCRATCH : QemuCommand.FILES) + "/" + layer;
-        Map<String, Object> options = new HashMap<>(Map.of(
-                "driver",
-                "qcow2",
-                "node-name",
-                node,
-                "read-only",
-                !writable,
-                "discard",
-                "unmap",
-                "cache",
-                Map.of("no-flush", true),
-                "file",
-                Map.of("driver", "file", "filename", path, "locking", "off")));
+        Map<String, Object> options = new HashMap<>();
+        options.put("driver", "qcow2");
+        options.put("node-name", node);
+        options.put("read-only", !writable);
+        options.put("discard", "unmap");
+        options.put("cache", Map.of("no-flush", true));
+        options.put("file", Map.of("driver", "file", "filename", path, "locking", "off"));
         options.put("backing", below);
         return options;
     }

@@ -1,5 +1,6 @@
 package dev.glovebox.isolation.qemu;
 
+import com.google.common.base.Throwables;
 import com.google.common.cache.Cache;
 import com.google.common.cache.CacheBuilder;
 import com.google.common.util.concurrent.Striped;
@@ -72,9 +73,7 @@ final class QemuStarter {
                 engine.destroy();
             }
             Engine.reap(spec.folder());
-            if (e instanceof RuntimeException unchecked) {
-                throw unchecked;
-            }
+            Throwables.throwIfUnchecked(e);
             throw Jail.failure(
                     "Cannot start the virtual machine" + (said.isBlank() ? "" : " (" + said.strip() + ")"),
                     (IOException) e);

@@ -2,7 +2,6 @@ package dev.glovebox.isolation.qemu;
 
 import dev.glovebox.api.Duplex;
 import dev.glovebox.isolation.jail.Engine;
-import dev.glovebox.isolation.jail.Jail;
 import dev.glovebox.isolation.jail.UnixSockets;
 import java.io.Closeable;
 import java.io.IOException;
@@ -14,7 +13,6 @@ import java.nio.channels.SelectionKey;
 import java.nio.channels.Selector;
 import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import org.slf4j.Logger;
@@ -35,9 +33,9 @@ final class Sockets implements Closeable {
     private final ServerSocketChannel link;
 
     Sockets(Path folder) throws IOException {
-        monitor = listen(folder.resolve(MONITOR));
+        monitor = UnixSockets.listen(folder.resolve(MONITOR));
         try {
-            link = listen(folder.resolve(LINK));
+            link = UnixSockets.listen(folder.resolve(LINK));
         } catch (IOException e) {
             close(monitor);
             throw e;
@@ -66,19 +64,6 @@ final class Sockets implements Closeable {
             channel.close();
         } catch (IOException e) {
             log.debug("A socket did not close cleanly", e);
-        }
-    }
-
-    private static ServerSocketChannel listen(Path path) throws IOException {
-        Files.deleteIfExists(path);
-        ServerSocketChannel server = UnixSockets.listen(path);
-        try {
-            Jail.own(path);
-            server.configureBlocking(false);
-            return server;
-        } catch (IOException | RuntimeException e) {
-            close(server);
-            throw e;
         }
     }
 

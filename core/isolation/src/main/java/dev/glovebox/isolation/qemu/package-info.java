@@ -3,6 +3,6 @@
  * templates. It touches a machine's folder, captures, volumes and the template caches.
  *
  * <p>Lock order: {@code TemplateCache.WRITING} and the cache's lock file; then {@code QemuMachine.running} or a lock of
- * {@code QemuStarter.flattening}; then {@code Qmp} or the jail's locks.
+ * {@code QemuStarter.flattening}; then {@code Qmp} or the jail's locks. {@code Probe} comes before the jail's too.
  */
 package dev.glovebox.isolation.qemu;
