@@ -3,6 +3,7 @@ package dev.glovebox.channel;
 import dev.glovebox.api.Duplex;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.support.BlockInput;
+import dev.glovebox.api.support.BlockOutput;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -32,11 +33,7 @@ record GuestSocket(ByteStream stream) implements Duplex {
 
     @Override
     public OutputStream output() {
-        return new OutputStream() {
-            @Override
-            public void write(int value) throws IOException {
-                write(new byte[] {(byte) value}, 0, 1);
-            }
+        return new BlockOutput() {
 
             @Override
             public void write(byte[] bytes, int offset, int length) throws IOException {

@@ -2,6 +2,7 @@ package dev.glovebox.isolation.jail;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glovebox.api.support.BlockInput;
+import dev.glovebox.api.support.BlockOutput;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.InputStream;
@@ -68,11 +69,7 @@ final class PipeEnd implements Closeable {
     }
 
     OutputStream output() {
-        return new OutputStream() {
-            @Override
-            public void write(int value) throws IOException {
-                write(new byte[] {(byte) value}, 0, 1);
-            }
+        return new BlockOutput() {
 
             @Override
             public void write(byte[] bytes, int offset, int length) throws IOException {
