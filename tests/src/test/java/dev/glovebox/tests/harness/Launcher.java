@@ -1,6 +1,5 @@
 package dev.glovebox.tests.harness;
 
-import com.google.common.base.Splitter;
 import com.google.common.io.Resources;
 import dev.glovebox.api.Progress;
 import dev.glovebox.cli.Main;
@@ -18,30 +17,48 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.stream.Stream;
 
 /** Starts the command line from the tests' class path, as {@code ./glovebox} does from a build. */
 final class Launcher {
     private static final int NOBODY = 65_534;
 
+    /** Takes back the daemon's early compiling, which a test's few calls do not repay, and most of its optimising. */
+    private static final List<String> SHORT_LIVED = List.of(
+            "-XX:Tier0InvokeNotifyFreqLog=7",
+            "-XX:Tier3InvocationThreshold=200",
+            "-XX:Tier3MinInvocationThreshold=100",
+            "-XX:Tier3CompileThreshold=2000",
+            "-XX:+UnlockDiagnosticVMOptions",
+            "-XX:-DisplayVMOutput");
+
     private final Path folder;
+    private final Path directives;
+    private final Function<String, List<String>> archives;
     private final Map<String, String> environment = new HashMap<>();
     private final List<String> prefix = new ArrayList<>();
     private final List<String> options = new ArrayList<>();
 
-    Launcher(Path folder, Map<String, String> variables, Map<String, String> properties, boolean ordinaryUser)
+    Launcher(
+            Path folder,
+            Map<String, String> variables,
+            Map<String, String> properties,
+            boolean ordinaryUser,
+            Function<String, List<String>> archives)
             throws IOException {
         this.folder = folder;
+        this.archives = archives;
+        directives = Files.copy(Path.of("src/test/resources/compiler-directives.json"), folder.resolve("directives"));
         environment.put("GLOVEBOX_HOME", folder.resolve("home").toString());
         environment.put("LC_ALL", "C.UTF-8");
-        String classPath = System.getProperty("java.class.path");
+        String classPath = String.join(":", ClassArchives.CLASS_PATH);
         if (ordinaryUser && HostProcess.testsRunAsRoot()) {
-            classPath = handOverToNobody(classPath);
+            classPath = handOverToNobody();
         }
         environment.putAll(variables);
         properties.forEach((name, value) -> options.add("-D" + name + "=" + value));
-        // A test's daemon ends before the optimising compiler would pay for itself.
-        Collections.addAll(options, "-XX:TieredStopAtLevel=1", "-cp", classPath, Main.class.getName());
+        Collections.addAll(options, "-cp", classPath, Main.class.getName());
     }
 
     ProcessBuilder command(String flags, String... arguments) {
@@ -54,6 +71,11 @@ final class Launcher {
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
+        if (flags.equals("daemon.flags")) {
+            line.addAll(SHORT_LIVED);
+            line.add("-XX:CompilerDirectivesFile=" + directives);
+        }
+        line.addAll(archives.apply(flags));
         line.addAll(options);
         Collections.addAll(line, arguments);
         var builder = new ProcessBuilder(line).directory(folder.toFile());
@@ -63,7 +85,7 @@ final class Launcher {
     }
 
     /** Root's cache and jars may lie where no one else can go, so the folder gets links and copies of its own. */
-    private String handOverToNobody(String classPath) throws IOException {
+    private String handOverToNobody() throws IOException {
         Path home = Files.createDirectory(
                 folder.resolve("home"),
                 PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
@@ -72,7 +94,7 @@ final class Launcher {
         Levels.all().forEach(level -> assets.engineAssets(level, Progress.NONE));
 
         List<String> copies = new ArrayList<>();
-        for (String entry : Splitter.on(':').omitEmptyStrings().split(classPath)) {
+        for (String entry : ClassArchives.CLASS_PATH) {
             Path source = Path.of(entry);
             Path copy = folder.resolve("class-path-" + copies.size());
             if (Files.exists(source)) {

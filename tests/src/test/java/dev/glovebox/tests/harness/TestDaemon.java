@@ -20,6 +20,7 @@ import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 
 /**
  * A real daemon in a temporary home. Use {@link #shared} unless the test stops it, needs its own environment, or counts
@@ -211,6 +212,7 @@ public final class TestDaemon implements AutoCloseable {
         private final Map<String, String> environment = new HashMap<>();
         private final Map<String, String> properties = new HashMap<>();
         private boolean ordinaryUser;
+        private Function<String, List<String>> archives;
 
         public Builder env(String name, String value) {
             environment.put(name, value);
@@ -230,6 +232,12 @@ public final class TestDaemon implements AutoCloseable {
         /** Runs as a user who is not root, also when the tests run as root. */
         public Builder asOrdinaryUser() {
             ordinaryUser = true;
+            // That user runs from copies of the jars, for which the archives do not hold.
+            return archives(_ -> List.of());
+        }
+
+        Builder archives(Function<String, List<String>> options) {
+            archives = options;
             return this;
         }
 
@@ -244,7 +252,8 @@ public final class TestDaemon implements AutoCloseable {
             try {
                 Path parent = Path.of(System.getProperty("glovebox.test.folder", System.getProperty("java.io.tmpdir")));
                 Path folder = Files.createTempDirectory(parent, "glovebox-test").toRealPath();
-                return new TestDaemon(folder, new Launcher(folder, environment, properties, ordinaryUser));
+                var options = archives != null ? archives : ClassArchives.options();
+                return new TestDaemon(folder, new Launcher(folder, environment, properties, ordinaryUser, options));
             } catch (IOException e) {
                 throw new UncheckedIOException(e);
             }
