@@ -35,7 +35,6 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <project.build.outputTimestamp>2026-12-25T00:00:00Z</project.build.outputTimestamp>
     <maven.compiler.release>25</maven.compiler.release>
-    <errorprone.args>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode</errorprone.args>
     <langchain4j.version>1.24.0</langchain4j.version>
     <spring-ai.version>2.0.2</spring-ai.version>
   </properties>
@@ -376,65 +375,21 @@
       </build>
     </profile>
 
-    <!-- Error Prone and Spotless on all code, NullAway on source. It needs Maven itself on JDK 25. -->
+    <!-- The compiler plugins that scripts/lint-java runs. -->
     <profile>
-      <id>lint</id>
-      <build>
-        <plugins>
-          <plugin>
-            <artifactId>maven-compiler-plugin</artifactId>
-            <configuration>
-              <proc>full</proc>
-              <failOnWarning>true</failOnWarning>
-              <compilerArgs>
-                <arg>-Xlint:all,-processing,-serial,-classfile,-try,-restricted,-path</arg>
-                <arg>-XDcompilePolicy=simple</arg>
-                <arg>-XDaddTypeAnnotationsToSymbol=true</arg>
-                <arg>--should-stop=ifError=FLOW</arg>
-                <arg>${errorprone.args} -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=dev.glovebox</arg>
-              </compilerArgs>
-              <annotationProcessorPaths>
-                <path>
-                  <groupId>com.google.errorprone</groupId>
-                  <artifactId>error_prone_core</artifactId>
-                  <version>2.53.0</version>
-                </path>
-                <path>
-                  <groupId>com.uber.nullaway</groupId>
-                  <artifactId>nullaway</artifactId>
-                  <version>0.14.4</version>
-                </path>
-              </annotationProcessorPaths>
-            </configuration>
-            <executions>
-              <execution>
-                <id>default-testCompile</id>
-                <configuration>
-                  <compilerArgs combine.self="override">
-                    <arg>-Xlint:all,-processing,-serial,-classfile,-try,-restricted,-path</arg>
-                    <arg>-XDcompilePolicy=simple</arg>
-                    <arg>-XDaddTypeAnnotationsToSymbol=true</arg>
-                    <arg>--should-stop=ifError=FLOW</arg>
-                    <arg>${errorprone.args} -Xep:NullAway:OFF -XepOpt:NullAway:AnnotatedPackages=dev.glovebox</arg>
-                  </compilerArgs>
-                </configuration>
-              </execution>
-            </executions>
-          </plugin>
-          <plugin>
-            <groupId>com.diffplug.spotless</groupId>
-            <artifactId>spotless-maven-plugin</artifactId>
-            <executions>
-              <execution>
-                <phase>validate</phase>
-                <goals>
-                  <goal>check</goal>
-                </goals>
-              </execution>
-            </executions>
-          </plugin>
-        </plugins>
-      </build>
+      <id>linters</id>
+      <dependencies>
+        <dependency>
+          <groupId>com.google.errorprone</groupId>
+          <artifactId>error_prone_core</artifactId>
+          <version>2.53.0</version>
+        </dependency>
+        <dependency>
+          <groupId>com.uber.nullaway</groupId>
+          <artifactId>nullaway</artifactId>
+          <version>0.14.4</version>
+        </dependency>
+      </dependencies>
     </profile>
   </profiles>
 </project>

@@ -12,6 +12,7 @@ import tools.jackson.core.JsonGenerator;
 
 /** Turns values into tokens. */
 record JsonWriter(JsonGenerator out, boolean withNulls) {
+    @SuppressWarnings("IfChainToSwitch") // Java 17 has no switch over types.
     void write(@Nullable Object value) {
         if (value == null) {
             out.writeNull();
