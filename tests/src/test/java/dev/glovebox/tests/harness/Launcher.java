@@ -24,7 +24,10 @@ import java.util.stream.Stream;
 final class Launcher {
     private static final int NOBODY = 65_534;
 
-    /** Takes back the daemon's early compiling, which a test's few calls do not repay, and most of its optimising. */
+    /**
+     * A test's daemon ends before early compiling or the optimising compiler would pay. The directives keep that
+     * compiler for hashing and encryption, since only it uses the CPU's instructions for them.
+     */
     private static final List<String> SHORT_LIVED = List.of(
             "-XX:Tier0InvokeNotifyFreqLog=7",
             "-XX:Tier3InvocationThreshold=200",
