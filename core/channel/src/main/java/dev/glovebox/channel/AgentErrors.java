@@ -3,6 +3,7 @@ package dev.glovebox.channel;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.SafeText;
+import dev.glovebox.api.support.Errors;
 import java.nio.charset.StandardCharsets;
 
 /** Turns the agent's error records into errors for people. The agent's text is never trusted. */
@@ -77,7 +78,7 @@ final class AgentErrors {
 
     static GloveboxException interrupted(InterruptedException cause) {
         Thread.currentThread().interrupt();
-        return new GloveboxException(ErrorCode.INTERNAL, "The wait for the sandbox was interrupted.", cause);
+        return Errors.internal("The wait for the sandbox was interrupted.", cause);
     }
 
     static String shown(String text) {

@@ -2,6 +2,7 @@ package dev.glovebox.client;
 
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.client.wire.DaemonAddress;
 import java.io.IOException;
 import java.net.Socket;
@@ -71,7 +72,6 @@ final class LocalEndpoint implements Endpoint {
                         "%s belongs to another user. Set GLOVEBOX_URL and GLOVEBOX_API_KEY to use its daemon."
                                 .formatted(home),
                         e)
-                : new GloveboxException(
-                        ErrorCode.INTERNAL, "Cannot reach the daemon of %s: %s".formatted(home, e.getMessage()), e);
+                : Errors.internal("Cannot reach the daemon of %s: %s".formatted(home, e.getMessage()), e);
     }
 }

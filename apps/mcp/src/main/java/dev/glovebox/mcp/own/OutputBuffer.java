@@ -2,23 +2,18 @@ package dev.glovebox.mcp.own;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.glovebox.api.support.BlockOutput;
 import java.io.ByteArrayOutputStream;
-import java.io.OutputStream;
 import java.util.Arrays;
 
 /** Collects output of any length: its start, as far as it fits, and its end. */
-final class OutputBuffer extends OutputStream {
+final class OutputBuffer extends BlockOutput {
     static final int KEPT = 4 << 20;
     static final int TAIL = 4_000;
 
     private final ByteArrayOutputStream start = new ByteArrayOutputStream();
     private byte[] tail = new byte[0];
     private long total;
-
-    @Override
-    public void write(int b) {
-        write(new byte[] {(byte) b}, 0, 1);
-    }
 
     @Override
     public void write(byte[] bytes) {

@@ -8,8 +8,8 @@ import dev.glovebox.api.Replay;
 import dev.glovebox.api.SandboxInfo;
 import dev.glovebox.api.SandboxSpec;
 import dev.glovebox.api.SandboxState;
+import dev.glovebox.api.support.DurableFiles;
 import dev.glovebox.api.support.Errors;
-import dev.glovebox.client.wire.Home;
 import dev.glovebox.client.wire.Json;
 import dev.glovebox.client.wire.Wire;
 import dev.glovebox.runtime.Sandbox;
@@ -103,7 +103,7 @@ public final class TemporarySandboxes implements AutoCloseable {
             Files.deleteIfExists(folder.resolve(id));
             awaited.remove(id);
         } else {
-            Home.replace(folder.resolve(id), Json.write(new Mark(FORMAT, pid)));
+            DurableFiles.replace(folder.resolve(id), Json.write(new Mark(FORMAT, pid)));
             removeAfter(id, pid, () -> sandbox);
         }
         held.remove(id);

@@ -3,18 +3,16 @@ package dev.glovebox.egress.tls;
 import com.google.common.base.Suppliers;
 import com.google.common.cache.Cache;
 import com.google.common.cache.CacheBuilder;
-import dev.glovebox.api.ErrorCode;
-import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.support.DurableFiles;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.egress.http.Address;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.math.BigInteger;
 import java.net.Socket;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
-import java.nio.file.StandardOpenOption;
-import java.nio.file.attribute.PosixFilePermissions;
 import java.security.GeneralSecurityException;
 import java.security.KeyFactory;
 import java.security.KeyPair;
@@ -103,8 +101,7 @@ public final class CertificateAuthority {
                         clock);
             }
         } catch (IOException | GeneralSecurityException | OperatorCreationException e) {
-            throw new GloveboxException(
-                    ErrorCode.INTERNAL,
+            throw Errors.internal(
                     "Cannot use the proxy's certificate authority in %s: %s. Restore the file, or remove it to get a new one."
                             .formatted(file, e.getMessage()),
                     e);
@@ -119,11 +116,8 @@ public final class CertificateAuthority {
                 .addExtension(Extension.keyUsage, true, new KeyUsage(KeyUsage.keyCertSign | KeyUsage.cRLSign));
         byte[] signed = sign(root, keys.getPublic(), keys.getPrivate()).getEncoded();
         String text = pem("PRIVATE KEY", keys.getPrivate().getEncoded()) + pem("CERTIFICATE", signed);
-        Path folder = Files.createDirectories(file.toAbsolutePath().resolveSibling(""));
-        var ownerOnly = PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------"));
-        Path draft = Files.createTempFile(folder, "authority", ".new", ownerOnly);
-        Files.writeString(draft, text, StandardOpenOption.WRITE, StandardOpenOption.SYNC);
-        Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
+        Files.createDirectories(file.toAbsolutePath().resolveSibling(""));
+        DurableFiles.replace(file, text.getBytes(StandardCharsets.US_ASCII));
     }
 
     public static String pem(String type, byte[] der) {

@@ -1,6 +1,5 @@
 package dev.glovebox.isolation.assets;
 
-import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.FileErrors;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Progress;
@@ -93,8 +92,7 @@ record Cache(Path folder) {
     }
 
     private GloveboxException unusable(IOException cause) {
-        return new GloveboxException(
-                ErrorCode.INTERNAL,
+        return Errors.internal(
                 "The cache %s cannot be used: %s. Set GLOVEBOX_CACHE to a folder that you can write to."
                         .formatted(folder, FileErrors.describe(cause)),
                 cause);

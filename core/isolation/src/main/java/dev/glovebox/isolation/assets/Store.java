@@ -5,6 +5,8 @@ import com.google.common.io.MoreFiles;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.FileErrors;
 import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.support.DurableFiles;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.isolation.Asset;
 import dev.glovebox.isolation.jail.Folders;
 import java.io.Closeable;
@@ -93,7 +95,7 @@ final class Store {
             String hash =
                     MoreFiles.asByteSource(draft.path).hash(Hashing.sha256()).toString();
             if (find(hash).isEmpty()) {
-                Folders.sync(draft.path);
+                DurableFiles.sync(draft.path);
             }
             return publish(draft.path, hash);
         } catch (IOException e) {
@@ -143,7 +145,7 @@ final class Store {
             } catch (FileSystemException otherFileSystemOrOwner) {
                 Files.copy(source, copy);
                 Files.setPosixFilePermissions(copy, Files.getPosixFilePermissions(source));
-                Folders.sync(copy);
+                DurableFiles.sync(copy);
             }
         }
     }
@@ -154,10 +156,8 @@ final class Store {
                         ErrorCode.DISK_FULL,
                         "The disk that holds %s is full. Free some space and try again.".formatted(folder),
                         cause)
-                : new GloveboxException(
-                        ErrorCode.INTERNAL,
-                        "The store %s cannot be used: %s".formatted(folder, FileErrors.describe(cause)),
-                        cause);
+                : Errors.internal(
+                        "The store %s cannot be used: %s".formatted(folder, FileErrors.describe(cause)), cause);
     }
 
     /** A path in the scratch folder, and whatever is still there at the end. */

@@ -3,7 +3,6 @@ package dev.glovebox.isolation.jail;
 import dev.glovebox.api.Ids;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.nio.channels.FileChannel;
 import java.nio.file.FileVisitResult;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
@@ -79,13 +78,6 @@ public final class Folders {
             throw new UncheckedIOException(e);
         }
         return new Measure(total.get(), whole.get());
-    }
-
-    /** Waits until a file's content, or a folder's entries, are on the disk. */
-    public static void sync(Path path) throws IOException {
-        try (FileChannel channel = FileChannel.open(path)) {
-            channel.force(true);
-        }
     }
 
     /** Deletes a file or folder, if it is there. No engine may still be writing to it. */

@@ -5,6 +5,7 @@ import static java.nio.file.StandardOpenOption.WRITE;
 
 import com.google.common.io.MoreFiles;
 import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.support.DurableFiles;
 import dev.glovebox.isolation.jail.Engine;
 import dev.glovebox.isolation.jail.Folders;
 import java.io.IOException;
@@ -93,9 +94,9 @@ final class TemplateCache {
         try {
             Path made = maker.make(Files.createDirectory(draft));
             for (Path file : MoreFiles.listFiles(made)) {
-                Folders.sync(file);
+                DurableFiles.sync(file);
             }
-            Folders.sync(made);
+            DurableFiles.sync(made);
             Files.move(made, capture, StandardCopyOption.ATOMIC_MOVE);
             Files.setLastModifiedTime(capture, FileTime.from(clock.instant()));
         } finally {

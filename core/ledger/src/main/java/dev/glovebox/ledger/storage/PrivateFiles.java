@@ -3,14 +3,13 @@ package dev.glovebox.ledger.storage;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.FileErrors;
 import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.support.DurableFiles;
+import dev.glovebox.api.support.Errors;
 import java.io.IOException;
-import java.nio.channels.FileChannel;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
-import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.FileAttribute;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.security.SecureRandom;
@@ -48,15 +47,10 @@ public final class PrivateFiles {
     public static String readOrCreate(Path file, Supplier<String> content) {
         try {
             if (!Files.exists(file)) {
-                Path draft = file.resolveSibling(file.getFileName() + ".new");
-                createIfMissing(draft);
-                Files.writeString(
-                        draft, content.get() + "\n", StandardOpenOption.TRUNCATE_EXISTING, StandardOpenOption.SYNC);
-                Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
-                try (FileChannel folder = FileChannel.open(
-                        Objects.requireNonNull(file.toAbsolutePath().getParent()))) {
-                    folder.force(true);
-                }
+                Path folder =
+                        directory(Objects.requireNonNull(file.toAbsolutePath().getParent()));
+                DurableFiles.replace(file, (content.get() + "\n").getBytes(StandardCharsets.UTF_8));
+                DurableFiles.sync(folder);
             }
             return new String(Files.readAllBytes(file), StandardCharsets.UTF_8).strip();
         } catch (IOException e) {
@@ -92,8 +86,7 @@ public final class PrivateFiles {
     }
 
     public static GloveboxException failure(Path file, IOException e) {
-        return new GloveboxException(
-                ErrorCode.INTERNAL,
+        return Errors.internal(
                 "%s cannot be used (%s). Check the disk's free space and the file's owner."
                         .formatted(file, FileErrors.describe(e)),
                 e);

@@ -1,8 +1,7 @@
 package dev.glovebox.ledger.storage;
 
 import com.google.common.primitives.Bytes;
-import dev.glovebox.api.ErrorCode;
-import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.support.Errors;
 import java.nio.charset.StandardCharsets;
 import java.security.GeneralSecurityException;
 import javax.crypto.Cipher;
@@ -34,8 +33,7 @@ public final class SecretCipher {
             Cipher cipher = cipher(Cipher.DECRYPT_MODE, name, sealed);
             return new String(cipher.doFinal(sealed, NONCE, sealed.length - NONCE), StandardCharsets.UTF_8);
         } catch (GeneralSecurityException | IllegalArgumentException e) {
-            throw new GloveboxException(
-                    ErrorCode.INTERNAL,
+            throw Errors.internal(
                     "The secret %s cannot be decrypted. Set it again with 'glovebox secret set %1$s'.".formatted(name),
                     e);
         }

@@ -53,4 +53,8 @@ public final class Errors {
     public static GloveboxException engineFailed(String message) {
         return new GloveboxException(ErrorCode.ENGINE_FAILED, message);
     }
+
+    public static GloveboxException internal(String message, @Nullable Throwable cause) {
+        return new GloveboxException(ErrorCode.INTERNAL, message, cause);
+    }
 }

@@ -3,6 +3,7 @@ package dev.glovebox.client.wire;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Isolation;
+import dev.glovebox.api.support.DurableFiles;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -38,6 +39,6 @@ public record Config(int format, List<Isolation> isolation) {
 
     public void save(Path home) throws IOException {
         Home.create(home);
-        Home.replace(home.resolve(FILE), Json.writeIndented(this));
+        DurableFiles.replace(home.resolve(FILE), Json.writeIndented(this));
     }
 }

@@ -3,8 +3,6 @@ package dev.glovebox.client.wire;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
-import java.nio.file.StandardOpenOption;
 import java.util.Map;
 
 /** The folder that holds one daemon's state. */
@@ -30,17 +28,6 @@ public final class Home {
         Files.createDirectories(home);
         if (home.getFileSystem().supportedFileAttributeViews().contains("posix")) {
             Files.setPosixFilePermissions(home, java.nio.file.attribute.PosixFilePermissions.fromString("rwx------"));
-        }
-    }
-
-    /** Replaces a small file in one step. */
-    public static void replace(Path file, byte[] content) throws IOException {
-        Path draft = Files.createTempFile(file.getParent(), ".draft", null);
-        try {
-            Files.write(draft, content, StandardOpenOption.WRITE, StandardOpenOption.SYNC);
-            Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
-        } finally {
-            Files.deleteIfExists(draft);
         }
     }
 }

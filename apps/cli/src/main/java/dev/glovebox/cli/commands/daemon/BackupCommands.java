@@ -1,5 +1,6 @@
 package dev.glovebox.cli.commands.daemon;
 
+import dev.glovebox.api.support.DurableFiles;
 import dev.glovebox.api.support.Errors;
 import dev.glovebox.cli.commands.Subcommand;
 import dev.glovebox.cli.terminal.Output;
@@ -93,9 +94,7 @@ public final class BackupCommands {
             Path draft = Files.createTempFile(folder, ".partial", "." + archive.getFileName());
             draft.toFile().deleteOnExit();
             pack(home, draft.toString());
-            try (FileChannel written = FileChannel.open(draft)) {
-                written.force(true);
-            }
+            DurableFiles.sync(draft);
             Files.move(draft, archive, StandardCopyOption.ATOMIC_MOVE);
         }
 

@@ -1,14 +1,12 @@
 package dev.glovebox.mcp.gateway.catalog;
 
-import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.support.DurableFiles;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.policy.mcp.Manifest;
 import java.io.IOException;
-import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
-import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -71,13 +69,8 @@ record LockFiles(Path folder) {
     }
 
     void write(ServerRecord record) {
-        Path temporary = folder.resolve(record.name() + ".new");
         try {
-            Files.write(temporary, MAPPER.writeValueAsBytes(record));
-            try (FileChannel written = FileChannel.open(temporary, StandardOpenOption.WRITE)) {
-                written.force(true);
-            }
-            Files.move(temporary, folder.resolve(record.name() + SUFFIX), StandardCopyOption.ATOMIC_MOVE);
+            DurableFiles.replace(folder.resolve(record.name() + SUFFIX), MAPPER.writeValueAsBytes(record));
         } catch (IOException e) {
             throw failure(e);
         }
@@ -92,7 +85,6 @@ record LockFiles(Path folder) {
     }
 
     private GloveboxException failure(IOException e) {
-        return new GloveboxException(
-                ErrorCode.INTERNAL, "The MCP lock files in %s cannot be used: %s".formatted(folder, e.getMessage()), e);
+        return Errors.internal("The MCP lock files in %s cannot be used: %s".formatted(folder, e.getMessage()), e);
     }
 }

@@ -1,7 +1,6 @@
 package dev.glovebox.runtime.internal.diff;
 
 import dev.glovebox.api.Change;
-import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.GuestFiles;
 import dev.glovebox.api.support.Errors;
@@ -71,6 +70,6 @@ public final class Diff {
     static GloveboxException failure(IOException e) {
         return e.getCause() instanceof GloveboxException known
                 ? known
-                : new GloveboxException(ErrorCode.INTERNAL, "Cannot read the sandbox's changes: " + e.getMessage(), e);
+                : Errors.internal("Cannot read the sandbox's changes: " + e.getMessage(), e);
     }
 }

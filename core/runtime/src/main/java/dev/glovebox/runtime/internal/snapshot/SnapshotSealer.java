@@ -6,6 +6,7 @@ import com.google.common.hash.HashFunction;
 import com.google.common.hash.Hashing;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.support.DurableFiles;
 import dev.glovebox.runtime.internal.store.HostFiles;
 import dev.glovebox.runtime.internal.store.JsonTable;
 import java.io.IOException;
@@ -51,7 +52,8 @@ final class SnapshotSealer {
             if (Files.notExists(keyFile)) {
                 byte[] key = new byte[32];
                 new SecureRandom().nextBytes(key);
-                HostFiles.replace(keyFile, key);
+                DurableFiles.replace(keyFile, key);
+                DurableFiles.sync(Objects.requireNonNull(keyFile.getParent()));
             }
             return Files.readAllBytes(keyFile);
         }));
@@ -65,7 +67,7 @@ final class SnapshotSealer {
         List<SnapshotManifest.Entry> files = new ArrayList<>();
         try (Stream<Path> paths = Files.walk(capture)) {
             for (Path path : paths.sorted().toList()) {
-                HostFiles.sync(path);
+                DurableFiles.sync(path);
                 BasicFileAttributes file = Files.readAttributes(path, BasicFileAttributes.class);
                 if (file.isRegularFile()) {
                     files.add(new SnapshotManifest.Entry(
@@ -85,10 +87,11 @@ final class SnapshotSealer {
                 deadlines,
                 files);
         byte[] json = JsonTable.JSON.writerWithDefaultPrettyPrinter().writeValueAsBytes(manifest);
-        HostFiles.sync(Files.writeString(
+        DurableFiles.sync(Files.writeString(
                 folder.resolve(SIGNATURE), hmac.hashBytes(json).toString()));
-        HostFiles.replace(folder.resolve(MANIFEST), json);
-        HostFiles.sync(Objects.requireNonNull(folder.getParent()));
+        DurableFiles.replace(folder.resolve(MANIFEST), json);
+        DurableFiles.sync(folder);
+        DurableFiles.sync(Objects.requireNonNull(folder.getParent()));
         return manifest;
     }
 

@@ -8,6 +8,7 @@ import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.SafeText;
+import dev.glovebox.api.support.DurableFiles;
 import dev.glovebox.isolation.jail.Folders;
 import dev.glovebox.runtime.internal.access.Ownership;
 import dev.glovebox.runtime.internal.access.RuntimeAudit;
@@ -109,7 +110,7 @@ public final class SnapshotStore {
                     try (OutputStream out = new BufferedOutputStream(Files.newOutputStream(partial))) {
                         machines.exportChanges(shape, capture(), out);
                     }
-                    HostFiles.sync(partial);
+                    DurableFiles.sync(partial);
                     return Files.move(partial, layer, StandardCopyOption.ATOMIC_MOVE);
                 });
             } finally {

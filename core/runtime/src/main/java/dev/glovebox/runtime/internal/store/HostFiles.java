@@ -5,16 +5,15 @@ import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.FileErrors;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Ids;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.isolation.jail.Folders;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
 import java.util.List;
-import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -49,8 +48,7 @@ public final class HostFiles {
                             .formatted(doing),
                     e);
         }
-        return new GloveboxException(
-                ErrorCode.INTERNAL, "Could not %s: %s.".formatted(doing, FileErrors.describe(e)), e);
+        return Errors.internal("Could not %s: %s.".formatted(doing, FileErrors.describe(e)), e);
     }
 
     public static List<Path> children(Path folder) {
@@ -76,19 +74,5 @@ public final class HostFiles {
                 StandardOpenOption.READ,
                 StandardOpenOption.WRITE,
                 StandardOpenOption.DELETE_ON_CLOSE);
-    }
-
-    public static void sync(Path fileOrFolder) throws IOException {
-        try (FileChannel channel = FileChannel.open(fileOrFolder)) {
-            channel.force(true);
-        }
-    }
-
-    /** Writes a whole file or none of it, durably. */
-    public static void replace(Path file, byte[] content) throws IOException {
-        Path partial = file.resolveSibling(file.getFileName() + ".partial");
-        sync(Files.write(partial, content));
-        Files.move(partial, file, StandardCopyOption.ATOMIC_MOVE);
-        sync(Objects.requireNonNull(file.getParent()));
     }
 }
