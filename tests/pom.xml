@@ -84,6 +84,7 @@
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
           <forkCount>2</forkCount>
+          <runOrder>alphabetical</runOrder>
         </configuration>
       </plugin>
     </plugins>

@@ -44,7 +44,8 @@ final class ClassArchives {
                 Files.writeString(stamp, jars);
             }
         }
-        return flags -> List.of("-XX:SharedArchiveFile=" + FOLDER.resolve(flags + ".jsa"));
+        // As under ./glovebox, the JVM must not print remarks about an archive among the results.
+        return flags -> List.of("-Xlog:disable", "-XX:SharedArchiveFile=" + FOLDER.resolve(flags + ".jsa"));
     }
 
     private static void record() {
