@@ -1,5 +1,6 @@
 package dev.glovebox.tests;
 
+import static com.tngtech.archunit.base.DescribedPredicate.describe;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
 import static dev.glovebox.tests.ArchitectureTest.PRODUCT;
@@ -39,6 +40,21 @@ class PackageLayoutTest {
                 .should()
                 .dependOnClassesThat()
                 .resideInAPackage("dev.glovebox..internal..")
+                .check(PRODUCT);
+    }
+
+    /** These services are records, so their collaborators have accessors that would make one a service locator. */
+    @Test
+    void noServiceIsReachedThroughAnother() {
+        noClasses()
+                .should()
+                .callMethodWhere(describe("is an accessor of one of the runtime's services", call -> {
+                    JavaClass owner = call.getTargetOwner();
+                    return owner.getName()
+                                    .matches(
+                                            "dev\\.glovebox\\.runtime\\.internal\\.(sandbox|timer)\\.\\w+(Service|Creator|Task)")
+                            && owner.tryGetField(call.getName()).isPresent();
+                }))
                 .check(PRODUCT);
     }
 
