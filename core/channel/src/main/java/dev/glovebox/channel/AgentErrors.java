@@ -43,8 +43,7 @@ final class AgentErrors {
         String subject = shown(reply.text());
         String cause = shown(reply.text());
         if (errno == EAGAIN || errno == ENOMEM || errno == EMFILE) {
-            return error(
-                    ErrorCode.QUOTA_EXCEEDED,
+            return Errors.overQuota(
                     "The sandbox has run out of memory, or of its 1024 processes or commands (%s). Kill some of its commands, and try again."
                             .formatted(subject));
         }
@@ -70,15 +69,14 @@ final class AgentErrors {
                         "The working directory '%s' cannot be entered: %s. Make it, or pick another."
                                 .formatted(subject, cause));
             default ->
-                error(
-                        ErrorCode.GUEST_FAILED,
+                Errors.guestFailed(
                         "The sandbox's agent failed: %s%s.".formatted(subject, errno == 0 ? "" : ": " + cause));
         };
     }
 
     static GloveboxException interrupted(InterruptedException cause) {
         Thread.currentThread().interrupt();
-        return Errors.internal("The wait for the sandbox was interrupted.", cause);
+        return Errors.internal(cause, "The wait for the sandbox was interrupted.");
     }
 
     static String shown(String text) {
@@ -109,8 +107,8 @@ final class AgentErrors {
                                 .formatted(path));
             case EEXIST, ENOTEMPTY ->
                 error(ErrorCode.ALREADY_EXISTS, "'%s' exists already. Remove it first.".formatted(path));
-            case ESTALE -> error(ErrorCode.CONFLICT, "'%s' changed too fast to be read. Try again.".formatted(path));
-            default -> error(ErrorCode.INVALID_ARGUMENT, "'%s' cannot be used: %s.".formatted(path, cause));
+            case ESTALE -> Errors.conflict("'%s' changed too fast to be read. Try again.".formatted(path));
+            default -> Errors.invalid("'%s' cannot be used: %s.".formatted(path, cause));
         };
     }
 
@@ -123,8 +121,7 @@ final class AgentErrors {
                         ErrorCode.COMMAND_NOT_FOUND,
                         "'%s' was not found in the sandbox. Check the name, or install it.".formatted(name));
             case E2BIG ->
-                error(
-                        ErrorCode.TOO_LARGE,
+                Errors.tooLarge(
                         "The arguments and variables of '%s' are more than the sandbox's kernel takes: 128KiB each, 2MiB in all. Pass them on stdin or in a file."
                                 .formatted(name));
             default ->

@@ -1,9 +1,8 @@
 package dev.glovebox.channel;
 
-import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.FileInfo;
-import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.GuestFiles;
+import dev.glovebox.api.support.Errors;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.Comparator;
@@ -47,11 +46,10 @@ record RemoteFiles(
             upload.addContent(content);
             upload.finish();
         } catch (IOException e) {
-            throw new GloveboxException(
-                    ErrorCode.INVALID_ARGUMENT,
+            throw Errors.invalid(
+                    e,
                     "The content for '%s' broke off: %s. Send it again."
-                            .formatted(AgentErrors.shown(path), e.getMessage()),
-                    e);
+                            .formatted(AgentErrors.shown(path), e.getMessage()));
         }
     }
 

@@ -1,6 +1,5 @@
 package dev.glovebox.channel;
 
-import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.FileInfo;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Sizes;
@@ -42,11 +41,10 @@ final class TarUpload {
                 throw new IOException("it is cut short");
             }
         } catch (IOException e) {
-            throw new GloveboxException(
-                    ErrorCode.INVALID_ARGUMENT,
+            throw Errors.invalid(
+                    e,
                     "The archive cannot be read: %s. Send a whole tar that is not compressed."
-                            .formatted(AgentErrors.shown(String.valueOf(e.getMessage()))),
-                    e);
+                            .formatted(AgentErrors.shown(String.valueOf(e.getMessage()))));
         }
         upload.finish();
     }

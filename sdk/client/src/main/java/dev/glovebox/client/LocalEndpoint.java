@@ -72,6 +72,6 @@ final class LocalEndpoint implements Endpoint {
                         "%s belongs to another user. Set GLOVEBOX_URL and GLOVEBOX_API_KEY to use its daemon."
                                 .formatted(home),
                         e)
-                : Errors.internal("Cannot reach the daemon of %s: %s".formatted(home, e.getMessage()), e);
+                : Errors.internal(e, "Cannot reach the daemon of %s: %s".formatted(home, e.getMessage()));
     }
 }

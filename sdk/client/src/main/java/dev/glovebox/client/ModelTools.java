@@ -133,7 +133,7 @@ public final class ModelTools {
                     ? Language.PYTHON
                     : Language.valueOf(name.strip().toUpperCase(Locale.ROOT));
         } catch (IllegalArgumentException e) {
-            throw new GloveboxException(ErrorCode.INVALID_ARGUMENT, "The language must be " + LANGUAGE + ".", e);
+            throw Errors.invalid(e, "The language must be " + LANGUAGE + ".");
         }
     }
 

@@ -133,10 +133,8 @@ final class RemoteEndpoint implements Endpoint {
             context.init(null, trust.getTrustManagers(), null);
             return context.getSocketFactory();
         } catch (IOException | GeneralSecurityException e) {
-            throw new GloveboxException(
-                    ErrorCode.INVALID_ARGUMENT,
-                    "Cannot read certificates in PEM form from %s: %s".formatted(ca, FileErrors.describe(e)),
-                    e);
+            throw Errors.invalid(
+                    e, "Cannot read certificates in PEM form from %s: %s".formatted(ca, FileErrors.describe(e)));
         }
     }
 }

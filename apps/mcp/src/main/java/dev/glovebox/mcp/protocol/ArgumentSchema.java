@@ -5,8 +5,7 @@ import com.networknt.schema.SchemaRegistry;
 import com.networknt.schema.SchemaRegistryConfig;
 import com.networknt.schema.SpecificationVersion;
 import com.networknt.schema.regex.RegularExpression;
-import dev.glovebox.api.ErrorCode;
-import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.support.Errors;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
@@ -70,7 +69,7 @@ public final class ArgumentSchema {
             compiled.initializeValidators();
             return new ArgumentSchema(compiled);
         } catch (RuntimeException | StackOverflowError e) {
-            throw new GloveboxException(ErrorCode.INVALID_ARGUMENT, "The schema cannot be used: " + cause(e), e);
+            throw Errors.invalid(e, "The schema cannot be used: " + cause(e));
         }
     }
 

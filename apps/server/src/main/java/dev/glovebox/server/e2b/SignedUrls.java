@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.base.Strings;
 import com.google.common.hash.Hashing;
-import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.support.Errors;
 import dev.glovebox.server.e2b.control.SandboxTokens;
 import dev.glovebox.server.e2b.protocol.E2bBodies;
@@ -25,7 +24,8 @@ final class SignedUrls {
         String user = Strings.nullToEmpty(exchange.query("username"));
         // Otherwise the end of a signed path could pass for the operation and the user.
         if (user.contains(":")) {
-            throw refusal("invalid signature");
+            // These messages are E2B's own, since programs compare them.
+            throw Errors.unauthenticated("invalid signature");
         }
         String before = String.join(
                 ":",
@@ -37,9 +37,9 @@ final class SignedUrls {
         String signer = sandboxes
                 .filter(id -> SandboxTokens.matches(sign(before + tokens.access(id) + after), signature))
                 .findAny()
-                .orElseThrow(() -> refusal("invalid signature"));
+                .orElseThrow(() -> Errors.unauthenticated("invalid signature"));
         if (expiration != null && expiration < now.getEpochSecond()) {
-            throw refusal("signature is already expired");
+            throw Errors.unauthenticated("signature is already expired");
         }
         return signer;
     }
@@ -49,10 +49,5 @@ final class SignedUrls {
                 + Base64.getEncoder()
                         .withoutPadding()
                         .encodeToString(Hashing.sha256().hashString(text, UTF_8).asBytes());
-    }
-
-    /** The messages are E2B's own, since programs compare them. */
-    private static GloveboxException refusal(String message) {
-        return Errors.unauthenticated(message);
     }
 }

@@ -1,7 +1,6 @@
 package dev.glovebox.server.http;
 
-import dev.glovebox.api.ErrorCode;
-import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.support.Errors;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.Reader;
@@ -58,8 +57,7 @@ public final class Pem {
             return new Tls(context, firstName((X509Certificate) chain[0]));
         } catch (IOException | GeneralSecurityException e) {
             String why = e instanceof java.nio.file.FileSystemException ? "it cannot be read" : e.getMessage();
-            throw new GloveboxException(
-                    ErrorCode.INVALID_ARGUMENT, "Cannot use %s for TLS: %s.".formatted(reading, why), e);
+            throw Errors.invalid(e, "Cannot use %s for TLS: %s.".formatted(reading, why));
         }
     }
 

@@ -1,7 +1,5 @@
 package dev.glovebox.egress.oci;
 
-import dev.glovebox.api.ErrorCode;
-import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.ImageOrigin;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.api.support.Errors;
@@ -24,12 +22,11 @@ public final class ImageOrigins {
         try {
             return of(reference, RegistriesConf.newConf());
         } catch (OrasException e) {
-            throw new GloveboxException(
-                    ErrorCode.INVALID_ARGUMENT,
+            throw Errors.invalid(
+                    e,
                     "The registries.conf of the daemon's host cannot be read: %s. Correct it."
                             .formatted(SafeText.line(String.valueOf(
-                                    Objects.requireNonNullElse(e.getCause(), e).getMessage()))),
-                    e);
+                                    Objects.requireNonNullElse(e.getCause(), e).getMessage()))));
         }
     }
 

@@ -93,8 +93,8 @@ record Cache(Path folder) {
 
     private GloveboxException unusable(IOException cause) {
         return Errors.internal(
+                cause,
                 "The cache %s cannot be used: %s. Set GLOVEBOX_CACHE to a folder that you can write to."
-                        .formatted(folder, FileErrors.describe(cause)),
-                cause);
+                        .formatted(folder, FileErrors.describe(cause)));
     }
 }

@@ -157,7 +157,7 @@ final class Store {
                         "The disk that holds %s is full. Free some space and try again.".formatted(folder),
                         cause)
                 : Errors.internal(
-                        "The store %s cannot be used: %s".formatted(folder, FileErrors.describe(cause)), cause);
+                        cause, "The store %s cannot be used: %s".formatted(folder, FileErrors.describe(cause)));
     }
 
     /** A path in the scratch folder, and whatever is still there at the end. */

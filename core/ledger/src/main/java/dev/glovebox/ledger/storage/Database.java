@@ -148,6 +148,6 @@ public final class Database implements AutoCloseable {
             return new GloveboxException(
                     ErrorCode.DISK_FULL, "The disk that holds %s is full. Free some space.".formatted(file), cause);
         }
-        return Errors.internal("The database %s cannot be used: %s".formatted(file, cause.getMessage()), cause);
+        return Errors.internal(cause, "The database %s cannot be used: %s".formatted(file, cause.getMessage()));
     }
 }

@@ -87,9 +87,9 @@ public final class PrivateFiles {
 
     public static GloveboxException failure(Path file, IOException e) {
         return Errors.internal(
+                e,
                 "%s cannot be used (%s). Check the disk's free space and the file's owner."
-                        .formatted(file, FileErrors.describe(e)),
-                e);
+                        .formatted(file, FileErrors.describe(e)));
     }
 
     private static FileAttribute<?> mode(String permissions) {

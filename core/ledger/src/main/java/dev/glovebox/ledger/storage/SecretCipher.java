@@ -34,8 +34,8 @@ public final class SecretCipher {
             return new String(cipher.doFinal(sealed, NONCE, sealed.length - NONCE), StandardCharsets.UTF_8);
         } catch (GeneralSecurityException | IllegalArgumentException e) {
             throw Errors.internal(
-                    "The secret %s cannot be decrypted. Set it again with 'glovebox secret set %1$s'.".formatted(name),
-                    e);
+                    e,
+                    "The secret %s cannot be decrypted. Set it again with 'glovebox secret set %1$s'.".formatted(name));
         }
     }
 

@@ -1,7 +1,5 @@
 package dev.glovebox.policy.mcp;
 
-import dev.glovebox.api.ErrorCode;
-import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.api.support.Errors;
 import java.util.List;
@@ -31,10 +29,8 @@ final class Jsonc {
         } catch (JacksonException e) {
             String where =
                     e.getLocation() == null ? "" : " at line " + e.getLocation().getLineNr();
-            throw new GloveboxException(
-                    ErrorCode.INVALID_ARGUMENT,
-                    "The JSON has a fault%s: %s".formatted(where, SafeText.line(e.getOriginalMessage())),
-                    e);
+            throw Errors.invalid(
+                    e, "The JSON has a fault%s: %s".formatted(where, SafeText.line(e.getOriginalMessage())));
         }
     }
 

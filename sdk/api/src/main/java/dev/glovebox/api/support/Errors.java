@@ -18,6 +18,10 @@ public final class Errors {
         return invalid(String.format(format, values));
     }
 
+    public static GloveboxException invalid(Throwable cause, String message) {
+        return new GloveboxException(ErrorCode.INVALID_ARGUMENT, message, cause);
+    }
+
     public static GloveboxException conflict(String message) {
         return new GloveboxException(ErrorCode.CONFLICT, message);
     }
@@ -54,7 +58,7 @@ public final class Errors {
         return new GloveboxException(ErrorCode.ENGINE_FAILED, message);
     }
 
-    public static GloveboxException internal(String message, @Nullable Throwable cause) {
+    public static GloveboxException internal(Throwable cause, String message) {
         return new GloveboxException(ErrorCode.INTERNAL, message, cause);
     }
 }

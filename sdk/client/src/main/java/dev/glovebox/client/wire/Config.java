@@ -1,9 +1,9 @@
 package dev.glovebox.client.wire;
 
-import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Isolation;
 import dev.glovebox.api.support.DurableFiles;
+import dev.glovebox.api.support.Errors;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -30,10 +30,8 @@ public record Config(int format, List<Isolation> isolation) {
             }
             return config;
         } catch (IOException | GloveboxException e) {
-            throw new GloveboxException(
-                    ErrorCode.INVALID_ARGUMENT,
-                    "Cannot read %s: %s Write it anew with `glovebox config set`.".formatted(file, e.getMessage()),
-                    e);
+            throw Errors.invalid(
+                    e, "Cannot read %s: %s Write it anew with `glovebox config set`.".formatted(file, e.getMessage()));
         }
     }
 

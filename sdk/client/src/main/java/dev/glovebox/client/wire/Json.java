@@ -1,7 +1,5 @@
 package dev.glovebox.client.wire;
 
-import dev.glovebox.api.ErrorCode;
-import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.api.support.Errors;
 import java.io.ByteArrayOutputStream;
@@ -123,14 +121,12 @@ public final class Json {
             }
             return value;
         } catch (StreamConstraintsException e) {
-            throw new GloveboxException(
-                    ErrorCode.INVALID_ARGUMENT,
+            throw Errors.invalid(
+                    e,
                     "The JSON is past a limit: %s. Send bulk data as a file."
-                            .formatted(e.getOriginalMessage().replaceFirst(", from `.*`", "")),
-                    e);
+                            .formatted(e.getOriginalMessage().replaceFirst(", from `.*`", "")));
         } catch (JacksonException e) {
-            throw new GloveboxException(
-                    ErrorCode.INVALID_ARGUMENT, "The JSON is not valid: " + SafeText.line(e.getOriginalMessage()), e);
+            throw Errors.invalid(e, "The JSON is not valid: " + SafeText.line(e.getOriginalMessage()));
         }
     }
 }

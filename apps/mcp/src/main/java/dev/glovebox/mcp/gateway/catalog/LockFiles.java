@@ -85,6 +85,6 @@ record LockFiles(Path folder) {
     }
 
     private GloveboxException failure(IOException e) {
-        return Errors.internal("The MCP lock files in %s cannot be used: %s".formatted(folder, e.getMessage()), e);
+        return Errors.internal(e, "The MCP lock files in %s cannot be used: %s".formatted(folder, e.getMessage()));
     }
 }

@@ -270,10 +270,8 @@ public record Installer(
         try (InputStream file = sandbox.files("root").read(folder + "/package.json")) {
             return McpJson.parse(file.readNBytes(LARGEST_PACKAGE_JSON));
         } catch (IOException | RpcException e) {
-            throw new GloveboxException(
-                    ErrorCode.INVALID_ARGUMENT,
-                    "Its package.json cannot be read: " + Messages.brief(String.valueOf(e.getMessage())),
-                    e);
+            throw Errors.invalid(
+                    e, "Its package.json cannot be read: " + Messages.brief(String.valueOf(e.getMessage())));
         }
     }
 

@@ -70,6 +70,6 @@ public final class Diff {
     static GloveboxException failure(IOException e) {
         return e.getCause() instanceof GloveboxException known
                 ? known
-                : Errors.internal("Cannot read the sandbox's changes: " + e.getMessage(), e);
+                : Errors.internal(e, "Cannot read the sandbox's changes: " + e.getMessage());
     }
 }

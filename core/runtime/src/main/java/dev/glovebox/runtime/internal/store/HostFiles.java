@@ -48,7 +48,7 @@ public final class HostFiles {
                             .formatted(doing),
                     e);
         }
-        return Errors.internal("Could not %s: %s.".formatted(doing, FileErrors.describe(e)), e);
+        return Errors.internal(e, "Could not %s: %s.".formatted(doing, FileErrors.describe(e)));
     }
 
     public static List<Path> children(Path folder) {
