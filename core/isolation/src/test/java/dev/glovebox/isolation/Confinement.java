@@ -10,10 +10,10 @@ import java.nio.file.Path;
 import java.util.List;
 
 /** What the host's /proc must say of an engine. */
-final class Confinement {
+public final class Confinement {
     private Confinement() {}
 
-    static void check(Running running) throws IOException {
+    public static void check(Running running) throws IOException {
         Path canary = Files.writeString(running.spec().folder().resolveSibling("canary"), "of the host");
         List<Long> pids = Engine.adopt(running.spec().folder()).orElseThrow().pids();
         assertThat(pids).hasSizeGreaterThan(1);

@@ -53,7 +53,8 @@ final class ClassArchives {
                 .withoutPool()
                 .archives(flags -> List.of("-XX:ArchiveClassesAtExit=" + FOLDER.resolve(flags + ".jsa")))
                 .start()) {
-            daemon.cli("run", "--isolation", "gvisor", "--", "true").ok();
+            String level = Levels.all().getFirst().toString();
+            daemon.cli("run", "--isolation", level, "--", "true").ok();
         }
     }
 }

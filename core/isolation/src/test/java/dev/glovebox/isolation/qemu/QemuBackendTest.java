@@ -8,6 +8,7 @@ import com.google.common.io.MoreFiles;
 import dev.glovebox.api.CommandSpec;
 import dev.glovebox.api.Isolation;
 import dev.glovebox.api.Sizes;
+import dev.glovebox.isolation.Confinement;
 import dev.glovebox.isolation.MachineSpec.Mount;
 import dev.glovebox.isolation.TestMachines;
 import dev.glovebox.isolation.TestMachines.Running;
@@ -62,6 +63,11 @@ class QemuBackendTest {
     @AfterEach
     void close() {
         machines.close();
+    }
+
+    @Test
+    void theEngineIsConfined() throws IOException {
+        Confinement.check(machines.start());
     }
 
     @Test
