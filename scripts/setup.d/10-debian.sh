@@ -1,20 +1,10 @@
 # shellcheck shell=bash
 # The Debian packages that the build and the tests need on the host, each after the program that shows it is there.
-wanted=(
-    chromium:chromium
-    chromedriver:chromium-driver
-    gcc:gcc
-    make:make
-    mvn:maven
-    mypy:mypy
-    pyflakes3:pyflakes3
-    git:git
-    busybox:busybox-static
-    docker-registry:docker-registry
-    npm:npm
-    openssl:openssl
-    setpriv:util-linux
-)
+wanted=(gcc:gcc make:make mvn:maven mypy:mypy pyflakes3:pyflakes3 git:git npm:npm openssl:openssl)
+if ${NEEDS_GUESTS:-true}; then
+    wanted+=(chromium:chromium chromedriver:chromium-driver busybox:busybox-static docker-registry:docker-registry
+        setpriv:util-linux)
+fi
 
 missing=()
 for pair in "${wanted[@]}"; do

@@ -1,3 +1,3 @@
 # shellcheck shell=bash
 # Fetches a recent Node now, so that no test waits for it.
-scripts/node --version >/dev/null
+! ${NEEDS_GUESTS:-true} || scripts/node --version >/dev/null
