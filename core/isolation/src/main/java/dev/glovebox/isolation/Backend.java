@@ -4,6 +4,7 @@ import dev.glovebox.api.Isolation;
 import dev.glovebox.api.Progress;
 import java.io.OutputStream;
 import java.nio.file.Path;
+import java.time.Instant;
 import java.util.Optional;
 
 /** One isolation level. It runs a machine at that level or throws; it never runs it any other way. */
@@ -29,6 +30,34 @@ public interface Backend {
 
     /** Takes over a machine that an earlier daemon started, running again if it was stopped in mid-capture. */
     Optional<Machine> adopt(MachineSpec spec);
+
+    /**
+     * Whether a machine's files are on the host's disk, where they outlive its engine and a crash of the host. Only
+     * such a backend can {@link #salvage} and {@link #boot}, and it keeps the folder of a machine that it cannot adopt.
+     */
+    default boolean keepsFiles() {
+        return false;
+    }
+
+    /**
+     * Ends what is left of the machine that had this folder, and puts its disk into an empty folder, as a capture
+     * without memory. That copies no data. The machine's folder stays, so this may be done again. The caller syncs the
+     * capture, which serves {@link #boot} and {@link #exportChanges}, but not {@link #restore}.
+     *
+     * @return when the disk was last written to
+     */
+    default Instant salvage(Path folder, Path capture) {
+        throw new UnsupportedOperationException(level() + " keeps no files");
+    }
+
+    /**
+     * Boots a fresh guest on the disk of any capture, which may be deleted as soon as this returns.
+     *
+     * @param spec the captured machine's, with a new id and folder, and with this release's guest agent
+     */
+    default Machine boot(MachineSpec spec, Path capture) {
+        throw new UnsupportedOperationException(level() + " keeps no files");
+    }
 
     /** Ends whatever is left of the machine that had this folder, in any state, and deletes the folder. */
     void reap(Path folder);

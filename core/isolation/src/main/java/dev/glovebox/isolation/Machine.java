@@ -31,6 +31,11 @@ public interface Machine {
     /** Completes when the engine has ended, with the cause in words. */
     CompletableFuture<String> ended();
 
+    /** Like {@link #destroy}, but a backend that {@link Backend#keepsFiles keeps files} leaves the folder. */
+    default void halt() {
+        destroy();
+    }
+
     /** Kills the engine, waits for it, and deletes the machine's folder. It may be called again. */
     void destroy();
 }
