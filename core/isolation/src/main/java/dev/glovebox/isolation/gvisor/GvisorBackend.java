@@ -131,7 +131,7 @@ public final class GvisorBackend implements Backend {
         controls.put("disk", "gVisor's kernel, and behind it a watchdog");
         controls.put(
                 "volumes",
-                "a watchdog ends a sandbox that outgrows one"
+                "a seccomp filter that refuses writes to a full one, and behind it a watchdog"
                         + (Jail.hasManyUsers()
                                 ? ""
                                 : "; only a guest's root can write to them, as the daemon is not root"));

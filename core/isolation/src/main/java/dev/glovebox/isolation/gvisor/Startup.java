@@ -23,8 +23,7 @@ record Startup(MachineSpec spec) {
     }
 
     Machine boot() {
-        return orReap(
-                () -> await(Bundle.prepare(spec).start(spec.folder(), Runsc.run()), ErrorCode.ENGINE_FAILED, "start"));
+        return orReap(() -> await(launch(Bundle.prepare(spec), Runsc.run()), ErrorCode.ENGINE_FAILED, "start"));
     }
 
     Machine restore(Path capture) {
@@ -63,7 +62,11 @@ record Startup(MachineSpec spec) {
     }
 
     private Engine launchOn(Path capture, List<String> command) throws IOException {
-        return Bundle.prepare(spec).readOnly(capture, Runsc.CAPTURE).start(spec.folder(), command);
+        return launch(Bundle.prepare(spec).readOnly(capture, Runsc.CAPTURE), command);
+    }
+
+    private Engine launch(Jail jail, List<String> command) throws IOException {
+        return jail.start(spec.folder(), VolumeGuard.around(spec, command));
     }
 
     private Machine awaitRestore(Engine engine) {

@@ -1,5 +1,6 @@
 package dev.glovebox.isolation.gvisor;
 
+import dev.glovebox.api.Sizes;
 import dev.glovebox.isolation.jail.Folders;
 import dev.glovebox.isolation.jail.Jail;
 import java.io.IOException;
@@ -21,9 +22,15 @@ record VolumeFolder(Path storage) {
                 storage.resolve("size"), Long.toString(size), StandardOpenOption.CREATE_NEW, StandardOpenOption.SYNC);
     }
 
-    /** The most that the files may take. A volume that is over its size can still be opened, to delete some. */
+    long size() throws IOException {
+        return Long.parseLong(Files.readString(storage.resolve("size")).strip());
+    }
+
+    /**
+     * The use of the host's disk that shows an engine to have got past the {@link VolumeGuard}. It allows for a file
+     * system that rounds up or allocates ahead, and for a volume that is over its size already.
+     */
     long quota() throws IOException {
-        long size = Long.parseLong(Files.readString(storage.resolve("size")).strip());
-        return Math.max(size, Folders.allocated(files()));
+        return 2 * Math.max(size(), Folders.allocated(files())) + 64 * Sizes.MIB;
     }
 }

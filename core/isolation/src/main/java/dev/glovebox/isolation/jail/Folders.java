@@ -6,7 +6,6 @@ import java.io.UncheckedIOException;
 import java.nio.file.FileVisitResult;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
-import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.SimpleFileVisitor;
 import java.nio.file.attribute.BasicFileAttributes;
@@ -15,7 +14,6 @@ import java.nio.file.attribute.PosixFilePermissions;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -28,22 +26,17 @@ public final class Folders {
 
     private Folders() {}
 
-    /** The bytes that a file or folder takes on the disk, without holes, and with each hard-linked file once. */
+    /**
+     * The bytes that a file or folder takes on the disk, without holes, and with each hard-linked file once. A part that
+     * cannot be read is left out.
+     */
     public static long allocated(Path root) {
         return allocated(root, new HashSet<>());
     }
 
     /** The same, less the files that an earlier call has put in this set. */
     public static long allocated(Path root, Set<Object> seen) {
-        return measure(root, seen).bytes();
-    }
-
-    /** @param whole false if a part could not be read: it is closed to this user, or its path is too long */
-    record Measure(long bytes, boolean whole) {}
-
-    static Measure measure(Path root, Set<Object> seen) {
         var total = new AtomicLong();
-        var whole = new AtomicBoolean(true);
         try {
             Files.walkFileTree(root, new SimpleFileVisitor<>() {
                 @Override
@@ -63,9 +56,6 @@ public final class Folders {
 
                 @Override
                 public FileVisitResult visitFileFailed(Path file, IOException cause) {
-                    if (!(cause instanceof NoSuchFileException)) {
-                        whole.set(false);
-                    }
                     return FileVisitResult.CONTINUE;
                 }
 
@@ -77,7 +67,7 @@ public final class Folders {
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
-        return new Measure(total.get(), whole.get());
+        return total.get();
     }
 
     /** Deletes a file or folder, if it is there. No engine may still be writing to it. */

@@ -4,7 +4,6 @@ import com.google.common.base.Suppliers;
 import dev.glovebox.api.Sizes;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -22,9 +21,6 @@ final class Watchdog {
     /** How much longer the watchdog rests than it works, where work outgrows a tick. */
     private static final int REST_FACTOR = 20;
 
-    /** Programs make a folder unreadable for a moment, and a volume's next writer needs time to make one readable. */
-    private static final int MAX_INCOMPLETE_SCANS = 4;
-
     private static final Set<Watchdog> WATCHED = ConcurrentHashMap.newKeySet();
 
     static {
@@ -34,12 +30,11 @@ final class Watchdog {
 
     private final JailedTree tree;
 
-    // The thread jail-watchdog alone uses these four, and jail-quotas alone the last field.
+    // The thread jail-watchdog alone uses these four.
     private long checkedAt = System.nanoTime();
     private @Nullable Duration cpuTime;
     private long cpuDebt;
     private @Nullable Affinity share;
-    private int incompleteScans;
 
     private Watchdog(JailedTree tree) {
         this.tree = tree;
@@ -97,17 +92,10 @@ final class Watchdog {
     }
 
     private void checkQuotas() {
-        boolean whole = true;
         for (Map.Entry<String, Long> quota : tree.record().quotas().entrySet()) {
-            Folders.Measure measure = Folders.measure(Path.of(quota.getKey()), new HashSet<>());
-            whole &= measure.whole();
-            if (measure.bytes() > quota.getValue()) {
+            if (Folders.allocated(Path.of(quota.getKey())) > quota.getValue()) {
                 tree.killFor("it wrote more than the %s that it may".formatted(Sizes.format(quota.getValue())));
             }
-        }
-        incompleteScans = whole ? 0 : incompleteScans + 1;
-        if (incompleteScans > MAX_INCOMPLETE_SCANS) {
-            tree.killFor("the host cannot measure what it wrote: a folder is closed to its owner, or nested too deep");
         }
     }
 

@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.HashSet;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -20,12 +19,10 @@ class FoldersTest {
     }
 
     @Test
-    void aTreePastTheLongestPathIsNotTakenForMeasuredAndCanBeDeleted() throws Exception {
+    void aTreePastTheLongestPathCanBeDeleted() throws Exception {
         Path root = Files.createDirectory(folder.resolve("root"));
-        assertThat(Folders.measure(root, new HashSet<>()).whole()).isTrue();
         bash(root, "mkdir -p $(printf '%0200d/' {1..40})");
 
-        assertThat(Folders.measure(root, new HashSet<>()).whole()).isFalse();
         Folders.delete(root);
         assertThat(folder).isEmptyDirectory();
     }
