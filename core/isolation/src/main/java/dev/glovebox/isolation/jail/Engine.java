@@ -64,6 +64,16 @@ public final class Engine {
 
     /** Ends whatever is left of the engine that had this folder, and deletes the folder. */
     public static void reap(Path folder) {
+        halt(folder);
+        try {
+            Folders.delete(folder);
+        } catch (IOException e) {
+            throw Jail.failure("Cannot clear away the engine in " + folder, e);
+        }
+    }
+
+    /** Ends whatever is left of the engine that had this folder, and keeps the folder. */
+    public static void halt(Path folder) {
         try {
             JailRecord record = JailRecord.read(folder).orElse(null);
             if (record != null && record.init() != null) {
@@ -72,9 +82,8 @@ public final class Engine {
             if (record != null && record.cgroup() != null) {
                 record.cgroup().remove();
             }
-            Folders.delete(folder);
         } catch (IOException e) {
-            throw Jail.failure("Cannot clear away the engine in " + folder, e);
+            throw Jail.failure("Cannot end the engine in " + folder, e);
         }
     }
 

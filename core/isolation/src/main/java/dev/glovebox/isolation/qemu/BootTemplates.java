@@ -1,13 +1,10 @@
 package dev.glovebox.isolation.qemu;
 
 import com.google.common.hash.Hashing;
-import dev.glovebox.api.ErrorCode;
-import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Ids;
 import dev.glovebox.api.Progress;
 import dev.glovebox.api.Sizes;
 import dev.glovebox.api.support.Errors;
-import dev.glovebox.channel.Guest;
 import dev.glovebox.isolation.EngineAssets;
 import dev.glovebox.isolation.MachineSpec;
 import dev.glovebox.isolation.jail.Jail;
@@ -74,24 +71,13 @@ final class BootTemplates {
         String blank = Ids.next() + ".qcow2";
         Ext4.disk(spec.assets(), seed.resolve(layer), seed.resolve(blank), spec.disk());
         MachineFiles.share(seed.resolve(layer));
-        MemoryImage zeroes = MemoryImage.blank(memorySize(spec.memory()), seed);
+        MemoryImage zeroes = MemoryImage.blank(memorySize(spec.memory()));
         var unbooted = new VmManifest(
                 VmManifest.FORMAT, spec.cpus(), zeroes, null, List.of(layer), blank, VolumeSlots.NONE, Map.of());
         MachineSpec booting = spec.withoutMounts(Ids.next(), draft.resolve(TemplateCache.MACHINE));
-        QemuMachine machine = starter.launch(booting, seed, unbooted, (files, command) -> {
-            Initramfs.write(spec.assets(), files.file("initramfs"));
-            MachineFiles.share(files.file("initramfs"));
-            command.boot(spec.assets());
-            command.add("-initrd", QemuCommand.FILES + "/initramfs");
-        });
+        QemuMachine machine = ColdBoot.run(starter, booting, seed, unbooted);
         try {
-            Guest.handshake(machine.connect());
             machine.capture(capture);
-        } catch (GloveboxException e) {
-            throw machine.cause()
-                    .map(cause -> new GloveboxException(
-                            ErrorCode.ENGINE_FAILED, "The virtual machine did not boot. " + cause, e))
-                    .orElse(e);
         } finally {
             machine.destroy();
         }

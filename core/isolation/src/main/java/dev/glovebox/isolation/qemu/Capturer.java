@@ -2,6 +2,7 @@ package dev.glovebox.isolation.qemu;
 
 import com.google.common.io.ByteStreams;
 import dev.glovebox.api.Ids;
+import dev.glovebox.api.support.DurableFiles;
 import dev.glovebox.isolation.MachineSpec;
 import dev.glovebox.isolation.jail.Engine;
 import java.io.IOException;
@@ -15,7 +16,8 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Takes the captures of one machine, one at a time. The machine's manifest names the memory of its latest capture,
- * against which the next one is compared, and every disk layer before the engine opens it.
+ * against which the next one is compared, and every disk layer from before the engine opens it until the engine has
+ * let go of it. So whenever the engine or the host dies, the layers that it names are there, and are the guest's disk.
  */
 final class Capturer {
     private static final Logger log = LoggerFactory.getLogger(Capturer.class);
@@ -42,6 +44,8 @@ final class Capturer {
             shortenDisk();
             List<String> frozen = state.disk();
             String layer = files.newLayer(state.blankLayer());
+            DurableFiles.sync(files.file(layer));
+            DurableFiles.sync(files.files());
             record(state.withLayer(layer));
             disk.open(layer);
             save(frozen.getLast(), layer);
@@ -53,14 +57,16 @@ final class Capturer {
         }
     }
 
-    private void shortenDisk() throws IOException {
+    /** Each boot and each restore adds a layer, so one merge may not be enough. */
+    void shortenDisk() throws IOException {
         settleDisk();
-        if (state.disk().size() > DiskChain.MAX_DEPTH) {
+        while (state.disk().size() > DiskChain.MAX_DEPTH) {
+            int depth = state.disk().size();
             disk.startMerge(state.disk());
             settleDisk();
-        }
-        if (state.disk().size() > DiskChain.MAX_DEPTH) {
-            throw new IOException("merging the disk's layers failed: " + qmp.lastJobError());
+            if (state.disk().size() == depth) {
+                throw new IOException("merging the disk's layers failed: " + qmp.lastJobError());
+            }
         }
     }
 
@@ -98,15 +104,20 @@ final class Capturer {
     private void record(VmManifest next) throws IOException {
         if (!next.equals(state)) {
             next.write(files.folder());
+            DurableFiles.sync(files.folder());
             state = next;
         }
     }
 
-    /** Deletes what is no longer needed, and what a failure left. That frees space, so it comes before any write. */
-    private void tidy() {
+    /** Deletes what is no longer needed. What a failure left goes first, which frees space for the manifest. */
+    void tidy() {
         try {
-            files.prune(state.withDisk(disk.settle(state.disk())));
-            settleDisk();
+            List<String> used = disk.settle(state.disk());
+            files.prune(state, used.getLast());
+            if (!used.equals(state.disk())) {
+                record(state.withDisk(used));
+                files.prune(state, used.getLast());
+            }
         } catch (IOException e) {
             log.warn("Machine {} keeps some unused files until its next capture: {}", spec.id(), e.toString());
         }

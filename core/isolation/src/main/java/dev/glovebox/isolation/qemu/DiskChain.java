@@ -28,7 +28,7 @@ record DiskChain(Qmp qmp, MachineFiles files) {
         return layer.substring(0, layer.indexOf('.'));
     }
 
-    /** The engine's options for a layer. A host that crashes loses the machine anyway, so none waits for a flush. */
+    /** The engine's options for a layer. By its default, a guest's flush is an fdatasync on the host. */
     static Map<String, Object> options(String node, String layer, @Nullable String below, boolean writable) {
         String path = (writable ? QemuCommand.SCRATCH : QemuCommand.FILES) + "/" + layer;
         Map<String, Object> options = new HashMap<>();
@@ -36,7 +36,6 @@ record DiskChain(Qmp qmp, MachineFiles files) {
         options.put("node-name", node);
         options.put("read-only", !writable);
         options.put("discard", "unmap");
-        options.put("cache", Map.of("no-flush", true));
         options.put("file", Map.of("driver", "file", "filename", path, "locking", "off"));
         options.put("backing", below);
         return options;
@@ -61,6 +60,12 @@ record DiskChain(Qmp qmp, MachineFiles files) {
         List<String> used = new ArrayList<>(recorded.subList(0, depth));
         used.add(recorded.get(top));
         if (!used.equals(recorded)) {
+            // A stop flushes the disks. Until then, what a merge has copied may be only in the engine's memory.
+            try {
+                qmp.execute("stop");
+            } finally {
+                qmp.post("cont");
+            }
             Set<String> open = Streams.stream(qmp.execute("query-named-block-nodes", Map.of("flat", true)))
                     .map(node -> node.path("node-name").asString(""))
                     .collect(Collectors.toSet());

@@ -2,19 +2,34 @@ package dev.glovebox.isolation.qemu;
 
 import static dev.glovebox.api.Sizes.MIB;
 
+import com.google.common.util.concurrent.Striped;
 import dev.glovebox.isolation.EngineAssets;
 import dev.glovebox.isolation.jail.Jail;
 import java.io.IOException;
 import java.io.RandomAccessFile;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.locks.Lock;
 
-/** Makes empty ext4 file systems in sparse files, with the engine's own tools in the jail. */
+/** Makes ext4 file systems in sparse files and replays their journals, with the engine's own tools in the jail. */
 final class Ext4 {
     private static final int INODE_SIZE = 256;
+    private static final int BLOCK = 4096;
+
+    /** In the superblock's copy of the journal's inode: the block at which the journal begins. */
+    private static final int JOURNAL_BLOCK_AT = 1024 + 0x120;
+
+    /** In the journal's first block: where its log starts, or 0 if that is empty. */
+    private static final int LOG_START_AT = 0x1c;
+
     private static final Duration DEADLINE = Duration.ofMinutes(5);
+    private static final Striped<Lock> REPLAYING = Striped.lock(64);
 
     private Ext4() {}
 
@@ -37,6 +52,31 @@ final class Ext4 {
                         .writable(Files.createFile(blank), "/blank"),
                 script);
         Files.delete(raw);
+    }
+
+    /**
+     * Moves to its place what a writer that died left in a volume's journal, which a reader cannot do. The engine of a
+     * writer that lives holds a lock, and its volume is left alone.
+     */
+    static void replayJournal(EngineAssets assets, Path volume) throws IOException {
+        // Closing any of a file's channels gives up this process's lock on it.
+        Lock alone = REPLAYING.get(volume);
+        alone.lock();
+        try (FileChannel file = FileChannel.open(volume, StandardOpenOption.READ, StandardOpenOption.WRITE)) {
+            if (number(file, number(file, JOURNAL_BLOCK_AT) * BLOCK + LOG_START_AT) != 0 && file.tryLock() != null) {
+                run(
+                        Jail.of(assets.engine().path()).writable(volume, "/raw"),
+                        "/usr/sbin/e2fsck -y -E journal_only /raw >&2; [ $? -lt 4 ]");
+            }
+        } finally {
+            alone.unlock();
+        }
+    }
+
+    private static long number(FileChannel file, long position) throws IOException {
+        ByteBuffer bytes = ByteBuffer.allocate(Integer.BYTES).order(ByteOrder.LITTLE_ENDIAN);
+        file.read(bytes, position);
+        return Integer.toUnsignedLong(bytes.getInt(0));
     }
 
     /** Makes a file with room for this much data beside the metadata. The command ends in its extended options. */

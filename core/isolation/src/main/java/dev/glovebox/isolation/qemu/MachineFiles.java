@@ -2,11 +2,13 @@ package dev.glovebox.isolation.qemu;
 
 import com.google.common.io.MoreFiles;
 import dev.glovebox.api.Ids;
+import dev.glovebox.api.support.DurableFiles;
 import dev.glovebox.isolation.jail.Jail;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
+import java.time.Instant;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -70,13 +72,39 @@ record MachineFiles(Path folder) {
         return name;
     }
 
+    /** Waits until the manifest would be found after a crash of the host, with its new top layer. */
+    void sync(VmManifest manifest) throws IOException {
+        Path level = folder.resolve("..");
+        for (Path part : List.of(
+                file(manifest.disk().getLast()),
+                files(),
+                folder.resolve(VmManifest.FILE),
+                folder,
+                level,
+                level.resolve(".."))) {
+            DurableFiles.sync(part);
+        }
+    }
+
+    /** Links a dead machine's disk into an empty folder, as a capture, and says when it was last written to. */
+    Instant salvage(Path capture) throws IOException {
+        VmManifest disk = VmManifest.read(folder).withoutMemory();
+        link(disk.files(), files(), capture);
+        disk.withSizesIn(capture).write(capture);
+        return Instant.ofEpochMilli(disk.disk().stream()
+                .mapToLong(layer -> file(layer).toFile().lastModified())
+                .max()
+                .orElseThrow());
+    }
+
     /** Deletes the files that the manifest does not name, and takes back all that were lent but the top layer. */
-    void prune(VmManifest manifest) throws IOException {
+    void prune(VmManifest manifest, String top) throws IOException {
         Set<String> kept = new HashSet<>(manifest.files());
+        kept.addAll(manifest.memory().files());
         kept.add(MEMORY);
         for (Path file : MoreFiles.listFiles(files())) {
             String name = file.getFileName().toString();
-            if (!name.equals(manifest.disk().getLast())) {
+            if (!name.equals(top)) {
                 Files.deleteIfExists(scratch().resolve(name));
             }
             if (!kept.contains(name)) {

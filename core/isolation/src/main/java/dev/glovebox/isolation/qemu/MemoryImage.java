@@ -43,10 +43,9 @@ record MemoryImage(long size, String map, List<String> layers) {
         void read(int first, MemorySegment into) throws IOException;
     }
 
-    static MemoryImage blank(long size, Path folder) throws IOException {
-        MemoryImage image = new MemoryImage(size, Ids.next() + ".map", List.of());
-        Files.createFile(folder.resolve(image.map));
-        return image;
+    /** All zeros, once its map has been made as an empty file. */
+    static MemoryImage blank(long size) {
+        return new MemoryImage(size, Ids.next() + ".map", List.of());
     }
 
     List<String> files() {

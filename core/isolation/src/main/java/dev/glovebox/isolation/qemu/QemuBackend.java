@@ -1,5 +1,7 @@
 package dev.glovebox.isolation.qemu;
 
+import dev.glovebox.api.ErrorCode;
+import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Isolation;
 import dev.glovebox.api.Progress;
 import dev.glovebox.isolation.Availability;
@@ -14,6 +16,7 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Path;
 import java.time.Clock;
+import java.time.Instant;
 import java.util.Optional;
 
 /** The levels {@code microvm} and {@code emulated}: QEMU's microvm machine in a jail, on KVM or on its emulator. */
@@ -58,6 +61,11 @@ public final class QemuBackend implements Backend {
     @Override
     public Machine restore(MachineSpec spec, Path capture) {
         VmManifest manifest = VmManifest.read(capture);
+        if (manifest.devices() == null) {
+            throw new GloveboxException(
+                    ErrorCode.SNAPSHOT_INCOMPATIBLE,
+                    "The snapshot has files and no memory. Start a sandbox from it with --files-only.");
+        }
         manifest.check(capture, manifest.files());
         return starter.launch(spec, capture, manifest, QemuStarter.Extras.NONE);
     }
@@ -65,6 +73,28 @@ public final class QemuBackend implements Backend {
     @Override
     public Optional<Machine> adopt(MachineSpec spec) {
         return QemuMachine.adopt(spec);
+    }
+
+    @Override
+    public boolean keepsFiles() {
+        return true;
+    }
+
+    @Override
+    public Instant salvage(Path folder, Path capture) {
+        Engine.halt(folder);
+        try {
+            return new MachineFiles(folder).salvage(capture);
+        } catch (IOException e) {
+            throw Jail.failure("Cannot keep the disk of the virtual machine", e);
+        }
+    }
+
+    @Override
+    public Machine boot(MachineSpec spec, Path capture) {
+        VmManifest manifest = VmManifest.read(capture);
+        manifest.check(capture, manifest.diskFiles());
+        return ColdBoot.run(starter, spec, capture, manifest);
     }
 
     @Override

@@ -96,7 +96,7 @@ final class QemuMachine implements Machine {
             if (sockets != null) {
                 sockets.close();
             }
-            engine.destroy();
+            Engine.halt(spec.folder());
             return Optional.empty();
         }
     }
@@ -132,6 +132,18 @@ final class QemuMachine implements Machine {
         }
     }
 
+    /** For a machine that may be lost again and again with no capture in between. A failure harms nothing. */
+    void shortenDisk() {
+        synchronized (running) {
+            try {
+                capturer.shortenDisk();
+            } catch (IOException e) {
+                log.warn("Machine {} keeps its disk's layers until its next capture: {}", spec.id(), e.toString());
+            }
+            capturer.tidy();
+        }
+    }
+
     /** The guest's clock follows the host's counter, so it is right again on waking. */
     @Override
     public void suspend() {
@@ -163,6 +175,12 @@ final class QemuMachine implements Machine {
     @Override
     public CompletableFuture<String> ended() {
         return ended.copy();
+    }
+
+    @Override
+    public void halt() {
+        Engine.halt(spec.folder());
+        detach();
     }
 
     @Override

@@ -3,6 +3,7 @@ package dev.glovebox.isolation.qemu;
 import com.google.common.base.Throwables;
 import com.google.common.cache.Cache;
 import com.google.common.cache.CacheBuilder;
+import com.google.common.util.concurrent.Futures;
 import com.google.common.util.concurrent.Striped;
 import dev.glovebox.isolation.MachineSpec;
 import dev.glovebox.isolation.jail.Engine;
@@ -14,6 +15,7 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.FutureTask;
 import java.util.concurrent.locks.Lock;
 import org.jspecify.annotations.Nullable;
 
@@ -51,10 +53,21 @@ final class QemuStarter {
         try {
             MachineFiles files = MachineFiles.create(spec.folder());
             MachineFiles.link(from.files(), capture, files.files());
-            provideMemory(capture, from.memory(), files);
+            provideMemory(capture, from, files);
+            for (MachineSpec.Mount mount : spec.mounts()) {
+                if (mount.readOnly()) {
+                    Ext4.replayJournal(spec.assets(), mount.storage());
+                }
+            }
             VmManifest state = from.withLayer(files.newLayer(from.blankLayer()))
                     .withVolumes(from.volumes().restoredWith(spec.mounts()));
             state.write(files.folder());
+            // No guest is given work before this is done, and it takes less time than the engine's start.
+            var synced = new FutureTask<>(() -> {
+                files.sync(state);
+                return true;
+            });
+            Thread.startVirtualThread(synced);
             QemuCommand command = command(spec, files, state);
             extras.add(files, command);
             command.emptySlots(from.volumes());
@@ -63,6 +76,7 @@ final class QemuStarter {
             Qmp qmp = sockets.acceptMonitor(engine);
             qmp.awaitThat(
                     "the start", Duration.ofMinutes(2), () -> !qmp.status().equals("inmigrate"));
+            Futures.getChecked(synced, IOException.class);
             return QemuMachine.watched(spec, engine, sockets, qmp, state);
         } catch (IOException | RuntimeException e) {
             if (sockets != null) {
@@ -99,9 +113,12 @@ final class QemuStarter {
         return command;
     }
 
-    private void provideMemory(Path capture, MemoryImage image, MachineFiles files) throws IOException {
+    private void provideMemory(Path capture, VmManifest from, MachineFiles files) throws IOException {
+        MemoryImage image = from.memory();
         Path memory = files.file(MachineFiles.MEMORY);
-        if (tryLink(capture.resolve(MachineFiles.MEMORY), memory)) {
+        if (from.devices() == null) {
+            Files.createFile(files.file(image.map()));
+        } else if (tryLink(capture.resolve(MachineFiles.MEMORY), memory)) {
             return;
         }
         Lock lock = flattening.get(image.map());

@@ -2,6 +2,7 @@ package dev.glovebox.isolation.qemu;
 
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.support.DurableFiles;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -18,7 +19,7 @@ import tools.jackson.databind.JsonNode;
  * What the files of a capture mean, or those of a running machine. The format's number also stands for the machine's
  * devices and their order, which a saved state depends on.
  *
- * @param devices the saved state of processors and devices, or none for a machine that has yet to boot
+ * @param devices the saved state of processors and devices, or none where there is only a disk to boot on
  * @param disk qcow2 layers, lowest first
  * @param blankLayer an empty layer of the disk's size
  * @param sizes of a capture's files, by name
@@ -49,15 +50,21 @@ record VmManifest(
         }
     }
 
+    /** Replaces the folder's manifest in one step. The caller syncs a new one. */
     void write(Path folder) throws IOException {
         Path draft = Files.write(folder.resolve(FILE + ".new"), Qmp.JSON.writeValueAsBytes(this));
+        if (Files.exists(folder.resolve(FILE))) {
+            DurableFiles.sync(draft);
+        }
         Files.move(draft, folder.resolve(FILE), StandardCopyOption.ATOMIC_MOVE);
     }
 
     List<String> files() {
-        return Stream.of(memory.files(), Stream.ofNullable(devices).toList(), diskFiles())
-                .flatMap(List::stream)
-                .toList();
+        return devices == null
+                ? diskFiles()
+                : Stream.of(memory.files(), List.of(devices), diskFiles())
+                        .flatMap(List::stream)
+                        .toList();
     }
 
     List<String> diskFiles() {
@@ -88,6 +95,11 @@ record VmManifest(
 
     VmManifest withSaved(MemoryImage image, String deviceState) {
         return new VmManifest(format, cpus, image, deviceState, disk, blankLayer, volumes, sizes);
+    }
+
+    VmManifest withoutMemory() {
+        MemoryImage zeroes = MemoryImage.blank(memory.size());
+        return new VmManifest(format, cpus, zeroes, null, disk, blankLayer, VolumeSlots.NONE, sizes);
     }
 
     VmManifest withSizesIn(Path folder) throws IOException {

@@ -39,7 +39,7 @@ class MemoryImageTest {
 
     @Test
     void everyImageOfALongChainHoldsItsInstantInFewLayers() throws IOException {
-        MemoryImage image = MemoryImage.blank(memory.length, folder);
+        MemoryImage image = blank();
         for (int round = 0; round < 30; round++) {
             for (int run = 0; run < 5; run++) {
                 write(random.nextInt(PAGES - 40), 1 + random.nextInt(40), random.nextInt(4) == 0);
@@ -63,7 +63,7 @@ class MemoryImageTest {
     @Test
     void onlyPagesThatChangedAndAreNotZeroAreStored() throws IOException {
         write(0, 1000, false);
-        MemoryImage first = MemoryImage.blank(memory.length, folder).next(source, folder);
+        MemoryImage first = blank().next(source, folder);
         write(510, 3, false);
         write(20, 5, true);
 
@@ -76,7 +76,7 @@ class MemoryImageTest {
     @Test
     void aLayerThatIsCutShortIsReportedAsDamage() throws IOException {
         write(0, 10, false);
-        MemoryImage image = MemoryImage.blank(memory.length, folder).next(source, folder);
+        MemoryImage image = blank().next(source, folder);
         Files.write(folder.resolve(image.layers().getFirst()), new byte[PAGE]);
 
         assertThatThrownBy(() -> image.flatten(folder, folder.resolve("flat")))
@@ -91,5 +91,11 @@ class MemoryImageTest {
         }
         System.arraycopy(bytes, 0, memory, first * PAGE, bytes.length);
         written.set(first, first + count);
+    }
+
+    private MemoryImage blank() throws IOException {
+        MemoryImage image = MemoryImage.blank(memory.length);
+        Files.createFile(folder.resolve(image.map()));
+        return image;
     }
 }
