@@ -12,7 +12,7 @@
 #include "util.h"
 
 static struct pollable signals;
-static bool exist;
+static bool exist, held, more;
 
 void children_init(void) {
     sigset_t set;
@@ -43,15 +43,22 @@ void children_set_apart(bool for_terminal) {
     else setsid();
 }
 
+void children_hold(bool hold) {
+    more |= held;
+    held = hold;
+    loop_again();
+}
+
 void children_reap(void) {
-    static bool more;
+    if (held) return;
     struct signalfd_siginfo signal;
     if (pollable_read(&signals, &signal, sizeof signal) <= 0 && !more) return;
     /* A few at a time, so that a fork bomb cannot hold the agent here. */
     more = true;
     for (int i = 0, status; i < 64 && more; i++) {
         pid_t pid = waitpid(-1, &status, WNOHANG | __WALL);
-        if (pid > 0) commands_reaped(pid, status);
+        if (pid > 0 && !WIFSTOPPED(status)) commands_reaped(pid, status);
+        else if (pid > 0 && platform->release) platform->release(pid, status);
         exist = pid >= 0;
         more = pid > 0;
     }

@@ -11,5 +11,7 @@ pid_t children_spawn(int (*run)(void *), void *argument);
 /* In a child: gives it a process group of its own, and a session too if it is to take a terminal. */
 void children_set_apart(bool for_terminal);
 void children_reap(void);
+/* While children are held, none is collected, and neither is the stop of a traced thread. */
+void children_hold(bool hold);
 /* Orphans become ours, so with no child nothing else runs. */
 bool children_exist(void);

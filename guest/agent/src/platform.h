@@ -39,7 +39,7 @@ struct platform {
      * where joining a tree can freeze the child, since the agent is the one to thaw it. */
     bool lends_memory;
     /* Whether commands stay in the agent's session, so that their process groups are not orphans. gVisor hangs up on
-     * an orphaned group whenever one member is collected while another is stopped, as happens during a freeze. */
+     * an orphaned group whenever one member is collected while another is stopped. */
     bool shares_session;
 
     /* Runs a program of the platform's own, and gives its exit code. argv[0] is MODE. Optional. */
@@ -65,6 +65,10 @@ struct platform {
     int (*freeze)(void);
     int (*sync)(void);
     int (*thaw)(void);
+    /* Where a freeze traces threads: lets one go on, given the wait status of its stop. Optional. */
+    void (*release)(pid_t thread, int status);
+    /* Where a capture cannot hold a deleted file of a volume: which process has which open, or NULL. Optional. */
+    const char *(*deleted_volume_file)(void);
     /* Where the clock stands still during a capture: sets it before the thaw. Optional. */
     int (*set_clock)(const struct timespec *now);
 

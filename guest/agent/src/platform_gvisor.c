@@ -19,7 +19,6 @@
 /* A file system of limited size, which gVisor keeps in a file of the host. The host reads a capture's changes from
  * its folder "upper". */
 #define DISK "/dev/.disk"
-#define VOLUMES "/dev/.volumes"
 #define ROOT DISK "/root"
 /* Set in the environment once the agent has run itself again from inside the guest. */
 #define BOOTED "GLOVEBOX_BOOTED"
@@ -47,7 +46,7 @@ static void attach_volumes(void) {
         snprintf(name, sizeof name, "VOLUME%d", i);
         const char *target = getenv(name);
         if (!target) return;
-        snprintf(source, sizeof source, VOLUMES "/%d", i);
+        snprintf(source, sizeof source, GVISOR_VOLUMES "/%d", i);
         attach(source, target, NULL, MS_BIND, NULL);
     }
 }
@@ -115,6 +114,8 @@ const struct platform platform_gvisor = {
     .prepare = prepare,
     .freeze = gvisor_freeze,
     .thaw = gvisor_thaw,
+    .release = gvisor_release,
+    .deleted_volume_file = gvisor_deleted_volume_file,
     .tree_create = gvisor_tree_create,
     .tree_join = gvisor_tree_join,
     .tree_signal = gvisor_tree_signal,

@@ -6,6 +6,8 @@
 /* The hierarchy of the pids controller, and in it the parent of every tree. */
 #define GVISOR_TREES RUN_DIR "/cgroup"
 #define GVISOR_WORKLOADS GVISOR_TREES "/workloads"
+/* Where runsc mounts the volumes, if there are any. */
+#define GVISOR_VOLUMES "/dev/.volumes"
 
 /* From the latest session. 0 means no limit. */
 extern struct gvisor_limits {
@@ -21,5 +23,10 @@ int gvisor_tree_join(uint32_t tree);
 void gvisor_tree_signal(uint32_t tree, int signal);
 uint32_t gvisor_tree_of(pid_t pid);
 bool gvisor_tree_remove(uint32_t tree);
+/* Visits each thread of each tree. Gives 0, or -1 with errno. */
+int gvisor_each_thread(void (*visit)(pid_t thread, int value), int value);
+
 int gvisor_freeze(void);
 int gvisor_thaw(void);
+void gvisor_release(pid_t thread, int status);
+const char *gvisor_deleted_volume_file(void);

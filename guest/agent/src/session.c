@@ -76,12 +76,16 @@ void session_ping(struct stream *stream) {
 }
 
 void session_freeze(struct stream *stream) {
+    const char *holder;
     if ((platform->freeze && platform->freeze() < 0) || (platform->sync && platform->sync() < 0)) {
         stream_fail(stream, ABOUT_AGENT, 0, failure("freeze and sync for a capture"));
-        if (platform->thaw) platform->thaw();
+    } else if (platform->deleted_volume_file && (holder = platform->deleted_volume_file())) {
+        stream_fail(stream, ABOUT_DELETED_FILE, 0, holder);
     } else {
         put_empty_record(&stream->out, TAG_OK);
+        return;
     }
+    if (platform->thaw) platform->thaw();
 }
 
 void session_thaw(struct stream *stream, struct cursor *request) {
