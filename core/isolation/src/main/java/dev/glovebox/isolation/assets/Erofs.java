@@ -58,6 +58,9 @@ final class Erofs {
             }
             // All jails share one user, who must not be able to make the image writable again.
             Files.setOwner(draft, Files.getOwner(image.resolveSibling(".")));
+            if (parent != null) {
+                ErofsContent.eraseRemoved(parent.path(), draft);
+            }
             Files.move(draft, image);
         } finally {
             Folders.delete(work);

@@ -1,6 +1,9 @@
 package dev.glovebox.isolation.assets;
 
+import com.google.common.base.CharMatcher;
 import com.google.common.base.Splitter;
+import com.google.common.hash.HashCode;
+import com.google.common.hash.Hashing;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.api.Sizes;
@@ -10,7 +13,9 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.nio.charset.StandardCharsets;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
 import org.apache.commons.compress.archivers.tar.TarArchiveInputStream;
 import org.jspecify.annotations.Nullable;
@@ -22,9 +27,13 @@ public final class TarReader implements TarEntries {
     private static final int BLOCK = 512;
     private static final int MAX_NAME = 255;
     private static final int MAX_HEADER = 1 << 20;
+    private static final CharMatcher REPLACEMENT = CharMatcher.anyOf("?\uFFFD");
 
     private final Source source;
     private final TarArchiveInputStream in;
+
+    /** The hashes of the names so far that hold a character with which the library replaces invalid bytes. */
+    private final Set<HashCode> replaced = new HashSet<>();
 
     public TarReader(InputStream tar) {
         source = new Source(tar);
@@ -54,6 +63,13 @@ public final class TarReader implements TarEntries {
             entry.setUserId(unsigned(entry.getLongUserId()));
             entry.setGroupId(unsigned(entry.getLongGroupId()));
             check(entry);
+            String name = entry.getName();
+            if (REPLACEMENT.matchesAnyOf(name)
+                    && !replaced.add(Hashing.murmur3_128().hashUnencodedChars(name))) {
+                throw Errors.invalid(
+                        "The image has two files named like '%s' that differ only in bytes that are not UTF-8. Rename one of them.",
+                        SafeText.line(name));
+            }
         }
         return entry;
     }

@@ -1,5 +1,6 @@
 package dev.glovebox.isolation.assets;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -97,6 +98,37 @@ class AssetsTest {
         assertThat(dump(child, "--cat", "--path=/opt/tool")).isEqualTo("first");
         assertThat(dump(child, "--cat", "--path=/opt/more/tool")).isEqualTo("second");
         assertThat(MoreFiles.asByteSource(parent.path()).hash(Hashing.sha256())).hasToString(parent.hash());
+    }
+
+    @Test
+    void whatAnAdditionRemovesOrReplacesIsNowhereInTheNewImage() throws IOException {
+        Asset image = imageOf(tar("opt/kept/..data", "kept"));
+        image = assets.imageWithAdditions(image, tar("opt/gone/canary-name", "canary-removed".repeat(1000)));
+        image = assets.imageWithAdditions(image, tar("opt/tool", "canary-replaced"));
+        assertThat(Files.readString(image.path(), ISO_8859_1))
+                .contains("canary-name", "canary-removed", "canary-replaced");
+
+        image = assets.imageWithAdditions(image, tar("opt/.wh.gone", ""));
+        image = assets.imageWithAdditions(image, tar("opt/tool", "new"));
+
+        assertThat(Files.readString(image.path(), ISO_8859_1).contains("canary"))
+                .isFalse();
+        assertThat(dump(image, "--cat", "--path=/opt/kept/..data")).isEqualTo("kept");
+        assertThat(dump(image, "--cat", "--path=/opt/tool")).isEqualTo("new");
+    }
+
+    @Test
+    void twoNamesThatAreNotUtf8NeverBecomeOneFile() throws IOException {
+        var bytes = new ByteArrayOutputStream();
+        try (var tar = new TarArchiveOutputStream(bytes, ISO_8859_1.name())) {
+            for (String name : List.of("caf\u00e8", "caf\u00e9")) {
+                tar.putArchiveEntry(new TarArchiveEntry(name));
+                tar.closeArchiveEntry();
+            }
+        }
+
+        assertThatThrownBy(() -> imageOf(new ByteArrayInputStream(bytes.toByteArray())))
+                .hasMessageContaining("two files named like 'caf");
     }
 
     @Test
