@@ -73,7 +73,7 @@ public final class GvisorBackend implements Backend {
 
     @Override
     public Optional<Machine> adopt(MachineSpec spec) {
-        return Engine.adopt(spec.folder()).map(engine -> new GvisorMachine(spec, engine));
+        return GvisorMachine.adopt(spec);
     }
 
     @Override

@@ -1,6 +1,7 @@
 package dev.glovebox.isolation.gvisor;
 
 import dev.glovebox.api.Duplex;
+import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Usage;
 import dev.glovebox.isolation.Machine;
 import dev.glovebox.isolation.MachineSpec;
@@ -8,6 +9,7 @@ import dev.glovebox.isolation.jail.Engine;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
 /** A running gVisor sandbox. */
@@ -17,10 +19,26 @@ final class GvisorMachine implements Machine {
 
     private final MachineSpec spec;
     private final Engine engine;
+    private final MemoryLoan loan;
+    private final CompletableFuture<String> ended;
 
     GvisorMachine(MachineSpec spec, Engine engine) {
         this.spec = spec;
         this.engine = engine;
+        loan = new MemoryLoan(spec, engine);
+        ended = engine.ended().thenApply(RunscErrors::gist);
+    }
+
+    static Optional<Machine> adopt(MachineSpec spec) {
+        return Engine.adopt(spec.folder(), MemoryLoan.most(spec)).map(engine -> {
+            var machine = new GvisorMachine(spec, engine);
+            machine.loan.adopt();
+            return machine;
+        });
+    }
+
+    MemoryLoan loan() {
+        return loan;
     }
 
     @Override
@@ -38,14 +56,22 @@ final class GvisorMachine implements Machine {
         boolean suspended = engine.isSuspended();
         engine.wake();
         try {
-            Runsc.jail(spec)
-                    .writable(folder, Runsc.CAPTURE)
-                    .quota(folder, 2 * (Bundle.hostMemory(spec) + spec.disk()))
-                    .run(Runsc.checkpoint(), DEADLINE);
+            loan.save(folder, () -> checkpoint(folder));
         } finally {
             if (suspended) {
                 engine.suspend();
             }
+        }
+    }
+
+    private void checkpoint(Path folder) {
+        try {
+            Runsc.jail(spec)
+                    .writable(folder, Runsc.CAPTURE)
+                    .quota(folder, 2 * (Bundle.hostMemory(spec) + spec.disk()))
+                    .run(Runsc.checkpoint(), DEADLINE);
+        } catch (GloveboxException e) {
+            throw RunscErrors.ofSave(e);
         }
     }
 
@@ -66,7 +92,7 @@ final class GvisorMachine implements Machine {
 
     @Override
     public CompletableFuture<String> ended() {
-        return engine.ended();
+        return ended.copy();
     }
 
     @Override

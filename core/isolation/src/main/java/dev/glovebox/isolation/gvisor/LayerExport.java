@@ -17,11 +17,9 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.FileTime;
 import java.util.HashMap;
-import java.util.Iterator;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Objects;
-import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
 import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
 import org.apache.commons.compress.archivers.tar.TarArchiveOutputStream;
@@ -201,19 +199,11 @@ final class LayerExport {
     }
 
     private static boolean isOpaque(SavedGraph.Value inode) {
-        SavedGraph.Value flag = pairs(inode.field("xattrs").field("xattrs")).get("trusted.overlay.opaque");
+        SavedGraph.Value flag = inode.field("xattrs").field("xattrs").pairs().get("trusted.overlay.opaque");
         return flag != null && flag.text().equals("y");
     }
 
     private static NavigableMap<String, SavedGraph.Value> children(SavedGraph.Value directory) {
-        return pairs(directory.field("childMap"));
-    }
-
-    private static NavigableMap<String, SavedGraph.Value> pairs(SavedGraph.Value map) {
-        NavigableMap<String, SavedGraph.Value> pairs = new TreeMap<>();
-        for (Iterator<SavedGraph.Value> parts = map.list().iterator(); parts.hasNext(); ) {
-            pairs.put(parts.next().text(), parts.next());
-        }
-        return pairs;
+        return directory.field("childMap").pairs();
     }
 }

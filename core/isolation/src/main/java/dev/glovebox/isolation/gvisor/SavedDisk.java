@@ -25,15 +25,22 @@ import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Objects;
 import java.util.TreeMap;
+import java.util.concurrent.Semaphore;
 
 /**
  * The file system that took a guest's writes, as it lies in a capture: its tree among the kernel's objects in
  * checkpoint.img, its content in pages.img, and in pages_meta.img which page is where.
  */
 final class SavedDisk implements Closeable {
+    /** A state file of this size holds some 15,000 files. */
+    static final long LARGE_STATE = 16 << 20;
+
+    private static final String STATE = "checkpoint.img";
     private static final byte[] MAGIC = "gVisorSF".getBytes(StandardCharsets.US_ASCII);
     private static final int HEADER_DIGEST = 32;
     private static final int MOST_EXTENTS = 1 << 20;
+    /** The index of a kernel with many files takes up to 128 MiB of the daemon's heap. */
+    private static final Semaphore LARGE_AT_ONCE = new Semaphore(1, true);
 
     /** Bytes of the disk that lie at this place in pages.img. */
     private record Extent(long end, long position) {}
@@ -42,24 +49,41 @@ final class SavedDisk implements Closeable {
     private final NavigableMap<Long, Extent> extents = new TreeMap<>();
     private final byte[] buffer = new byte[64 << 10];
     private final MemorySegment pages;
-    private final SavedGraph.Value root;
+    private final SavedGraph kernel;
+    private final int turns;
 
     /** The scratch file is made here, and is the caller's to delete. */
     SavedDisk(Path capture, Path scratch) throws IOException {
+        turns = stateSize(capture) < LARGE_STATE ? 0 : 1;
+        if (turns > 0) {
+            LARGE_AT_ONCE.acquireUninterruptibly();
+        }
         try {
             pages = map(capture.resolve("pages.img"));
             findExtents(map(capture.resolve("pages_meta.img")));
-            joinChunks(capture.resolve("checkpoint.img"), scratch);
-            root = findRoot(map(scratch));
+            joinChunks(capture.resolve(STATE), scratch);
+            kernel = readKernel(map(scratch));
         } catch (IOException | RuntimeException e) {
-            arena.close();
+            close();
             throw e;
         }
     }
 
-    /** The dentry of the file system's root. */
+    static long stateSize(Path capture) {
+        return capture.resolve(STATE).toFile().length();
+    }
+
+    SavedGraph kernel() {
+        return kernel;
+    }
+
+    /** The dentry of the file system's root. A guest can mount a tmpfs, but none with a file of its own. */
     SavedGraph.Value root() {
-        return root;
+        return kernel.all("pkg/sentry/fsimpl/tmpfs.filesystem")
+                .filter(system -> system.field("mf").text().endsWith(Bundle.GUEST_DISK))
+                .findFirst()
+                .orElseThrow(() -> new IllegalArgumentException("it holds no disk"))
+                .field("root");
     }
 
     /** Writes a regular file's content, with zeroes for its holes. */
@@ -79,6 +103,7 @@ final class SavedDisk implements Closeable {
     @Override
     public void close() {
         arena.close();
+        LARGE_AT_ONCE.release(turns);
     }
 
     /** gVisor saves no page that is all zeroes. */
@@ -137,16 +162,11 @@ final class SavedDisk implements Closeable {
         }
     }
 
-    /** The CPU's features come first, then the kernel. A guest can mount a tmpfs, but none with a file of its own. */
-    private static SavedGraph.Value findRoot(MemorySegment state) {
+    /** The CPU's features come first, then the kernel. */
+    private static SavedGraph readKernel(MemorySegment state) {
         var reader = new WireReader(state, 0);
         var _ = new SavedGraph(state, reader, reader.number());
-        return new SavedGraph(state, reader, reader.number())
-                .all("pkg/sentry/fsimpl/tmpfs.filesystem")
-                .filter(system -> system.field("mf").text().endsWith(Bundle.GUEST_DISK))
-                .findFirst()
-                .orElseThrow(() -> new IllegalArgumentException("it holds no disk"))
-                .field("root");
+        return new SavedGraph(state, reader, reader.number());
     }
 
     /** After its header, the file has a length before each write that gVisor made, most of them of one byte. */

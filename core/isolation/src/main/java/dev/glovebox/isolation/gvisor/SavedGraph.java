@@ -1,9 +1,13 @@
 package dev.glovebox.isolation.gvisor;
 
+import dev.glovebox.api.support.Errors;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Iterator;
 import java.util.List;
+import java.util.NavigableMap;
+import java.util.TreeMap;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -30,7 +34,10 @@ final class SavedGraph {
                     place(Math.toIntExact(id), reader.position(), reader.skip());
                     left--;
                 }
-                default -> throw new IllegalArgumentException("an object is unknown, or there are too many");
+                case Long _ ->
+                    throw Errors.tooLarge(
+                            "The snapshot has too many files to be read out. Remove some in the sandbox, and try again.");
+                default -> throw new IllegalArgumentException("an object is unknown");
             }
         }
     }
@@ -113,6 +120,15 @@ final class SavedGraph {
                 case Object other -> isZero() ? List.of() : (List<?>) other;
             };
             return elements.stream().map(Value::new).toList();
+        }
+
+        /** A map whose keys are strings. */
+        NavigableMap<String, Value> pairs() {
+            NavigableMap<String, Value> pairs = new TreeMap<>();
+            for (Iterator<Value> parts = list().iterator(); parts.hasNext(); ) {
+                pairs.put(parts.next().text(), parts.next());
+            }
+            return pairs;
         }
 
         private boolean isZero() {

@@ -1,7 +1,6 @@
 package dev.glovebox.isolation.gvisor;
 
 import dev.glovebox.api.Duplex;
-import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.isolation.Machine;
 import dev.glovebox.isolation.MachineSpec;
@@ -15,6 +14,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
 
 /** Boots or restores a machine under runsc. A failure leaves nothing behind. */
 record Startup(MachineSpec spec) {
@@ -23,11 +23,23 @@ record Startup(MachineSpec spec) {
     }
 
     Machine boot() {
-        return orReap(() -> await(launch(Bundle.prepare(spec), Runsc.run()), ErrorCode.ENGINE_FAILED, "start"));
+        return orReap(() -> {
+            Engine engine = launch(Bundle.prepare(spec), Runsc.run());
+            await(engine, RunscErrors::ofStart);
+            return new GvisorMachine(spec, engine);
+        });
     }
 
     Machine restore(Path capture) {
-        return orReap(() -> awaitRestore(launchOn(capture, Runsc.restore())));
+        // An engine that stands by can be lent memory before it begins.
+        if (SavedDisk.stateSize(capture) >= SavedDisk.LARGE_STATE) {
+            return standBy().restore(capture);
+        }
+        return orReap(() -> {
+            Engine engine = launchOn(capture, Runsc.restore());
+            awaitRestore(engine, capture);
+            return new GvisorMachine(spec, engine);
+        });
     }
 
     /** The jail is given an empty folder, into which the capture's files are linked for as long as runsc reads them. */
@@ -41,14 +53,16 @@ record Startup(MachineSpec spec) {
             @Override
             public Machine restore(Path capture) {
                 return orReap(() -> {
-                    try (DirectoryStream<Path> files = Files.newDirectoryStream(capture);
-                            Duplex stdio = engine.stdio()) {
+                    try (DirectoryStream<Path> files = Files.newDirectoryStream(capture)) {
                         for (Path file : files) {
                             Files.createLink(links.resolve(file.getFileName()), file);
                         }
-                        stdio.output().write('\n');
                     }
-                    Machine machine = awaitRestore(engine);
+                    var machine = new GvisorMachine(spec, engine);
+                    machine.loan().restore(capture, () -> {
+                        cue(engine);
+                        awaitRestore(engine, capture);
+                    });
                     Folders.delete(links);
                     return machine;
                 });
@@ -69,21 +83,25 @@ record Startup(MachineSpec spec) {
         return jail.start(spec.folder(), VolumeGuard.around(spec, command));
     }
 
-    private Machine awaitRestore(Engine engine) {
-        return await(engine, ErrorCode.SNAPSHOT_DAMAGED, "restore the snapshot");
+    private static void cue(Engine engine) {
+        try (Duplex stdio = engine.stdio()) {
+            stdio.output().write('\n');
+        } catch (IOException e) {
+            throw Jail.failure("Cannot reach the engine", e);
+        }
     }
 
-    private Machine await(Engine engine, ErrorCode refusal, String action) {
+    private void awaitRestore(Engine engine, Path capture) {
+        await(engine, words -> RunscErrors.ofRestore(spec, capture, words));
+    }
+
+    private static void await(Engine engine, Function<String, GloveboxException> failure) {
         int code = engine.exit()
                 .completeOnTimeout(-1, GvisorMachine.DEADLINE.toSeconds(), TimeUnit.SECONDS)
                 .join();
         if (code != 0) {
-            String words = code < 0 ? "It took too long." : engine.log();
-            throw new GloveboxException(
-                    words.contains("no space left on device") ? ErrorCode.DISK_FULL : refusal,
-                    "gVisor could not %s: %s".formatted(action, words));
+            throw failure.apply(code < 0 ? "it took too long" : engine.log());
         }
-        return new GvisorMachine(spec, engine);
     }
 
     private <T> T orReap(Step<T> step) {

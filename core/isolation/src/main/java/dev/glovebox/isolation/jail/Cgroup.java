@@ -39,6 +39,21 @@ record Cgroup(boolean unified, List<String> folders) {
         }
     }
 
+    /** Changes the limit of a group that is in use. Version 1 never lets it exceed the limit that includes swap. */
+    void limitMemory(long bytes) throws IOException {
+        if (unified) {
+            set(0, "memory.max", bytes);
+        } else {
+            if (bytes
+                    > Long.parseLong(
+                            Files.readString(file(0, "memory.limit_in_bytes")).strip())) {
+                setIfPresent("memory.memsw.limit_in_bytes", bytes);
+            }
+            set(0, "memory.limit_in_bytes", bytes);
+            setIfPresent("memory.memsw.limit_in_bytes", bytes);
+        }
+    }
+
     /** The files to which a process writes 0 to join. With {@code tasks}, version 1 spares it a wait for other CPUs. */
     List<String> entrances() {
         return folders.stream()
@@ -52,7 +67,11 @@ record Cgroup(boolean unified, List<String> folders) {
 
     /** Memory that the host cannot take back, so without its cache of files. */
     long memory() {
-        return counter("memory.stat", unified ? "anon" : "rss") + counter("memory.stat", "shmem");
+        return privateMemory() + counter("memory.stat", "shmem");
+    }
+
+    long privateMemory() {
+        return counter("memory.stat", unified ? "anon" : "rss");
     }
 
     boolean ranOutOfMemory() {

@@ -48,12 +48,17 @@ public final class Engine {
 
     /** Takes over the engine that an earlier daemon started in this folder, and wakes it. */
     public static Optional<Engine> adopt(Path folder) {
+        return adopt(folder, 0);
+    }
+
+    /** The same, for an engine that the earlier daemon may have {@linkplain #lend lent} up to this much memory. */
+    public static Optional<Engine> adopt(Path folder, long lent) {
         try {
             JailRecord record = JailRecord.read(folder).orElse(null);
             if (record == null || record.init() == null || !record.init().isAlive()) {
                 return Optional.empty();
             }
-            var tree = new JailedTree(record.init(), record, openLog(folder));
+            var tree = new JailedTree(record.init(), record, openLog(folder), lent);
             tree.wakeIfLeftSuspended();
             Watchdog.unpin(tree);
             return Optional.of(new Engine(folder, tree, CompletableFuture.completedFuture(0)));
@@ -144,6 +149,21 @@ public final class Engine {
                 ProcessTable.cpuTime(processes),
                 cgroup == null ? ProcessTable.memory(processes) : cgroup.memory(),
                 Folders.allocated(folder));
+    }
+
+    /** The engine's own memory, without the files in which it may keep a guest's. */
+    public long privateMemory() {
+        Cgroup cgroup = tree.record().cgroup();
+        return cgroup == null ? ProcessTable.privateMemory(tree.processes()) : cgroup.privateMemory();
+    }
+
+    /** Lets the engine use this much memory beyond its limit, in place of any earlier loan. */
+    public void lend(long bytes) {
+        try {
+            tree.lend(bytes);
+        } catch (IOException e) {
+            throw Jail.failure("Cannot change the engine's limit on memory", e);
+        }
     }
 
     /** Kills the engine, waits for it, and deletes its folder. It may be called again. */

@@ -52,6 +52,12 @@ record JailRecord(
         return new JailRecord(format, boot, process, cgroup, limits, quotas);
     }
 
+    JailRecord withMoreMemory(long bytes) {
+        JailLimits raised =
+                limits == null ? null : new JailLimits(limits.cpus(), limits.memory() + bytes, limits.processes());
+        return new JailRecord(format, boot, init, cgroup, raised, quotas);
+    }
+
     /** Adds a line and never replaces the file, since ext4 would first write a replacement to the disk. */
     void write(Path folder) throws IOException {
         Files.writeString(

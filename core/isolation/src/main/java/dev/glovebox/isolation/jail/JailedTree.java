@@ -25,7 +25,15 @@ final class JailedTree {
     @GuardedBy("this")
     private boolean suspended;
 
+    private volatile long lent;
+
     JailedTree(HostProcess init, JailRecord record, EngineLog log) throws IOException {
+        this(init, record, log, 0);
+    }
+
+    /** @param lent memory beyond its limit that the jail may be using already */
+    JailedTree(HostProcess init, JailRecord record, EngineLog log, long lent) throws IOException {
+        this.lent = lent;
         this.init = init;
         this.record = record;
         this.log = log;
@@ -33,8 +41,16 @@ final class JailedTree {
         Watchdog.watch(this);
     }
 
+    /** Its limit on memory includes what is lent. */
     JailRecord record() {
-        return record;
+        return record.withMoreMemory(lent);
+    }
+
+    void lend(long bytes) throws IOException {
+        if (record.cgroup() != null && record.limits() != null) {
+            record.cgroup().limitMemory(record.limits().memory() + bytes);
+        }
+        lent = bytes;
     }
 
     EngineLog log() {

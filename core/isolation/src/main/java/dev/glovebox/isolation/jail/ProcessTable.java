@@ -56,24 +56,36 @@ final class ProcessTable {
 
     /** Private memory, and each memory file once: gVisor keeps a guest's memory in one, mapped or not. */
     static long memory(List<HostProcess.Status> tree) {
-        long bytes = 0;
+        long bytes = privateMemory(tree);
         Set<Long> seen = new HashSet<>();
         for (HostProcess.Status status : tree) {
-            Path folder = Path.of("/proc/" + status.process().pid());
-            try {
-                Matcher own =
-                        PRIVATE_MEMORY.matcher(Files.readString(folder.resolve("status"), StandardCharsets.ISO_8859_1));
-                bytes += own.find() ? Long.parseLong(own.group(1)) << 10 : 0;
-                try (DirectoryStream<Path> descriptors = Files.newDirectoryStream(folder.resolve("fd"))) {
-                    for (Path descriptor : descriptors) {
-                        bytes += memoryFile(descriptor, seen);
-                    }
+            try (DirectoryStream<Path> descriptors = Files.newDirectoryStream(file(status, "fd"))) {
+                for (Path descriptor : descriptors) {
+                    bytes += memoryFile(descriptor, seen);
                 }
             } catch (IOException | DirectoryIteratorException gone) {
                 // It ended meanwhile, and its memory went with it.
             }
         }
         return bytes;
+    }
+
+    static long privateMemory(List<HostProcess.Status> tree) {
+        long bytes = 0;
+        for (HostProcess.Status status : tree) {
+            try {
+                Matcher own =
+                        PRIVATE_MEMORY.matcher(Files.readString(file(status, "status"), StandardCharsets.ISO_8859_1));
+                bytes += own.find() ? Long.parseLong(own.group(1)) << 10 : 0;
+            } catch (IOException gone) {
+                // It ended meanwhile, and its memory went with it.
+            }
+        }
+        return bytes;
+    }
+
+    private static Path file(HostProcess.Status status, String name) {
+        return Path.of("/proc/" + status.process().pid(), name);
     }
 
     private static long memoryFile(Path descriptor, Set<Long> seen) {

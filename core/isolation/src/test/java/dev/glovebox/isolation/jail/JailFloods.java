@@ -2,6 +2,7 @@ package dev.glovebox.isolation.jail;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.glovebox.api.Duplex;
 import dev.glovebox.api.Ids;
 import dev.glovebox.api.Sizes;
 import java.io.IOException;
@@ -15,6 +16,9 @@ import java.util.Map;
 /** Bounded floods by an engine, which a cgroup or the watchdog must hold, whichever this user has. */
 public final class JailFloods {
     private static final JailLimits SMALL = new JailLimits(1, 32 * Sizes.MIB, 16);
+    /** Goes over the limit at each of two cues, the first time for long enough that the watchdog sees it. */
+    private static final String BORROWER =
+            "read _; (x=$(printf %50000000s) && sleep 1) && echo y && read _ && x=$(printf %50000000s) && sleep 60";
 
     private JailFloods() {}
 
@@ -34,6 +38,17 @@ public final class JailFloods {
                 }
                 engines.put(jail.start(folder.resolve(Ids.next()), List.of("/usr/bin/dash", "-c", script)), words);
             });
+            Engine borrower = Jail.of(root)
+                    .limits(SMALL)
+                    .start(folder.resolve(Ids.next()), List.of("/usr/bin/dash", "-c", BORROWER));
+            engines.put(borrower, "memory limit");
+            try (Duplex stdio = borrower.stdio()) {
+                borrower.lend(512 * Sizes.MIB);
+                stdio.output().write('\n');
+                assertThat(stdio.input().read()).as("the answer on a loan").isEqualTo('y');
+                borrower.lend(0);
+                stdio.output().write('\n');
+            }
             engines.forEach((engine, words) -> assertThat(engine.ended())
                     .succeedsWithin(Duration.ofSeconds(50))
                     .asString()
