@@ -53,7 +53,8 @@ class E2bTest {
                 .matcher(made.stderr())
                 .results()
                 .forEach(it -> VARIABLES.put(it.group(1), it.group(2)));
-        assertThat(VARIABLES).containsEntry("E2B_API_KEY", made.ok());
+        assertThat(made.stderr()).doesNotContain(made.ok());
+        VARIABLES.put("E2B_API_KEY", made.ok());
         VARIABLES.put("OPEN_KEY", key("open", "previews: open\nlimits: {running: 3}"));
         provide("base");
     }

@@ -47,7 +47,7 @@ public final class KeyCommand {
                         To use this key from E2B's SDKs, set:
                         export E2B_API_URL=%1$s
                         export E2B_SANDBOX_URL=%1$s
-                        export E2B_API_KEY=%2$s""".formatted(given == null || given.isBlank() ? url : given.replaceFirst("/+$", ""), key));
+                        and set E2B_API_KEY to the key.""".formatted(given == null || given.isBlank() ? url : given.replaceFirst("/+$", "")));
             }
         }
     }
