@@ -3,9 +3,11 @@ package dev.glovebox.ledger;
 import com.google.common.hash.HashFunction;
 import com.google.common.hash.Hashing;
 import dev.glovebox.api.AuditCheck;
+import dev.glovebox.api.GloveboxException;
 import dev.glovebox.ledger.AuditHead.Ends;
 import dev.glovebox.ledger.AuditHead.Link;
 import dev.glovebox.ledger.storage.Database;
+import dev.glovebox.ledger.storage.Fault;
 import dev.glovebox.ledger.storage.PrivateFiles;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -14,6 +16,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
+import org.jdbi.v3.core.Handle;
 import org.jdbi.v3.core.statement.PreparedBatch;
 import org.jspecify.annotations.Nullable;
 
@@ -37,9 +40,12 @@ final class AuditChain implements AutoCloseable {
     AuditChain(Database database, Path folder, Clock clock) {
         this.database = database;
         Path keyFile = folder.resolve("audit.key");
-        boolean fresh = !Files.exists(keyFile);
+        Path headFile = folder.resolve("audit.head");
+        // The head is made before the key and written last, so an empty one is from a first start that was cut short.
+        boolean fresh = !Files.exists(keyFile) || Fault.absence(headFile).equals(Optional.of(Fault.EMPTY));
+        PrivateFiles.createIfMissing(headFile);
         this.mac = Hashing.hmacSha256(PrivateFiles.key(keyFile));
-        this.head = new AuditHead(folder.resolve("audit.head"), mac);
+        this.head = new AuditHead(headFile, mac);
         Optional<Ends> signed = head.read();
         Optional<AuditRow> newest = rows("ORDER BY seq DESC LIMIT 1").stream().findAny();
         ends = signed.orElse(Ends.EMPTY);
@@ -55,16 +61,19 @@ final class AuditChain implements AutoCloseable {
         return ends;
     }
 
+    static long highest(Handle sql) {
+        return sql.select("SELECT ifnull(max(seq), 0) FROM audit")
+                .mapTo(long.class)
+                .one();
+    }
+
     /** Adds rows in one commit. */
     synchronized List<AuditRow> append(List<AuditRow> rows) {
         List<AuditRow> linked = new ArrayList<>();
         database.update(handle -> {
             // A row that someone else has added stays where it is, and does not block the trail.
-            long highest = handle.select("SELECT ifnull(max(seq), 0) FROM audit")
-                    .mapTo(long.class)
-                    .one();
-            Link last =
-                    new Link(Math.max(highest, ends.last().seq()), ends.last().hash());
+            Link last = new Link(
+                    Math.max(highest(handle), ends.last().seq()), ends.last().hash());
             for (AuditRow row : rows) {
                 linked.add(row.after(last, mac));
                 last = linked.getLast().link();
@@ -179,6 +188,12 @@ final class AuditChain implements AutoCloseable {
 
     @Override
     public synchronized void close() {
+        try {
+            database.update(
+                    sql -> sql.execute("UPDATE closed SET seq = ?", ends.last().seq()));
+        } catch (GloveboxException _) {
+            // On a full disk, say. The next start then goes by the last record, as it does after a crash.
+        }
         head.close();
     }
 }

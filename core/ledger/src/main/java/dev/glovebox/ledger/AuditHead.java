@@ -44,7 +44,6 @@ final class AuditHead implements AutoCloseable {
     AuditHead(Path path, HashFunction mac) {
         this.path = path;
         this.mac = mac;
-        PrivateFiles.createIfMissing(path);
         try {
             this.file = new RandomAccessFile(path.toFile(), "rw");
         } catch (IOException e) {
@@ -54,6 +53,10 @@ final class AuditHead implements AutoCloseable {
 
     /** What the file at the path says now. Empty if it is missing, or not signed with this key. */
     Optional<Ends> read() {
+        return read(path, mac);
+    }
+
+    static Optional<Ends> read(Path path, HashFunction mac) {
         Matcher line;
         try (InputStream in = Files.newInputStream(path)) {
             line = LINE.matcher(new String(in.readNBytes(512), StandardCharsets.US_ASCII));

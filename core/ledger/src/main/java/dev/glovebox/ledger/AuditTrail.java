@@ -13,6 +13,7 @@ import dev.glovebox.api.Role;
 import dev.glovebox.api.support.Errors;
 import dev.glovebox.ledger.storage.Database;
 import dev.glovebox.ledger.storage.GroupCommit;
+import dev.glovebox.ledger.storage.Reserve;
 import java.nio.file.Path;
 import java.time.Clock;
 import java.time.Duration;
@@ -20,6 +21,7 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutionException;
@@ -37,6 +39,12 @@ public final class AuditTrail {
     /** What records are counted by. */
     public record Kind(String action, @Nullable String verdict) {}
 
+    static final String MIGRATIONS = "dev/glovebox/ledger/audit";
+
+    /** The actions that can free space, and so may draw on the reserve. A guest can cause none of them. */
+    private static final Set<String> FREEING = Set.of("command.start", "file.remove", "image.remove");
+
+    private final Path home;
     private final Database database;
     private final AuditChain chain;
     private final Clock clock;
@@ -46,9 +54,10 @@ public final class AuditTrail {
     private final AtomicLong failed = new AtomicLong();
     private final AtomicReference<CompletableFuture<Boolean>> grown = new AtomicReference<>(new CompletableFuture<>());
 
-    AuditTrail(Path folder, Clock clock) {
+    AuditTrail(Path home, Path folder, Clock clock) {
+        this.home = home;
         this.clock = clock;
-        this.database = Database.open(folder.resolve("audit.db"), "dev/glovebox/ledger/audit");
+        this.database = Database.open(folder.resolve("audit.db"), MIGRATIONS);
         try {
             this.chain = new AuditChain(database, folder, clock);
         } catch (RuntimeException e) {
@@ -164,13 +173,28 @@ public final class AuditTrail {
 
     private long append(AuditRow row) {
         try {
-            return commits.submit(row);
+            return FREEING.contains(row.action()) ? submitUsingReserve(row) : commits.submit(row);
         } catch (RuntimeException e) {
             failed.incrementAndGet();
             throw new GloveboxException(
                     e instanceof GloveboxException known ? known.code() : ErrorCode.INTERNAL,
                     "The action is refused, since the audit trail cannot record it. " + e.getMessage(),
                     e);
+        }
+    }
+
+    private long submitUsingReserve(AuditRow row) {
+        for (boolean first = true; ; first = false) {
+            try {
+                long seq = commits.submit(row);
+                Reserve.fill(home);
+                return seq;
+            } catch (GloveboxException e) {
+                if (e.code() != ErrorCode.DISK_FULL || !(first || Reserve.lend(home))) {
+                    throw e;
+                }
+                database.reuseLog();
+            }
         }
     }
 

@@ -61,7 +61,8 @@ public final class Keys {
         if (token.length() < SHORTEST_TOKEN) {
             throw new GloveboxException(
                     ErrorCode.INTERNAL,
-                    "%s is too short to be a token. Remove it to get a new one.".formatted(tokenFile));
+                    "%s is too short to be a token. Remove it, and run `glovebox repair` to get a new one."
+                            .formatted(tokenFile));
         }
         this.operatorHash = hash(token);
         database.read(handle -> handle.createQuery("SELECT * FROM keys")

@@ -2,6 +2,7 @@ package dev.glovebox.ledger;
 
 import com.google.common.hash.HashFunction;
 import com.google.common.hash.Hashing;
+import dev.glovebox.ledger.storage.CommitCount;
 import dev.glovebox.ledger.storage.Database;
 import dev.glovebox.ledger.storage.PrivateFiles;
 import dev.glovebox.ledger.storage.SecretCipher;
@@ -17,6 +18,8 @@ import org.slf4j.LoggerFactory;
 /** What a home remembers about rights and their use: keys, secrets, approvals and the audit trail. */
 public final class Ledger implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Ledger.class);
+
+    static final String MIGRATIONS = "dev/glovebox/ledger/state";
 
     private final Database state;
     private final AuditTrail audit;
@@ -48,10 +51,10 @@ public final class Ledger implements AutoCloseable {
     /** Opens a home's ledger: the operator's file {@code token}, and the folder {@code ledger}. One process at a time. */
     public static Ledger open(Path home, Clock clock) {
         Path folder = PrivateFiles.directory(home.resolve("ledger"));
-        Database state = Database.open(folder.resolve("state.db"), "dev/glovebox/ledger/state");
+        Database state = Database.open(folder.resolve("state.db"), MIGRATIONS, commitCount(home));
         AuditTrail audit = null;
         try {
-            audit = new AuditTrail(folder, clock);
+            audit = new AuditTrail(home, folder, clock);
             Ledger ledger = new Ledger(home, folder, clock, state, audit);
             var _ = ledger.timer.scheduleWithFixedDelay(ledger::expire, 250, 250, TimeUnit.MILLISECONDS);
             var _ = ledger.timer.scheduleWithFixedDelay(ledger.retention::enforce, 1, 60, TimeUnit.MINUTES);
@@ -63,6 +66,11 @@ public final class Ledger implements AutoCloseable {
             state.close();
             throw e;
         }
+    }
+
+    /** It lies outside the ledger's folder, so that an older copy of that whole folder shows too. */
+    static CommitCount commitCount(Path home) {
+        return new CommitCount(home.resolve("records/ledger.commits"));
     }
 
     public Keys keys() {

@@ -2,7 +2,6 @@ package dev.glovebox.runtime;
 
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
-import dev.glovebox.api.ImageInfo;
 import dev.glovebox.api.Isolation;
 import dev.glovebox.api.LevelReport;
 import dev.glovebox.api.Principal;
@@ -18,6 +17,11 @@ import dev.glovebox.ledger.Retention;
 import dev.glovebox.ledger.storage.Database;
 import dev.glovebox.runtime.internal.access.Ownership;
 import dev.glovebox.runtime.internal.access.RuntimeAudit;
+import dev.glovebox.runtime.internal.home.HomeCheck;
+import dev.glovebox.runtime.internal.home.HomeRepair;
+import dev.glovebox.runtime.internal.home.KeyFiles;
+import dev.glovebox.runtime.internal.home.Strays;
+import dev.glovebox.runtime.internal.home.Tables;
 import dev.glovebox.runtime.internal.image.ImageStore;
 import dev.glovebox.runtime.internal.lifecycle.Deadlines;
 import dev.glovebox.runtime.internal.lifecycle.Lifecycle;
@@ -62,6 +66,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BiFunction;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
@@ -100,22 +105,23 @@ public final class GloveboxRuntime implements AutoCloseable {
         this.lock = lock;
         Clock clock = options.clock();
         ledger = Ledger.open(home, clock);
-        database = Database.open(home.resolve("state.db"), "dev/glovebox/runtime/migrations");
+        Tables tables = Tables.open(home);
+        database = tables.database();
+        Strays.settle(home, tables);
         egress = Egress.open(home.resolve("egress"), ledger, options.egress());
         var audit = new RuntimeAudit(ledger);
 
-        registry = new SandboxRegistry(table("sandboxes", SandboxRecord.class), clock);
-        var deadlines = new Deadlines(table("deadlines", Deadlines.Deadline.class), clock);
-        var volumeStore = new VolumeStore(home, table("volumes", VolumeStore.Volume.class));
+        registry = new SandboxRegistry(tables.sandboxes(), clock);
+        var deadlines = new Deadlines(new JsonTable<>(database, "deadlines", Deadlines.Deadline.class), clock);
+        var volumeStore = new VolumeStore(home, tables.volumes());
         var machines = new MachineFactory(home, assets, backends, volumeStore::storage);
         levels = new IsolationSelector(assets, backends);
         pool = new WarmPool(machines, clock, options.poolSize());
-        var snapshotStore = new SnapshotStore(
-                home, table("snapshots", SnapshotRecord.class), registry::snapshotsInUse, machines, audit);
+        var snapshotStore = new SnapshotStore(home, tables.snapshots(), registry::snapshotsInUse, machines, audit);
         Supplier<Stream<MachineShape>> shapesInUse = () -> Stream.concat(
                 registry.records().map(SandboxRecord::shape),
                 snapshotStore.all().stream().map(SnapshotRecord::shape));
-        var imageStore = new ImageStore(assets, table("images", ImageInfo.class), audit, clock, shapesInUse);
+        var imageStore = new ImageStore(assets, tables.images(), audit, clock, shapesInUse);
         var transfers = new VolumeTransfers(volumeStore, levels, imageStore, machines, audit);
 
         lifecycle = new Lifecycle(registry, machines, pool, snapshotStore, transfers, deadlines, egress, ledger, clock);
@@ -132,8 +138,8 @@ public final class GloveboxRuntime implements AutoCloseable {
         imageMaker = new ImageMaker(imageStore, registry, sandboxes, captures, egress, audit, home);
 
         adoptSandboxes(volumeStore, machines, deadlines);
-        snapshotStore.deleteLeftovers();
-        volumeStore.deleteLeftovers();
+        KeyFiles.remember(home);
+        snapshotStore.sweep();
         imageStore.collect();
         ledger.keys().onRevoke(lifecycle::cutOff);
 
@@ -144,10 +150,6 @@ public final class GloveboxRuntime implements AutoCloseable {
                 new TimedSnapshotTask(captures, snapshotStore),
                 new IdleTask(lifecycle, clock));
         scheduler = new Scheduler(registry, tasks, pool, snapshotRetention, clock);
-    }
-
-    private <T> JsonTable<T> table(String name, Class<T> type) {
-        return new JsonTable<>(database, name, type);
     }
 
     /** Opens a home, which is made if it is missing. */
@@ -168,6 +170,33 @@ public final class GloveboxRuntime implements AutoCloseable {
     /** Opens a home on the given engines. Timers fire only at {@link #tick}, so that a test decides when. */
     static GloveboxRuntime openWithoutTimers(
             Path home, RuntimeOptions options, Function<Path, Assets> assets, Function<Path, Backends> backends) {
+        return locked(home, (folder, lock) -> {
+            HomeCheck.require(folder);
+            return new GloveboxRuntime(folder, lock, options, assets.apply(folder), backends.apply(folder));
+        });
+    }
+
+    /**
+     * Makes a home open again whose databases or keys are missing, damaged or older than its files. It keeps volumes and
+     * snapshots, and deletes nothing. Returns a sentence for each thing that it did, and none for a whole home.
+     */
+    public static List<String> repair(Path home) {
+        return locked(home, (folder, lock) -> {
+            try {
+                return HomeRepair.run(folder, Clock.systemUTC());
+            } finally {
+                HostFiles.run("unlock " + folder, lock::close);
+            }
+        });
+    }
+
+    /** Reads the databases, keys and snapshots of a home that is not open. Gives a sentence for each that is not whole. */
+    public static List<String> findDamage(Path home) {
+        return HomeCheck.damage(home);
+    }
+
+    /** Takes a home's lock, which the work then owns unless it throws. */
+    private static <T> T locked(Path home, BiFunction<Path, FileChannel, T> work) {
         Path folder = home.toAbsolutePath().normalize();
         return HostFiles.attempt("open " + folder, () -> {
             Files.createDirectories(folder);
@@ -179,7 +208,7 @@ public final class GloveboxRuntime implements AutoCloseable {
                     throw new OverlappingFileLockException();
                 }
                 HostCapacity.makeRoom(folder);
-                return new GloveboxRuntime(folder, lock, options, assets.apply(folder), backends.apply(folder));
+                return work.apply(folder, lock);
             } catch (OverlappingFileLockException e) {
                 lock.close();
                 throw new GloveboxException(
@@ -308,6 +337,10 @@ public final class GloveboxRuntime implements AutoCloseable {
         egress.close();
         database.close();
         ledger.close();
-        HostFiles.run("unlock " + home, lock::close);
+        HostFiles.run("unlock " + home, () -> {
+            try (lock) {
+                KeyFiles.remember(home); // The certificate authority is made at its first use.
+            }
+        });
     }
 }

@@ -65,9 +65,11 @@ class DamagedSnapshotTest {
                     .contains("signature");
             Files.writeString(manifest, text);
 
+            FileTime sealedAt = Files.getLastModifiedTime(file);
             try (var channel = FileChannel.open(file, StandardOpenOption.WRITE)) {
                 channel.write(ByteBuffer.wrap("damage".getBytes(StandardCharsets.US_ASCII)), channel.size() / 2);
             }
+            Files.setLastModifiedTime(file, sealedAt);
             assertThat(failure(ErrorCode.SNAPSHOT_DAMAGED, () -> sandbox.rollback(snapshot)))
                     .contains("has changed");
             Files.delete(file);

@@ -101,6 +101,7 @@ public final class TemporarySandboxes implements AutoCloseable {
         }
         if (pid == null) {
             Files.deleteIfExists(folder.resolve(id));
+            DurableFiles.sync(folder); // A marker that came back after a power cut would remove the sandbox.
             awaited.remove(id);
         } else {
             DurableFiles.replace(folder.resolve(id), Json.write(new Mark(FORMAT, pid)));

@@ -11,6 +11,7 @@ import dev.glovebox.isolation.Asset;
 import dev.glovebox.isolation.jail.Folders;
 import java.io.Closeable;
 import java.io.IOException;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.FileSystemException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
@@ -80,7 +81,7 @@ final class Store {
                 }
             }
             Asset asset = publish(draft.path, cached.hash());
-            Files.writeString(recipes.resolve(recipeKey), asset.hash());
+            DurableFiles.replace(recipes.resolve(recipeKey), asset.hash().getBytes(StandardCharsets.US_ASCII));
             return asset;
         } catch (IOException e) {
             throw failure(e);

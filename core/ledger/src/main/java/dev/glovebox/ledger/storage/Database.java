@@ -11,26 +11,38 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.jdbi.v3.core.Handle;
 import org.jdbi.v3.core.Jdbi;
 import org.jdbi.v3.core.JdbiException;
+import org.jspecify.annotations.Nullable;
 import org.sqlite.SQLiteConfig;
 import org.sqlite.SQLiteErrorCode;
 import org.sqlite.SQLiteException;
+import tools.jackson.core.JacksonException;
 
 /** One SQLite file that only its owner can read. A commit is on disk when it returns. Reads never wait for writes. */
 public final class Database implements AutoCloseable {
+    private static final Set<SQLiteErrorCode> DAMAGE =
+            Set.of(SQLiteErrorCode.SQLITE_CORRUPT, SQLiteErrorCode.SQLITE_NOTADB, SQLiteErrorCode.SQLITE_ERROR);
+
     private final Path file;
     private final ReentrantLock writing = new ReentrantLock();
     private final ReentrantLock reading = new ReentrantLock(true);
     private final Handle writer;
     private final Handle reader;
+
+    /** Set before the database is shared. */
+    private @Nullable CommitCount count;
 
     private Database(Path file, Handle writer, Handle reader) {
         this.file = file;
@@ -70,6 +82,65 @@ public final class Database implements AutoCloseable {
         }
     }
 
+    /** Opens a database that has the table {@code commits}, and keeps the count of them in a file too. */
+    public static Database open(Path file, String migrations, CommitCount count) {
+        PrivateFiles.createIfMissing(count.file());
+        Database database = open(file, migrations);
+        database.count = count;
+        count.write(database.read(sql -> number(sql, "commits")));
+        return database;
+    }
+
+    /**
+     * Says what is wrong with a database that is not open. Neither it nor its log is changed.
+     *
+     * @param everyPage whether to read all of it
+     * @param isOlder compares it with other files. It throws a {@link JacksonException} for a row that it cannot read.
+     */
+    public static Optional<Fault> inspect(Path file, String migrations, boolean everyPage, Predicate<Handle> isOlder) {
+        // SQLite would delete the log of an empty file.
+        Optional<Fault> absence = Fault.absence(file);
+        if (absence.isPresent()) {
+            return absence;
+        }
+        SQLiteConfig config = new SQLiteConfig();
+        config.setReadOnly(true);
+        try (Handle sql = Jdbi.open(() -> config.createConnection("jdbc:sqlite:" + file.toUri()))) {
+            if (version(sql, file, migrations) == 0) {
+                return Optional.of(Fault.EMPTY);
+            }
+            if (everyPage
+                    && !sql.select("PRAGMA integrity_check(1)")
+                            .mapTo(String.class)
+                            .first()
+                            .equals("ok")) {
+                return Optional.of(Fault.DAMAGED);
+            }
+            return isOlder.test(sql) ? Optional.of(Fault.OLDER) : Optional.empty();
+        } catch (JacksonException _) {
+            return Optional.of(Fault.DAMAGED);
+        } catch (JdbiException e) {
+            if (e.getCause() instanceof SQLiteException sqlite
+                    && DAMAGE.contains(SQLiteErrorCode.getErrorCode(sqlite.getResultCode().code & 0xff))) {
+                return Optional.of(Fault.DAMAGED);
+            }
+            throw failure(file, e);
+        }
+    }
+
+    /** The one value in a table, or 0 in a database from before that table. */
+    public static long number(Handle sql, String table) {
+        boolean exists = sql.select("SELECT count(*) FROM sqlite_schema WHERE name = ?", table)
+                .mapTo(boolean.class)
+                .one();
+        return exists
+                ? sql.select("SELECT * FROM " + table)
+                        .mapTo(long.class)
+                        .findFirst()
+                        .orElse(0L)
+                : 0;
+    }
+
     /** Runs queries on what has been committed. Inside a write, it sees that write's own changes. */
     public <T> T read(Function<Handle, T> work) {
         return writing.isHeldByCurrentThread() ? work.apply(writer) : locked(reading, () -> work.apply(reader));
@@ -78,7 +149,40 @@ public final class Database implements AutoCloseable {
     /** Runs one transaction. If the work throws, nothing of it is kept. */
     @CanIgnoreReturnValue
     public <T> T write(Function<Handle, T> work) {
-        return locked(writing, () -> writer.inTransaction(work::apply));
+        return locked(writing, () -> {
+            CommitCount kept = count;
+            if (kept == null || writer.isInTransaction()) {
+                return writer.inTransaction(work::apply);
+            }
+            long before =
+                    writer.select("SELECT total_changes()").mapTo(long.class).one();
+            List<Long> counted = new ArrayList<>();
+            T result = writer.inTransaction(sql -> {
+                T made = work.apply(sql);
+                // A write that changes nothing costs no sync, and must not come to.
+                sql.select("UPDATE commits SET count = count + 1 WHERE total_changes() > ? RETURNING count", before)
+                        .mapTo(long.class)
+                        .forEach(counted::add);
+                return made;
+            });
+            counted.forEach(kept::write);
+            return result;
+        });
+    }
+
+    /** Tries to empty the log into the database. The next writes then reuse the log's space on a full disk. */
+    public void reuseLog() {
+        try {
+            var _ = locked(
+                    writing,
+                    () -> writer.select("PRAGMA wal_checkpoint(RESTART)")
+                            .mapToMap()
+                            .list());
+        } catch (GloveboxException e) {
+            if (e.code() != ErrorCode.DISK_FULL) {
+                throw e;
+            }
+        }
     }
 
     /** A {@link #write} with no result. */
@@ -102,13 +206,17 @@ public final class Database implements AutoCloseable {
         }
     }
 
-    private void migrate(String folder) {
-        int version = read(handle ->
-                handle.createQuery("PRAGMA user_version").mapTo(int.class).one());
-        if (script(folder, Math.max(version, 1)).isEmpty()) {
+    private static int version(Handle sql, Path file, String migrations) {
+        int version = sql.select("PRAGMA user_version").mapTo(int.class).one();
+        if (script(migrations, Math.max(version, 1)).isEmpty()) {
             throw Errors.conflict("%s has format %d, from a newer Glovebox. Upgrade, or use another GLOVEBOX_HOME."
                     .formatted(file, version));
         }
+        return version;
+    }
+
+    private void migrate(String folder) {
+        int version = read(sql -> version(sql, file, folder));
         for (int next = version + 1; script(folder, next).isPresent(); next++) {
             String sql = script(folder, next).orElseThrow() + "\n;PRAGMA user_version = " + next;
             update(handle -> {

@@ -15,6 +15,7 @@ import java.nio.file.attribute.PosixFilePermissions;
 import java.security.SecureRandom;
 import java.util.HexFormat;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.function.Supplier;
 
 /** Files that only their owner can read, from the moment at which they exist. */
@@ -47,10 +48,8 @@ public final class PrivateFiles {
     public static String readOrCreate(Path file, Supplier<String> content) {
         try {
             if (!Files.exists(file)) {
-                Path folder =
-                        directory(Objects.requireNonNull(file.toAbsolutePath().getParent()));
+                directory(Objects.requireNonNull(file.toAbsolutePath().getParent()));
                 DurableFiles.replace(file, (content.get() + "\n").getBytes(StandardCharsets.UTF_8));
-                DurableFiles.sync(folder);
             }
             return new String(Files.readAllBytes(file), StandardCharsets.UTF_8).strip();
         } catch (IOException e) {
@@ -60,11 +59,20 @@ public final class PrivateFiles {
 
     /** The random key in a file, which is made if it is missing. */
     public static byte[] key(Path file) {
-        String hex = readOrCreate(file, () -> randomHex(KEY_BYTES));
-        if (!hex.matches("[0-9a-f]{" + 2 * KEY_BYTES + "}")) {
-            throw new GloveboxException(ErrorCode.INTERNAL, "%s is damaged. Restore it from a backup.".formatted(file));
-        }
-        return HexFormat.of().parseHex(hex);
+        return parseKey(readOrCreate(file, () -> randomHex(KEY_BYTES)))
+                .orElseThrow(() -> new GloveboxException(
+                        ErrorCode.INTERNAL, "%s is damaged. Restore it from a backup.".formatted(file)));
+    }
+
+    /** Empty if the file is missing, or holds no key. */
+    public static Optional<byte[]> readKey(Path file) {
+        return Files.exists(file) ? parseKey(readOrCreate(file, () -> "")) : Optional.empty();
+    }
+
+    private static Optional<byte[]> parseKey(String hex) {
+        return hex.matches("[0-9a-f]{" + 2 * KEY_BYTES + "}")
+                ? Optional.of(HexFormat.of().parseHex(hex))
+                : Optional.empty();
     }
 
     public static String randomHex(int bytes) {

@@ -6,9 +6,12 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
+import java.util.Objects;
 
 /** Writes that a crash cannot leave half done. */
 public final class DurableFiles {
+    private static final String DRAFT = ".draft";
+
     private DurableFiles() {}
 
     /** Waits until a file's content, or a folder's entries, are on the disk. */
@@ -18,14 +21,23 @@ public final class DurableFiles {
         }
     }
 
-    /** Replaces a small file in one step, with one that only its owner can read. The folder is not synced. */
+    /** Replaces a small file in one step, with one that only its owner can read. It is on disk when this returns. */
     public static void replace(Path file, byte[] content) throws IOException {
-        Path draft = Files.createTempFile(file.toAbsolutePath().getParent(), ".draft", null);
+        Path folder = Objects.requireNonNull(file.toAbsolutePath().getParent());
+        Path draft = Files.createTempFile(folder, DRAFT, null);
         try {
             Files.write(draft, content, StandardOpenOption.WRITE, StandardOpenOption.SYNC);
             Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
         } finally {
             Files.deleteIfExists(draft);
         }
+        if (folder.getFileSystem().supportedFileAttributeViews().contains("posix")) {
+            sync(folder);
+        }
+    }
+
+    /** Whether this is a file that {@link #replace} is writing, or left behind in a crash. */
+    public static boolean isDraft(Path file) {
+        return String.valueOf(file.getFileName()).matches("\\" + DRAFT + "\\d+\\.tmp");
     }
 }

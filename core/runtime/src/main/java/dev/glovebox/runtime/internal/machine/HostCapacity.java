@@ -3,20 +3,14 @@ package dev.glovebox.runtime.internal.machine;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Sizes;
+import dev.glovebox.ledger.storage.Reserve;
 import dev.glovebox.runtime.internal.store.HostFiles;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.concurrent.ThreadLocalRandom;
 
 /** Refuses new machines while the host is nearly out of memory or disk, so that running ones keep working. */
 public final class HostCapacity {
     private static final long MEMORY_RESERVE = Sizes.parse(System.getProperty("glovebox.memoryReserve", "512MiB"));
-    private static final long DISK_RESERVE = 16 * Sizes.MIB;
-
-    /** A removal writes its audit record before it frees anything, so a file of this size reserves room for that. */
-    private static final int SPARE_SIZE = 2 << 20;
-
-    private static final String SPARE = "spare";
 
     private HostCapacity() {}
 
@@ -32,24 +26,17 @@ public final class HostCapacity {
                     "The host has only %s of memory free. Pause or remove a sandbox, and try again."
                             .formatted(Sizes.format(memory)));
         }
-        if (home.toFile().getUsableSpace() < DISK_RESERVE) {
+        if (home.toFile().getUsableSpace() < Reserve.LEAST_FREE) {
             throw new GloveboxException(
                     ErrorCode.DISK_FULL,
                     "The host's disk is full. Free some space, or remove sandboxes and snapshots.");
         }
-        if (Files.notExists(home.resolve(SPARE))) {
-            // Zeros would take no room on a file system that compresses.
-            byte[] noise = new byte[SPARE_SIZE];
-            ThreadLocalRandom.current().nextBytes(noise);
-            HostFiles.attempt("set disk space aside", () -> Files.write(home.resolve(SPARE), noise));
-        }
+        Reserve.fill(home);
     }
 
-    /** On a full disk, deletes the reserve file. Starting the next machine writes it again. */
+    /** On a full disk, gives up enough of the reserve for a removal to be recorded. */
     public static void makeRoom(Path home) {
-        if (home.toFile().getUsableSpace() < SPARE_SIZE) {
-            HostFiles.delete(home.resolve(SPARE));
-        }
+        Reserve.makeRoom(home);
     }
 
     private static long memory(String field) {

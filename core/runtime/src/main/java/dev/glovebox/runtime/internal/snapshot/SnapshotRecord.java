@@ -33,12 +33,17 @@ public record SnapshotRecord(
         REMOVED
     }
 
-    boolean listed() {
+    public boolean listed() {
         return kind == Kind.MANUAL || kind == Kind.TIMED;
     }
 
     SnapshotRecord removed() {
         return new SnapshotRecord(id, sandbox, null, owner, Kind.REMOVED, shape, defaults, createdAt, size);
+    }
+
+    /** As a snapshot that its owner has taken and named. */
+    public SnapshotRecord named(String newName) {
+        return new SnapshotRecord(id, sandbox, newName, owner, Kind.MANUAL, shape, defaults, createdAt, size);
     }
 
     SnapshotRecord withSize(long bytes) {

@@ -8,7 +8,7 @@ import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.SafeText;
-import dev.glovebox.api.support.DurableFiles;
+import dev.glovebox.isolation.assets.Checksums;
 import dev.glovebox.isolation.jail.Folders;
 import dev.glovebox.runtime.internal.access.Ownership;
 import dev.glovebox.runtime.internal.access.RuntimeAudit;
@@ -16,7 +16,9 @@ import dev.glovebox.runtime.internal.machine.MachineFactory;
 import dev.glovebox.runtime.internal.machine.MachineShape;
 import dev.glovebox.runtime.internal.store.HostFiles;
 import dev.glovebox.runtime.internal.store.JsonTable;
+import dev.glovebox.runtime.internal.store.Unfinished;
 import java.io.BufferedOutputStream;
+import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -37,13 +39,14 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The snapshots of a home. One exists once its row is written; a folder without a row is a leftover. */
+/** The snapshots of a home. One exists once its row is written, and is marked as unfinished until then. */
 public final class SnapshotStore {
     private static final Logger LOG = LoggerFactory.getLogger(SnapshotStore.class);
 
     private final Path root;
     private final JsonTable<SnapshotRecord> table;
     private final SnapshotSealer sealer;
+    private final Unfinished unfinished;
     private final Supplier<Stream<String>> inUse;
     private final MachineFactory machines;
     private final RuntimeAudit audit;
@@ -64,7 +67,8 @@ public final class SnapshotStore {
         this.root = HostFiles.attempt(
                 "make the snapshots' folder", () -> Files.createDirectories(home.resolve("snapshots")));
         this.table = table;
-        this.sealer = new SnapshotSealer(home.resolve("snapshots.key"));
+        this.sealer = new SnapshotSealer(home);
+        this.unfinished = Unfinished.of(home);
         this.inUse = inUse;
         this.machines = machines;
         this.audit = audit;
@@ -75,8 +79,12 @@ public final class SnapshotStore {
     public final class Held implements AutoCloseable {
         private final SnapshotRecord record;
 
-        private Held(SnapshotRecord record) {
+        /** Whether this hold is from the call that took the snapshot, whose seal has just read the files. */
+        private final boolean justTaken;
+
+        private Held(SnapshotRecord record, boolean justTaken) {
             this.record = record;
+            this.justTaken = justTaken;
         }
 
         public SnapshotRecord record() {
@@ -95,22 +103,24 @@ public final class SnapshotStore {
             return folder().resolve(SnapshotSealer.CAPTURE);
         }
 
-        /** The snapshot's changed files as an OCI layer, which is exported once and kept in the snapshot's folder. */
+        /** The snapshot's changed files as an OCI layer, which is kept in its folder. One that is damaged is exported again. */
         public Path layer() {
             Path layer = folder().resolve("changes.tar");
             Path partial = folder().resolve("changes.tar.partial");
+            Path checksum = folder().resolve("changes.crc32c");
             Lock lock = layerLocks.get(id());
             lock.lock();
             try {
-                if (Files.exists(layer)) {
+                if (matches(layer, checksum)) {
                     return layer;
                 }
-                MachineShape shape = sealer.verify(folder(), id()).shape();
+                MachineShape shape = sealer.verify(folder(), id(), !justTaken).shape();
                 return HostFiles.attempt("read the files of snapshot " + id(), () -> {
                     try (OutputStream out = new BufferedOutputStream(Files.newOutputStream(partial))) {
                         machines.exportChanges(shape, capture(), out);
                     }
-                    DurableFiles.sync(partial);
+                    // Neither file needs a sync: what a power cut spoils fails the checksum.
+                    Files.writeString(checksum, Long.toString(Checksums.crc32c(partial)));
                     return Files.move(partial, layer, StandardCopyOption.ATOMIC_MOVE);
                 });
             } finally {
@@ -121,7 +131,7 @@ public final class SnapshotStore {
 
         /** The manifest, if the snapshot is whole and this host can restore its memory. */
         public SnapshotManifest restorable() {
-            SnapshotManifest manifest = sealer.verify(folder(), id());
+            SnapshotManifest manifest = sealer.verify(folder(), id(), !justTaken);
             String here = machines.memoryCompatibility(manifest.shape().isolation());
             if (!here.equals(manifest.memoryCompatibility())) {
                 throw new GloveboxException(ErrorCode.SNAPSHOT_INCOMPATIBLE, """
@@ -141,9 +151,18 @@ public final class SnapshotStore {
         }
     }
 
+    private static boolean matches(Path file, Path checksum) {
+        try {
+            return Files.readString(checksum).equals(Long.toString(Checksums.crc32c(file)));
+        } catch (IOException _) {
+            return false;
+        }
+    }
+
     /** Makes a snapshot of what the work captures into a folder. After a failure nothing of it is left. */
     public Held add(SnapshotRecord draft, Map<Integer, Duration> deadlines, Consumer<Path> capture) {
         Path folder = root.resolve(draft.id());
+        unfinished.mark(draft.id());
         try {
             capture.accept(HostFiles.attempt(
                     "take a snapshot", () -> Files.createDirectories(folder.resolve(SnapshotSealer.CAPTURE))));
@@ -161,10 +180,13 @@ public final class SnapshotStore {
                 requireFreeName(record.owner(), record.name());
                 table.put(record.id(), record);
                 records.put(record.id(), record);
-                return hold(record.id());
+                unfinished.clear(record.id());
+                holds.add(record.id());
+                return new Held(record, true);
             }
         } catch (RuntimeException e) {
             HostFiles.delete(folder);
+            unfinished.clear(draft.id());
             throw e;
         }
     }
@@ -187,7 +209,7 @@ public final class SnapshotStore {
             throw notFound(id);
         }
         holds.add(id);
-        return new Held(record);
+        return new Held(record, false);
     }
 
     public synchronized Held hold(Principal caller, String idOrName) {
@@ -273,11 +295,5 @@ public final class SnapshotStore {
                 LOG.warn("Could not delete snapshot {}; the next start will try again", id, e);
             }
         }
-    }
-
-    /** Deletes the folders of snapshots that were interrupted. No snapshot may be in progress. */
-    public void deleteLeftovers() {
-        HostFiles.deleteAllBut(root, all().stream().map(SnapshotRecord::id));
-        sweep();
     }
 }

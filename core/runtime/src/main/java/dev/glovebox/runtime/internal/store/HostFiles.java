@@ -14,9 +14,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.util.List;
-import java.util.Set;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.apache.commons.io.function.IORunnable;
 import org.apache.commons.io.function.IOSupplier;
 
@@ -58,12 +55,6 @@ public final class HostFiles {
     /** Deletes a file or tree if it is there. No link is followed. */
     public static void delete(Path path) {
         run("delete " + path, () -> Folders.delete(path));
-    }
-
-    /** Deletes everything in a folder except the entries with these names. */
-    public static void deleteAllBut(Path folder, Stream<String> names) {
-        Set<Path> kept = names.map(folder::resolve).collect(Collectors.toSet());
-        children(folder).stream().filter(path -> !kept.contains(path)).forEach(HostFiles::delete);
     }
 
     /** Opens a new file that has no name, and whose space is freed when it is closed. */

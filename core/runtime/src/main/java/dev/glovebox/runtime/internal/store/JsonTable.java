@@ -1,7 +1,11 @@
 package dev.glovebox.runtime.internal.store;
 
 import dev.glovebox.ledger.storage.Database;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import org.jdbi.v3.core.Handle;
+import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.MapperFeature;
 import tools.jackson.databind.cfg.EnumFeature;
 import tools.jackson.databind.json.JsonMapper;
@@ -18,10 +22,29 @@ public final class JsonTable<T> {
     private final String name;
     private final Class<T> type;
 
+    private final @Nullable RecordCopies copies;
+
     public JsonTable(Database database, String name, Class<T> type) {
+        this(database, name, type, null);
+    }
+
+    public JsonTable(Database database, String name, Class<T> type, @Nullable RecordCopies copies) {
         this.database = database;
         this.name = name;
         this.type = type;
+        this.copies = copies;
+        if (copies != null) {
+            copies.match(database.read(sql -> rows(sql, name)));
+        }
+    }
+
+    /** The bodies by id. */
+    public static Map<String, String> rows(Handle sql, String table) {
+        Map<String, String> rows = new HashMap<>();
+        sql.select("SELECT id, body FROM " + table)
+                .map((row, _) -> Map.entry(row.getString(1), row.getString(2)))
+                .forEach(row -> rows.put(row.getKey(), row.getValue()));
+        return rows;
     }
 
     public List<T> all() {
@@ -31,12 +54,18 @@ public final class JsonTable<T> {
                 .list());
     }
 
-    public void put(String id, T value) {
+    public synchronized void put(String id, T value) {
         String body = JSON.writeValueAsString(value);
         database.update(sql -> sql.execute("INSERT OR REPLACE INTO " + name + " VALUES (?, ?)", id, body));
+        if (copies != null) {
+            copies.put(id, body);
+        }
     }
 
-    public void delete(String id) {
+    public synchronized void delete(String id) {
+        if (copies != null) {
+            copies.delete(id);
+        }
         database.update(sql -> sql.execute("DELETE FROM " + name + " WHERE id = ?", id));
     }
 }

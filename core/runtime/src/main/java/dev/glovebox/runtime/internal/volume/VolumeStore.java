@@ -17,13 +17,16 @@ import dev.glovebox.isolation.jail.Folders;
 import dev.glovebox.runtime.internal.access.Validation;
 import dev.glovebox.runtime.internal.store.HostFiles;
 import dev.glovebox.runtime.internal.store.JsonTable;
+import dev.glovebox.runtime.internal.store.Unfinished;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -36,6 +39,7 @@ public final class VolumeStore {
 
     private final Path root;
     private final JsonTable<Volume> table;
+    private final Unfinished unfinished;
 
     @GuardedBy("this")
     private final Map<String, Volume> volumes = new TreeMap<>();
@@ -62,6 +66,18 @@ public final class VolumeStore {
             return new Volume(id, name, createdAt, capacity, level, generation + 1);
         }
 
+        /** This volume, corrected to the storage that its folder has. Empty if it has none, or the expected one. */
+        public Optional<Volume> asFoundIn(Path folder) {
+            if (writtenOn != null && Files.exists(folder.resolve(form(writtenOn)))) {
+                return Optional.empty();
+            }
+            // There are two only after a move that was cut short, and then the larger is the whole one.
+            return Stream.of(Isolation.GVISOR, Isolation.MICROVM)
+                    .filter(level -> Files.exists(folder.resolve(form(level))))
+                    .max(Comparator.comparingLong(level -> Folders.allocated(folder.resolve(form(level)))))
+                    .map(this::next);
+        }
+
         boolean suits(Isolation level) {
             return writtenOn == null || form(writtenOn).equals(form(level));
         }
@@ -70,6 +86,7 @@ public final class VolumeStore {
     public VolumeStore(Path home, JsonTable<Volume> table) {
         this.root = home.resolve("volumes");
         this.table = table;
+        this.unfinished = Unfinished.of(home);
         table.all().forEach(volume -> volumes.put(volume.name(), volume));
     }
 
@@ -224,15 +241,12 @@ public final class VolumeStore {
         synchronized (this) {
             volume = get(name);
             requireUnused(name, "", "removed");
+            unfinished.mark(volume.id());
             table.delete(name);
             volumes.remove(name);
         }
         HostFiles.delete(root.resolve(volume.id()));
-    }
-
-    /** Deletes the folders that an interrupted removal left behind. */
-    public void deleteLeftovers() {
-        HostFiles.deleteAllBut(root, all().stream().map(Volume::id));
+        unfinished.clear(volume.id());
     }
 
     @GuardedBy("this")

@@ -1,0 +1,104 @@
+package dev.glovebox.runtime.internal.home;
+
+import dev.glovebox.api.ImageInfo;
+import dev.glovebox.ledger.storage.CommitCount;
+import dev.glovebox.ledger.storage.Database;
+import dev.glovebox.ledger.storage.Fault;
+import dev.glovebox.runtime.internal.lifecycle.SandboxRecord;
+import dev.glovebox.runtime.internal.snapshot.SnapshotRecord;
+import dev.glovebox.runtime.internal.store.JsonTable;
+import dev.glovebox.runtime.internal.store.RecordCopies;
+import dev.glovebox.runtime.internal.volume.VolumeStore;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import tools.jackson.core.JacksonException;
+
+/** The open {@code state.db} of a home. The tables that say which files are whose have a copy of each row. */
+public record Tables(
+        Database database,
+        JsonTable<SandboxRecord> sandboxes,
+        JsonTable<SnapshotRecord> snapshots,
+        JsonTable<VolumeStore.Volume> volumes,
+        JsonTable<ImageInfo> images) {
+    static final String FILE = "state.db";
+
+    private static final String MIGRATIONS = "dev/glovebox/runtime/migrations";
+    private static final Map<String, Class<?>> COPIED = Map.of(
+            "sandboxes", SandboxRecord.class,
+            "snapshots", SnapshotRecord.class,
+            "volumes", VolumeStore.Volume.class,
+            "images", ImageInfo.class);
+
+    public static Tables open(Path home) {
+        Database database = Database.open(home.resolve(FILE), MIGRATIONS, commitCount(home));
+        return new Tables(
+                database,
+                new JsonTable<>(database, "sandboxes", SandboxRecord.class, RecordCopies.of(home, "sandboxes")),
+                new JsonTable<>(database, "snapshots", SnapshotRecord.class, RecordCopies.of(home, "snapshots")),
+                new JsonTable<>(database, "volumes", VolumeStore.Volume.class, RecordCopies.of(home, "volumes")),
+                new JsonTable<>(database, "images", ImageInfo.class, RecordCopies.of(home, "images")));
+    }
+
+    static Optional<Fault> inspect(Path home) {
+        return Database.inspect(home.resolve(FILE), MIGRATIONS, true, sql -> {
+            boolean older = commitCount(home).isAheadOf(sql);
+            for (var table : COPIED.entrySet()) {
+                Map<String, String> rows = JsonTable.rows(sql, table.getKey());
+                rows.values().forEach(body -> JsonTable.JSON.readValue(body, table.getValue()));
+                older |= !rows.keySet()
+                        .containsAll(RecordCopies.of(home, table.getKey()).all().keySet());
+            }
+            return older;
+        });
+    }
+
+    /** The ids of the snapshots in a whole database, less those that a crash caught while they were being deleted. */
+    static List<String> wantedSnapshots(Path home) {
+        List<String> ids = new ArrayList<>();
+        var _ = Database.inspect(home.resolve(FILE), MIGRATIONS, false, sql -> {
+            Collection<String> sandboxes = JsonTable.rows(sql, "sandboxes").values();
+            JsonTable.rows(sql, "snapshots").forEach((id, body) -> {
+                if (JsonTable.JSON.readValue(body, SnapshotRecord.class).listed()
+                        || sandboxes.stream().anyMatch(sandbox -> sandbox.contains(id))) {
+                    ids.add(id);
+                }
+            });
+            return false;
+        });
+        return ids;
+    }
+
+    /** Makes the database, which must be missing, from the copies of its rows. Returns how many there were. */
+    static int rebuild(Path home) {
+        try (Database database = Database.open(home.resolve(FILE), MIGRATIONS)) {
+            return database.write(sql -> {
+                int rows = 0;
+                for (var table : COPIED.entrySet()) {
+                    for (var copy : RecordCopies.of(home, table.getKey()).all().entrySet()) {
+                        if (isReadable(copy.getValue(), table.getValue())) {
+                            String insert = "INSERT INTO " + table.getKey() + " VALUES (?, ?)";
+                            rows += sql.execute(insert, copy.getKey(), copy.getValue());
+                        }
+                    }
+                }
+                return rows;
+            });
+        }
+    }
+
+    private static boolean isReadable(String body, Class<?> type) {
+        try {
+            return JsonTable.JSON.readValue(body, type) != null;
+        } catch (JacksonException _) {
+            return false;
+        }
+    }
+
+    private static CommitCount commitCount(Path home) {
+        return new CommitCount(home.resolve("records/state.commits"));
+    }
+}
