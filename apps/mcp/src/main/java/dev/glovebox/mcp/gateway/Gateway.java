@@ -56,6 +56,7 @@ public final class Gateway implements AutoCloseable {
     private final AuditTrail audit;
     private final Catalog catalog;
     private final Uploads uploads;
+    private final ImageMarks marks;
     private final PinnedServers servers;
 
     /** Held until a new server's lock file is written. Until then clean-up would take its image for an unused one. */
@@ -66,6 +67,7 @@ public final class Gateway implements AutoCloseable {
         this.audit = runtime.ledger().audit();
         this.catalog = new Catalog(folder, audit);
         this.uploads = new Uploads(folder.resolve("uploads"));
+        this.marks = new ImageMarks(folder.resolve("marked"));
         // Without the last daemon's snapshots each server starts cold once, and its lists are read afresh.
         Principal owner = GatewaySandboxes.owner(runtime, Principal.OPERATOR.name());
         runtime.snapshots().list(owner).forEach(snapshot -> runtime.snapshots().remove(owner, snapshot.id()));
@@ -89,6 +91,7 @@ public final class Gateway implements AutoCloseable {
             audit(caller, "mcp.add", manifest.name(), manifest.launch().describe());
             InstalledCode code = new Installer(runtime, uploads, manifest, spec, progress).install(this::installed);
             Pin pin = inspect(manifest, spec, code, progress);
+            markImagesOf(manifest.name());
             return describe(catalog.update(
                     manifest.name(), record -> record.proposing(pin.equals(record.pinned()) ? null : pin)));
         } finally {
@@ -138,6 +141,7 @@ public final class Gateway implements AutoCloseable {
             }
             createVolumes(caller, Manifest.parse(candidate.manifest()));
             audit(caller, "mcp.accept", name, digest);
+            markImagesOf(name);
             return record.pinning(candidate);
         });
         removeUnusedImages();
@@ -148,6 +152,7 @@ public final class Gateway implements AutoCloseable {
     public void reject(Principal caller, String name) {
         caller.requireOperator("reject an MCP server");
         audit(caller, "mcp.reject", catalog.get(name).name(), null);
+        markImagesOf(name);
         catalog.update(name, record -> record.proposing(null));
         removeUnusedImages();
     }
@@ -156,6 +161,7 @@ public final class Gateway implements AutoCloseable {
     public void remove(Principal caller, String name) {
         caller.requireOperator("remove an MCP server");
         audit(caller, "mcp.remove", catalog.get(name).name(), null);
+        markImagesOf(name);
         servers.repin(name, _ -> ServerRecord.empty(name));
         removeUnusedImages();
     }
@@ -199,6 +205,7 @@ public final class Gateway implements AutoCloseable {
     }
 
     private Optional<InstalledCode> installed(String image) {
+        marks.add(image);
         Set<String> intact = runtime.images().list(Principal.OPERATOR).stream()
                 .map(ImageInfo::hash)
                 .collect(Collectors.toSet());
@@ -216,16 +223,23 @@ public final class Gateway implements AutoCloseable {
         }
     }
 
+    private void markImagesOf(String name) {
+        catalog.codesOf(name).forEach(code -> marks.add(code.image()));
+    }
+
     private void removeUnusedImages() {
         if (!installing.tryLock()) {
             return;
         }
         try {
             Set<String> used = catalog.codes().map(InstalledCode::image).collect(Collectors.toSet());
-            runtime.images().list(Principal.OPERATOR).stream()
-                    .map(ImageInfo::name)
-                    .filter(image -> Installer.isImageName(image) && !used.contains(image) && catalog.isComplete())
-                    .forEach(image -> runtime.images().remove(Principal.OPERATOR, image));
+            List<String> present = Lists.transform(runtime.images().list(Principal.OPERATOR), ImageInfo::name);
+            for (String image : catalog.isComplete() ? marks.all() : List.<String>of()) {
+                if (present.contains(image) && !used.contains(image)) {
+                    runtime.images().remove(Principal.OPERATOR, image);
+                }
+                marks.clear(image);
+            }
         } catch (GloveboxException e) {
             LOG.info("An unused image of an MCP server stays for now: {}", e.getMessage());
         } finally {

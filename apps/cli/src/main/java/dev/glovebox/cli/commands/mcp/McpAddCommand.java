@@ -7,6 +7,7 @@ import dev.glovebox.api.McpServerInfo;
 import dev.glovebox.api.McpServerSpec;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.api.Sizes;
+import dev.glovebox.api.support.DurableFiles;
 import dev.glovebox.api.support.Errors;
 import dev.glovebox.cli.commands.MachineOptions;
 import dev.glovebox.cli.commands.Subcommand;
@@ -18,9 +19,11 @@ import dev.glovebox.policy.mcp.Manifest;
 import dev.glovebox.policy.mcp.ServerJson;
 import java.io.IOException;
 import java.io.InputStream;
+import java.nio.file.FileSystemException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.PosixFileAttributes;
 import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -77,7 +80,7 @@ final class McpAddCommand extends Subcommand {
                 servers.propose(new McpServerSpec(text, directory.toString(), folder, entry, levels), Output.PROGRESS);
         McpServerInfo.Review review = server.review();
         if (manifest.draft()) {
-            Files.writeString(
+            rewrite(
                     saved,
                     Objects.requireNonNull(review == null ? server.pinned() : review.proposed())
                             .manifest());
@@ -88,6 +91,20 @@ final class McpAddCommand extends Subcommand {
             return;
         }
         exitWith(McpCommand.review(servers, server, yes) ? 0 : Failure.EXIT_CODE);
+    }
+
+    /** Replaces the user's file whole. A link to it stays a link, and it keeps its owner and mode. */
+    private static void rewrite(Path file, String text) throws IOException {
+        Path real = file.toRealPath();
+        PosixFileAttributes old = Files.readAttributes(real, PosixFileAttributes.class);
+        DurableFiles.replace(real, text.getBytes(UTF_8));
+        Files.setPosixFilePermissions(real, old.permissions());
+        try {
+            Files.setOwner(real, old.owner());
+            Files.setAttribute(real, "posix:group", old.group());
+        } catch (FileSystemException _) {
+            // Only root may give a file away.
+        }
     }
 
     static byte[] read(Path file, int largest) throws IOException {

@@ -45,6 +45,10 @@ public final class Catalog {
         return records.values().stream().flatMap(ServerRecord::codes);
     }
 
+    public Stream<InstalledCode> codesOf(String name) {
+        return getOrEmpty(name).codes();
+    }
+
     /** False while a lock file cannot be read, so that it is not known which images are in use. */
     public boolean isComplete() {
         return files.list().size() == records.size();

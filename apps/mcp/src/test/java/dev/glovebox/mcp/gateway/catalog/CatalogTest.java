@@ -161,6 +161,16 @@ class CatalogTest {
         assertThat(home.gateway().names()).isEmpty();
     }
 
+    @Test
+    void theImageOfAServerWhoseLockFileIsMissingStays() {
+        String other = home.fake.addImage("mcp-" + "0".repeat(20)).name();
+        home.add(TOOLS);
+
+        home.gateway().remove(OPERATOR, "s");
+
+        assertThat(serverImages()).containsExactly(other);
+    }
+
     private void quarantineGet() {
         home.add(TOOLS);
         home.server.describe("get", "Changed.");
