@@ -59,8 +59,8 @@ class ArchitectureTest {
     }
 
     @Test
-    void theCommandLineUsesTheServerOnlyToServe() {
-        only("cli\\.commands\\.daemon\\.ServeCommand|server\\..*")
+    void theCommandLineUsesTheServerOnlyToServeAndOnAStoppedHome() {
+        only("cli\\.commands\\.daemon\\.(ServeCommand|RepairCommand|BackupCommands)|server\\..*")
                 .resideInAPackage("dev.glovebox.server..")
                 .check(PRODUCT);
     }

@@ -7,6 +7,7 @@ import dev.glovebox.cli.commands.daemon.BackupCommands;
 import dev.glovebox.cli.commands.daemon.ConfigCommand;
 import dev.glovebox.cli.commands.daemon.ConsoleCommand;
 import dev.glovebox.cli.commands.daemon.DaemonCommands;
+import dev.glovebox.cli.commands.daemon.RepairCommand;
 import dev.glovebox.cli.commands.daemon.ServeCommand;
 import dev.glovebox.cli.commands.image.ImageCommand;
 import dev.glovebox.cli.commands.mcp.McpCommand;
@@ -83,6 +84,7 @@ public final class Commands {
         BY_NAME.put("stop", DaemonCommands.Stop.class);
         BY_NAME.put("backup", BackupCommands.Backup.class);
         BY_NAME.put("restore", BackupCommands.Restore.class);
+        BY_NAME.put("repair", RepairCommand.class);
         BY_NAME.put("doctor", DaemonCommands.Doctor.class);
         BY_NAME.put("verify", DaemonCommands.Verify.class);
         BY_NAME.put("config", ConfigCommand.class);

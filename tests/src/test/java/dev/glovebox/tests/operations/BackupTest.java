@@ -6,6 +6,7 @@ import static dev.glovebox.tests.harness.Guests.shAsRoot;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.common.collect.Lists;
 import dev.glovebox.api.Isolation;
 import dev.glovebox.api.KeySpec;
 import dev.glovebox.api.ProcessInfo;
@@ -21,6 +22,7 @@ import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Arrays;
 import java.util.EnumMap;
+import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -102,6 +104,88 @@ class BackupTest {
 
             assertThat(backup.waitFor()).isZero();
         }
+    }
+
+    @Test
+    void aChangedArchiveRestoresNothing() throws Exception {
+        try (TestDaemon old = TestDaemon.builder().stopped();
+                TestDaemon fresh = TestDaemon.builder().stopped()) {
+            Files.writeString(Files.createDirectory(old.home()).resolve("state.db"), "precious");
+            String archive = new String(old.cli("backup", "-").stdoutBytes(), ISO_8859_1);
+            Path added = Files.writeString(folder.resolve("added.tar"), archive, ISO_8859_1);
+            Path lacking = Files.writeString(folder.resolve("lacking.tar"), archive, ISO_8859_1);
+            tar("--append", "--file=" + added, "--directory=" + old.home(), "lock");
+            tar("--delete", "--file=" + lacking, "state.db");
+
+            for (String changed : List.of(
+                    archive.replace("precious", "Xrecious"),
+                    archive.replace("\"format\":2", "\"format\":1"),
+                    Files.readString(added, ISO_8859_1),
+                    Files.readString(lacking, ISO_8859_1))) {
+                assertThat(fresh.command("restore", "-")
+                                .stdin(changed.getBytes(ISO_8859_1))
+                                .run()
+                                .refusal())
+                        .contains("checksum", "Nothing was restored");
+                assertThat(fresh.home().toFile().list()).containsExactly("lock");
+            }
+
+            String compressed = folder.resolve("home.tar.gz").toString();
+            old.cli("backup", compressed).ok();
+            tar("--list", "--gzip", "--file=" + compressed);
+            fresh.cli("restore", compressed).ok();
+            assertThat(fresh.home().resolve("state.db")).hasContent("precious");
+        }
+    }
+
+    @Test
+    void aBackupOfTheFirstReleaseRestoresUnchecked() throws Exception {
+        Files.writeString(folder.resolve("state.db"), "precious");
+        Files.writeString(folder.resolve("backup.json"), """
+                {"format":1,"version":"0.1.0","createdAt":"2026-12-26T07:20:00Z"}""");
+        String archive = folder.resolve("home.tar.gz").toString();
+        tar(
+                "--create",
+                "--gzip",
+                "--format=posix",
+                "--file=" + archive,
+                "--directory=" + folder,
+                "state.db",
+                "backup.json");
+
+        try (TestDaemon fresh = TestDaemon.builder().stopped()) {
+            var restore = fresh.cli("restore", archive);
+
+            restore.ok();
+            assertThat(restore.stderr()).contains("could not be checked");
+            assertThat(fresh.home().resolve("state.db")).hasContent("precious");
+        }
+    }
+
+    @Test
+    void aHomeThatHasLostAFileSaysSoAtABackupAndAStartUntilItIsRepaired() throws IOException {
+        try (TestDaemon daemon = TestDaemon.builder().withoutPool().start()) {
+            daemon.client().volumes().create("data", null);
+            daemon.stop();
+            Files.delete(daemon.home().resolve("state.db"));
+            Files.delete(daemon.home().resolve("token"));
+
+            assertThat(daemon.cli("volume", "ls").refusal())
+                    .contains("/state.db is missing", "/token is missing", "glovebox repair");
+            assertThat(daemon.cli("repair").ok()).contains("state.db is missing");
+            assertThat(daemon.cli("volume", "ls").ok()).contains("data");
+
+            daemon.cli("stop").ok();
+            Files.delete(daemon.home().resolve("snapshots.key"));
+            Path archive = folder.resolve("home.tar");
+            assertThat(daemon.cli("backup", archive.toString()).refusal()).contains("snapshots.key is missing");
+            assertThat(archive).isNotEmptyFile();
+        }
+    }
+
+    private static void tar(String... arguments) throws IOException, InterruptedException {
+        var tar = new ProcessBuilder(Lists.asList("tar", arguments)).redirectOutput(ProcessBuilder.Redirect.DISCARD);
+        assertThat(tar.start().waitFor()).isZero();
     }
 
     @Test

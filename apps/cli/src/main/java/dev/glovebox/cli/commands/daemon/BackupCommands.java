@@ -1,5 +1,6 @@
 package dev.glovebox.cli.commands.daemon;
 
+import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.support.DurableFiles;
 import dev.glovebox.api.support.Errors;
 import dev.glovebox.cli.commands.Subcommand;
@@ -7,9 +8,15 @@ import dev.glovebox.cli.terminal.Output;
 import dev.glovebox.client.wire.Home;
 import dev.glovebox.client.wire.Json;
 import dev.glovebox.client.wire.Version;
-import java.io.BufferedReader;
+import dev.glovebox.server.StoppedHome;
+import java.io.ByteArrayOutputStream;
+import java.io.FileDescriptor;
+import java.io.FileInputStream;
+import java.io.FileOutputStream;
 import java.io.IOException;
+import java.io.InputStream;
 import java.io.InterruptedIOException;
+import java.io.OutputStream;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -19,14 +26,18 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Parameters;
 
 /** Copies a home to an archive and back. GNU tar does the work, since it keeps holes, hard links, owners and times. */
 public final class BackupCommands {
-    private static final int FORMAT = 1;
+    private static final int FORMAT = 2;
     private static final String STREAM = "-";
     /** The label is the last member, because tar does not notice an archive that is cut between two members. */
     private static final String LABEL = "backup.json";
@@ -40,6 +51,10 @@ public final class BackupCommands {
     private static final Pattern RELINKED = Pattern.compile("tar: store/.*: file changed as we read it");
 
     private record Label(int format, String version, Instant createdAt) {}
+
+    private interface Use<T> {
+        void accept(T value) throws IOException;
+    }
 
     private BackupCommands() {}
 
@@ -61,16 +76,21 @@ public final class BackupCommands {
                 if (hasMachines(home)) {
                     Output.note("Some sandboxes were not paused. The backup has them as of their last snapshots.");
                 }
+                List<String> damage = StoppedHome.findDamage(home);
                 Files.write(home.resolve(LABEL), Json.write(new Label(FORMAT, Version.current(), Instant.now())));
                 try {
                     if (file.equals(STREAM)) {
                         Output.refuseTerminal();
-                        pack(home, STREAM);
+                        pack(home, new FileOutputStream(FileDescriptor.out));
                     } else {
                         packAtomically(home, Path.of(file).toAbsolutePath());
                     }
                 } finally {
                     Files.delete(home.resolve(LABEL));
+                }
+                if (!damage.isEmpty()) {
+                    damage.forEach(Output::note);
+                    throw Errors.conflict("The backup was written, but it holds that damage. Keep your earlier ones.");
                 }
             }
         }
@@ -93,17 +113,32 @@ public final class BackupCommands {
             }
             Path draft = Files.createTempFile(folder, ".partial", "." + archive.getFileName());
             draft.toFile().deleteOnExit();
-            pack(home, draft.toString());
+            Compressor compressor = Compressor.forName(archive).orElse(null);
+            if (compressor == null) {
+                try (OutputStream out = Files.newOutputStream(draft)) {
+                    pack(home, out);
+                }
+            } else {
+                var program = new ProcessBuilder(compressor.program()).redirectOutput(draft.toFile());
+                requireMade(succeeds(program, process -> pack(home, process.getOutputStream())));
+            }
             DurableFiles.sync(draft);
             Files.move(draft, archive, StandardCopyOption.ATOMIC_MOVE);
+            DurableFiles.sync(folder);
         }
 
-        private static void pack(Path home, String archive) throws IOException {
-            List<String> command =
-                    tar(home, archive, "--create", "--auto-compress", "--format=posix", "--sparse", "--");
+        private static void pack(Path home, OutputStream backup) throws IOException {
+            List<String> command = tar(home, "--create", "--format=posix", "--sparse", "--");
             command.addAll(persistentEntries(home));
             command.add(LABEL);
-            if (!succeeds(command)) {
+            var end = new ByteArrayOutputStream();
+            requireMade(
+                    succeeds(privileged(command), tar -> end.write(BackupStream.write(tar.getInputStream(), backup))));
+            end.writeTo(backup);
+        }
+
+        private static void requireMade(boolean made) {
+            if (!made) {
                 throw Errors.invalid("No backup was made, for the reason above.");
             }
         }
@@ -117,8 +152,7 @@ public final class BackupCommands {
         @Override
         protected void run() throws IOException {
             Path home = localHome();
-            String archive =
-                    file.equals(STREAM) ? STREAM : Path.of(file).toRealPath().toString();
+            Path archive = file.equals(STREAM) ? null : Path.of(file).toRealPath();
             Home.create(home);
             try (FileChannel _ = lock(home)) {
                 if (!persistentEntries(home).isEmpty()) {
@@ -133,26 +167,58 @@ public final class BackupCommands {
                         Files.move(draft.resolve(name), home.resolve(name));
                     }
                     Output.note("Restored the home as it was at %s.".formatted(label.createdAt()));
+                    if (label.format() == 1) {
+                        Output.note("The backup is from Glovebox %s and has no checksum, so it could not be checked."
+                                .formatted(label.version()));
+                    }
                 } finally {
                     discard(draft);
                 }
             }
         }
 
-        private static Label unpack(String archive, Path draft) throws IOException {
-            if (!succeeds(tar(draft, archive, "--extract", "--preserve-permissions"))
-                    || !Files.exists(draft.resolve(LABEL))) {
-                throw Errors.invalid(
-                        "The archive is cut short or no backup of a home, or could not be unpacked. Nothing was restored.");
+        private static Label unpack(@Nullable Path archive, Path draft) throws IOException {
+            AtomicReference<BackupStream.Check> check = new AtomicReference<>(BackupStream.Check.ABSENT);
+            AtomicBoolean read = new AtomicBoolean();
+            boolean unpacked = succeeds(
+                    privileged(tar(draft, "--extract", "--preserve-permissions")),
+                    tar -> read.set(read(archive, in -> check.set(BackupStream.read(in, tar.getOutputStream())))));
+            if (check.get() == BackupStream.Check.DIFFERS) {
+                throw damaged("does not match its checksum");
+            }
+            if (!unpacked || !read.get() || !Files.exists(draft.resolve(LABEL))) {
+                throw Errors.invalid("The archive is damaged, cut short or no backup of a home, or could not be"
+                        + " unpacked. Nothing was restored.");
             }
             Label label = Json.read(Files.readAllBytes(draft.resolve(LABEL)), Label.class);
             if (label.format() > FORMAT) {
                 throw Errors.invalid("The backup is from Glovebox %s. Restore it with that release.", label.version());
             }
+            if (label.format() != 1 && check.get() != BackupStream.Check.MATCHES) {
+                throw damaged("is cut short or was changed: its checksum is not at its end");
+            }
             if (!succeeds(List.of("sync", "--file-system", draft.toString()))) {
                 throw Errors.invalid("The files could not be written to disk. Nothing was restored.");
             }
             return label;
+        }
+
+        /** False if the archive could not be decompressed. */
+        private static boolean read(@Nullable Path archive, Use<InputStream> reader) throws IOException {
+            Compressor compressor =
+                    archive == null ? null : Compressor.forContent(archive).orElse(null);
+            if (archive != null && compressor != null) {
+                var program = new ProcessBuilder(compressor.program(), "-d").redirectInput(archive.toFile());
+                return succeeds(program, process -> reader.accept(process.getInputStream()));
+            }
+            try (InputStream in = archive == null ? System.in : new FileInputStream(archive.toFile())) {
+                reader.accept(in);
+                return true;
+            }
+        }
+
+        private static GloveboxException damaged(String how) {
+            return Errors.invalid("The backup %s. Nothing was restored. Use another copy, or an earlier backup.", how);
         }
 
         private static void discard(Path draft) throws IOException {
@@ -162,7 +228,7 @@ public final class BackupCommands {
         }
     }
 
-    private static Path localHome() {
+    static Path localHome() {
         if (!DaemonCommands.isLocal()) {
             throw Errors.invalid(
                     "This works on a home's own files. Run it on the daemon's host, without GLOVEBOX_URL.");
@@ -183,41 +249,67 @@ public final class BackupCommands {
 
     private static List<String> persistentEntries(Path home) throws IOException {
         try (Stream<Path> children = Files.list(home)) {
-            return children.map(child -> String.valueOf(child.getFileName()))
+            return children.filter(child -> !DurableFiles.isDraft(child))
+                    .map(child -> String.valueOf(child.getFileName()))
                     .filter(name -> !TRANSIENT.contains(name) && !name.equals("lost+found"))
                     .sorted()
                     .toList();
         }
     }
 
-    private static List<String> tar(Path folder, String archive, String... options) {
-        List<String> command =
-                new ArrayList<>(List.of("tar", "--file=" + archive, "--directory=" + folder, "--numeric-owner"));
+    private static List<String> tar(Path folder, String... options) {
+        List<String> command = new ArrayList<>(List.of("tar", "--file=-", "--directory=" + folder, "--numeric-owner"));
         command.addAll(List.of(options));
         return command;
     }
 
     /** A guest can make its files in a volume unreadable. A user namespace lets an ordinary user read them anyway. */
-    private static boolean succeeds(List<String> command) throws IOException {
+    private static ProcessBuilder privileged(List<String> command) throws IOException {
         List<String> line = new ArrayList<>();
         if (!Files.getAttribute(Path.of("/proc/self"), "unix:uid").equals(0)) {
             line.addAll(List.of("unshare", "--map-current-user", "--keep-caps"));
         }
         line.addAll(command);
-        var builder = new ProcessBuilder(line).inheritIO().redirectError(ProcessBuilder.Redirect.PIPE);
+        return new ProcessBuilder(line);
+    }
+
+    private static boolean succeeds(List<String> command) throws IOException {
+        return succeeds(privileged(command), _ -> {});
+    }
+
+    /** Runs a program while the work feeds it or reads from it. Its input is closed when the work is done. */
+    private static boolean succeeds(ProcessBuilder builder, Use<Process> work) throws IOException {
         builder.environment().put("LC_ALL", "C.UTF-8");
         builder.environment().remove("TAR_OPTIONS");
         Process process = builder.start();
         Runtime.getRuntime().addShutdownHook(new Thread(process::destroy));
-        try (BufferedReader errors = process.errorReader()) {
-            List<String> complaints = new ArrayList<>(errors.lines().toList());
+        var said = CompletableFuture.supplyAsync(
+                () -> process.errorReader().lines().toList(), Thread::startVirtualThread);
+        IOException failure = null;
+        try (InputStream _ = process.getInputStream()) {
+            work.accept(process);
+        } catch (IOException e) {
+            failure = e;
+        } finally {
+            try {
+                process.getOutputStream().close();
+            } catch (IOException _) {
+                // The program has ended without reading everything, and its exit code tells whether that is a failure.
+            }
+        }
+        try {
+            List<String> complaints = new ArrayList<>(said.join());
             boolean relinked = complaints.removeIf(RELINKED.asMatchPredicate());
             complaints.forEach(complaint -> System.err.println(complaint));
             int code = process.waitFor();
+            if (failure != null) {
+                throw failure;
+            }
             return code == 0 || (code == 1 && relinked && complaints.isEmpty());
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
-            throw new InterruptedIOException("The wait for %s was interrupted.".formatted(command.getFirst()));
+            throw new InterruptedIOException("The wait for %s was interrupted."
+                    .formatted(builder.command().getFirst()));
         }
     }
 }
