@@ -1,6 +1,7 @@
 /* Hands each request to the part that answers it. */
 #include <errno.h>
 
+#include "changes.h"
 #include "command.h"
 #include "files.h"
 #include "network.h"
@@ -20,6 +21,8 @@ void dispatch(struct stream *stream, enum tag tag, struct cursor *request) {
     case ASK_SIGNAL: command_signal(stream, request); break;
     case ASK_RESIZE: command_resize(stream, request); break;
     case ASK_CONNECT: inbound_connect(stream, request); break;
+    case ASK_MARK: changes_mark(stream, request); break;
+    case ASK_CHANGES: changes_report(stream, request); break;
     case ASK_STAT ... ASK_PROVIDE: files_start(stream, tag, request); break;
     default: stream_fail(stream, ABOUT_AGENT, ENOSYS, "it is too old for this request");
     }

@@ -72,6 +72,11 @@ struct platform {
     /* Where the clock stands still during a capture: sets it before the thaw. Optional. */
     int (*set_clock)(const struct timespec *now);
 
+    /* Where the files end with the engine: files_touched says whether one may have changed since the last call of
+     * watch_files. Optional. */
+    void (*watch_files)(void);
+    bool (*files_touched)(void);
+
     /* A tree holds a command and all that it starts. The agent numbers trees from 1 and never uses a number again.
      * tree_create runs in the agent. tree_join runs in the forked child, as root, before it changes user: the place
      * to drop capabilities too. Both give 0, or -1 with errno. */

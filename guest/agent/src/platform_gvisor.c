@@ -60,9 +60,13 @@ static void show_cpus(const char *count) {
 }
 
 static void boot(void) {
-    if (getenv(BOOTED)) return;
+    if (getenv(BOOTED)) {
+        if (fcntl(GVISOR_UPPER, F_SETFD, FD_CLOEXEC)) die("keep the disk");
+        return;
+    }
     show_cpus(getenv("CPUS"));
     if (mkdir(DISK "/upper", 0755) || mkdir(DISK "/work", 0700)) die("prepare the disk");
+    if (dup2(open(DISK "/upper", O_RDONLY | O_CLOEXEC), GVISOR_UPPER) < 0) die("open the disk");
     attach("overlay", ROOT, "overlay", 0, "lowerdir=/,upperdir=" DISK "/upper,workdir=" DISK "/work");
     attach("/proc", ROOT "/proc", NULL, MS_BIND, NULL);
     attach("/sys", ROOT "/sys", NULL, MS_BIND, NULL);
@@ -116,6 +120,8 @@ const struct platform platform_gvisor = {
     .thaw = gvisor_thaw,
     .release = gvisor_release,
     .deleted_volume_file = gvisor_deleted_volume_file,
+    .watch_files = gvisor_watch_files,
+    .files_touched = gvisor_files_touched,
     .tree_create = gvisor_tree_create,
     .tree_join = gvisor_tree_join,
     .tree_signal = gvisor_tree_signal,

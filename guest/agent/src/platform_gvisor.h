@@ -9,6 +9,9 @@
 /* Where runsc mounts the volumes, if there are any. */
 #define GVISOR_VOLUMES "/dev/.volumes"
 
+/* The agent's descriptor of the overlay's upper layer, which no path leads to. */
+enum { GVISOR_UPPER = 20 };
+
 /* From the latest session. 0 means no limit. */
 extern struct gvisor_limits {
     uint64_t memory;
@@ -18,6 +21,8 @@ extern struct gvisor_limits {
 /* Binds the calling process and all that it starts. Gives 0, or -1 with errno. */
 int gvisor_inherit_limits(void);
 
+void gvisor_watch_files(void);
+bool gvisor_files_touched(void);
 int gvisor_tree_create(uint32_t tree);
 int gvisor_tree_join(uint32_t tree);
 void gvisor_tree_signal(uint32_t tree, int signal);

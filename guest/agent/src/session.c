@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "changes.h"
 #include "children.h"
 #include "memory.h"
 #include "network.h"
@@ -56,6 +57,7 @@ void session_prepare(struct stream *stream, struct cursor *request) {
     setup.settings = take_texts(request);
     const char *host_name = take_text(request);
 
+    changes_before_setup();
     const char *problem = request->broken ? "read the setup" : platform->prepare(&setup);
     free(setup.settings);
     if (!problem) problem = name_host(host_name);
@@ -65,6 +67,7 @@ void session_prepare(struct stream *stream, struct cursor *request) {
         stream_fail(stream, ABOUT_AGENT, 0, problem);
         return;
     }
+    changes_after_setup();
     memory_set_limit(setup.memory_limit);
     thaw(stream);
 }

@@ -28,6 +28,9 @@ enum tag {
     ASK_RESIZE,
     ASK_CONNECT,
 
+    ASK_MARK = 20,
+    ASK_CHANGES,
+
     ASK_STAT = 32,
     ASK_LIST,
     ASK_READ,
