@@ -1,6 +1,7 @@
 package dev.glovebox.server;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.SandboxState;
 import dev.glovebox.client.DaemonStatus;
@@ -103,7 +104,11 @@ public final class GloveboxServer implements AutoCloseable {
                 .returnsWithProgress(DoctorReport.class, (_, progress) -> new DoctorReport(runtime.doctor(progress)));
         routes.post("/daemon/stop", Access.OPERATOR, "Pause every sandbox and end the daemon")
                 .returns(Wire.Stopping.class, call -> {
-                    pauseAll();
+                    // Only a daemon watches over a sandbox and renews its recovery point, so it stays for an unsaved one.
+                    pauseAll("""
+                            The daemon runs on, and the other sandboxes are paused. Put that right or remove the sandbox, \
+                            and stop again. To end the daemon regardless, run this on its host: kill %d""".formatted(
+                                    ProcessHandle.current().pid()));
                     call.afterReply(stopRequested::countDown);
                     return new Wire.Stopping(ProcessHandle.current().pid());
                 });
@@ -137,20 +142,24 @@ public final class GloveboxServer implements AutoCloseable {
         stopRequested.await();
     }
 
-    /** Pauses every sandbox, and then closes. */
+    /** Pauses every sandbox, and then closes. It throws if one could not be paused, and leaves that one running. */
     public synchronized void stop() {
         try {
             if (!parts.isEmpty()) {
-                pauseAll();
+                pauseAll("Start the daemon again before the host restarts, put that right, and run: glovebox stop");
             }
         } finally {
             close();
         }
     }
 
-    private void pauseAll() {
+    private void pauseAll(String nextStep) {
         temporaries.removeHeld();
-        runtime.pauseAll();
+        try {
+            runtime.pauseAll();
+        } catch (GloveboxException e) {
+            throw new GloveboxException(e.code(), e.getMessage() + "\n" + nextStep, e);
+        }
     }
 
     /** Stops serving. Sandboxes that were not paused run on, for the next daemon to take over. */

@@ -28,7 +28,6 @@ import dev.glovebox.runtime.internal.lifecycle.Lifecycle;
 import dev.glovebox.runtime.internal.lifecycle.SandboxEntry;
 import dev.glovebox.runtime.internal.lifecycle.SandboxRecord;
 import dev.glovebox.runtime.internal.lifecycle.SandboxRegistry;
-import dev.glovebox.runtime.internal.lifecycle.Status;
 import dev.glovebox.runtime.internal.machine.HostCapacity;
 import dev.glovebox.runtime.internal.machine.IsolationSelector;
 import dev.glovebox.runtime.internal.machine.MachineFactory;
@@ -39,6 +38,7 @@ import dev.glovebox.runtime.internal.sandbox.CommandService;
 import dev.glovebox.runtime.internal.sandbox.DiffService;
 import dev.glovebox.runtime.internal.sandbox.Parallel;
 import dev.glovebox.runtime.internal.sandbox.SandboxCreator;
+import dev.glovebox.runtime.internal.sandbox.Shutdown;
 import dev.glovebox.runtime.internal.snapshot.SnapshotRecord;
 import dev.glovebox.runtime.internal.snapshot.SnapshotStore;
 import dev.glovebox.runtime.internal.store.HostFiles;
@@ -316,12 +316,13 @@ public final class GloveboxRuntime implements AutoCloseable {
         return egress.protect(address.getPort());
     }
 
-    /** Pauses every running sandbox. One that cannot be paused runs on, and the next process takes it over. */
+    /**
+     * Pauses every running sandbox.
+     *
+     * @throws GloveboxException after pausing the others, naming each sandbox that could not be paused. Those run on.
+     */
     public void pauseAll() {
-        forEachSandbox(
-                entry -> entry.session() != null
-                        && !Ownership.isInternal(entry.record().owner()),
-                entry -> lifecycle.pause(entry, RuntimeAudit.DAEMON, Status.PauseCause.SHUTDOWN));
+        Shutdown.pauseAll(List.copyOf(registry.entries()), lifecycle, AT_ONCE);
     }
 
     /** Releases the home. Sandboxes that were not paused or removed run on, with no egress. */

@@ -29,7 +29,10 @@ public final class Daemon {
         return URI.create(http.endpoint.url() + ConsoleWire.PATH + "#link=" + code);
     }
 
-    /** Pauses every sandbox, and then ends the daemon. The result is its process id. */
+    /**
+     * Pauses every sandbox, and then ends the daemon. The result is its process id. If a sandbox cannot be paused, it
+     * and the daemon run on, and the error names it.
+     */
     public long stop() {
         return http.post("/daemon/stop").as(Wire.Stopping.class).pid();
     }

@@ -1,5 +1,6 @@
 package dev.glovebox.tests.daemon;
 
+import static dev.glovebox.tests.harness.Guests.sh;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -55,6 +56,38 @@ class DaemonLifeTest {
                         .isEqualTo(Map.of(SandboxState.PAUSED, 1));
                 stranger.setSoTimeout(1);
                 assertThatThrownBy(stranger::accept).isInstanceOf(SocketTimeoutException.class);
+            }
+        }
+    }
+
+    @Test
+    void aStopOrASignalThatCannotSaveASandboxNamesItFailsAndLeavesItRunning() throws Exception {
+        try (TestDaemon daemon = TestDaemon.builder().withoutPool().stopped()) {
+            Process serve = daemon.command("serve").start();
+            try {
+                await().atMost(TestDaemon.PATIENCE)
+                        .ignoreException(GloveboxException.class)
+                        .until(() -> daemon.pid() > 0);
+                Sandbox sandbox = daemon.sandbox(Isolation.GVISOR);
+                sh(sandbox, "echo unsaved >note");
+                Path snapshots = daemon.home().resolve("snapshots");
+                Files.delete(snapshots);
+                Files.createFile(snapshots);
+
+                assertThat(daemon.cli("stop").refusal())
+                        .contains(sandbox.id() + " could not be saved, and still runs", "snapshots", "stop again");
+                assertThat(sh(sandbox, "cat note")).isEqualTo("unsaved");
+
+                serve.toHandle().destroy();
+                assertThat(new String(serve.getErrorStream().readAllBytes(), UTF_8))
+                        .contains(sandbox.id() + " could not be saved", "Start the daemon again");
+                assertThat(serve.waitFor()).isEqualTo(125);
+
+                Files.delete(snapshots);
+                daemon.serve();
+                assertThat(sh(sandbox, "cat note")).isEqualTo("unsaved");
+            } finally {
+                serve.destroyForcibly();
             }
         }
     }

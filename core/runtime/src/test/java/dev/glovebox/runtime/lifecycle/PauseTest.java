@@ -167,13 +167,15 @@ class PauseTest {
     }
 
     @Test
-    void pausingAllGoesOnPastASandboxThatCannotBePaused() {
+    void pausingAllGoesOnPastASandboxThatCannotBePausedAndNamesIt() {
         fake.create(spec());
         fake.create(spec());
         fake.hooks().failNext(Operation.CAPTURE);
 
-        fake.runtime().pauseAll();
+        String message = failure(ErrorCode.CONFLICT, fake.runtime()::pauseAll);
 
+        assertThat(fake.sandboxes())
+                .allMatch(it -> message.contains(it.id()) == (it.state() == RUNNING), "named if it runs: " + message);
         assertThat(fake.sandboxes())
                 .extracting(SandboxInfo::state, SandboxInfo::reason)
                 .containsExactlyInAnyOrder(

@@ -71,7 +71,7 @@ public final class ServeCommand extends Subcommand {
             }
             return;
         }
-        Runtime.getRuntime().addShutdownHook(new Thread(server::stop));
+        Runtime.getRuntime().addShutdownHook(new Thread(() -> stopAtSignal(server)));
         if (!logStderr) {
             Output.note("Listening at " + server.url());
         }
@@ -81,5 +81,14 @@ public final class ServeCommand extends Subcommand {
             Thread.currentThread().interrupt();
         }
         server.stop();
+    }
+
+    /** The signal's own exit code counts as success for a service manager, and only a halt can replace it. */
+    private static void stopAtSignal(GloveboxServer server) {
+        try {
+            server.stop();
+        } catch (RuntimeException e) {
+            Runtime.getRuntime().halt(Failure.report(e));
+        }
     }
 }
