@@ -1,6 +1,6 @@
 // How a sandbox's files differ between two points.
 
-import { get, readText, withQuery } from './api.js';
+import { call, get, hasCode, readText, withQuery } from './api.js';
 import { add, block, h } from './dom.js';
 import { count, moment } from './format.js';
 import { listSnapshots } from './story.js';
@@ -16,41 +16,54 @@ const LINES = { '+': 'added', '-': 'deleted', '@': 'hunk' };
  * @param {SandboxInfo} sandbox
  */
 export async function changesTab({ root, path, query, signal, reload }, { id, workdir }) {
-  const range = { since: query.since, until: query.until };
   const snapshots = (await listSnapshots(signal)).filter((it) => it.sandbox === id);
   /** @type {(chosen?: string) => Child} */
   const points = (chosen) => snapshots.map((it) =>
     h('option', { value: it.id, selected: it.id === chosen }, `${it.name ?? it.id} · ${moment(it.createdAt)}`));
-  const since = h('select', { id: 'since' }, h('option', { value: '' }, 'Creation'), points(range.since));
-  const until = h('select', { id: 'until' }, points(range.until), h('option', { value: '', selected: !range.until }, 'Now'));
+  const since = h('select', { id: 'since' }, h('option', { value: '' }, 'Creation'), points(query.since));
+  const until = h('select', { id: 'until' }, points(query.until), h('option', { value: '', selected: !query.until }, 'Now'));
+  const only = h('input', { id: 'only', value: query.path ?? '', placeholder: 'Every path' });
+  const ignored = h('input', { id: 'ignored', type: 'checkbox', checked: Boolean(query.ignored) });
   /** @param {Event} event */
   const compare = (event) => {
     event.preventDefault();
-    const address = href(path, { since: since.value, until: until.value });
+    const address = href(path, { since: since.value, until: until.value, path: only.value, ignored: ignored.checked ? 'true' : '' });
     if (address === location.hash) reload();
     else location.hash = address;
   };
   add(root, h('form', { class: 'toolbar range', submit: compare },
-    h('label', {}, 'From ', since), h('label', {}, 'to ', until), h('button', { id: 'compare' }, 'Compare')));
+    h('label', {}, 'From ', since), h('label', {}, 'to ', until), h('label', {}, 'in ', only),
+    h('label', {}, ignored, ' Patch what git ignores too'), h('button', { id: 'compare' }, 'Compare')));
 
+  // The list, the content and the download all read this one snapshot.
+  /** @type {SnapshotInfo | undefined} */
+  const pin = query.until ? undefined : await call('POST', `/sandboxes/${id}/pins`, undefined, signal);
+  const range = { since: query.since, until: pin?.id ?? query.until, path: query.path };
   /** @type {Change[]} */
   const changes = await get(`/sandboxes/${id}/changes`, signal, range);
-  if (changes.length === 0) return add(root, empty('No file differs', 'These two points have the same files.'));
+  if (changes.length === 0) {
+    return add(root, empty('No file differs', `These two points have the same files${query.path ? ' at this path' : ''}.`));
+  }
   const list = h('ul', { class: 'changes' });
   const more = inParts(list, changes, ({ kind, path }) => h('li', {}, badge(WORDS[kind]), code(path)));
-  const parts = h('div', { class: 'stack' }, h('section', { class: 'card' }, h('h2', {}, count(changes.length, 'path')), list, more));
+  const parts = h('div', { class: 'stack' }, h('section', { class: 'card' }, h('h2', {}, count(changes.length, 'path'), pin && ` as of ${moment(pin.createdAt)}`), list, more));
   add(root, parts);
 
-  const source = withQuery(`/sandboxes/${id}/patch`, range);
+  const source = withQuery(`/sandboxes/${id}/patch`, { ...range, ignored: query.ignored ? 'true' : '' });
   const { text, cut } = await readText(source, signal);
-  const lines = text.split('\n').filter((line) => !line.startsWith('#')); // Comments name paths that the list shows too.
+  const lines = text.split('\n');
+  const comments = lines.filter((line) => line.startsWith('#')).map((line) => line.slice(2));
+  const save = () => download(source, `${id}.patch`).catch((error) => {
+    throw hasCode(error, 'snapshot_not_found') ? new Error('The state that this page shows is gone. Compare again.') : error;
+  });
   const partial = cut || lines.length > MOST_LINES;
   const files = lines.slice(0, MOST_LINES).join('\n').split(/(?<=^|\n)diff --git /).slice(1);
   add(parts,
     h('div', { class: 'toolbar' },
       muted(files.length > 0 ? 'Content, for the files below ' : 'Content is shown for files below ', code(workdir)),
       partial && h('span', { class: 'badge warn' }, 'only the start is shown'),
-      (files.length > 0 || partial) && button('Download the patch', () => download(source, `${id}.patch`), { class: 'quiet' })),
+      (files.length > 0 || partial) && button('Download the patch', save, { class: 'quiet' })),
+    comments.length > 0 && h('section', { class: 'card left-out' }, pre(block(comments.join('\n')))),
     files.map(filePatch));
 }
 

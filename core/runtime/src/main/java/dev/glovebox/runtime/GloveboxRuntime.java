@@ -37,6 +37,7 @@ import dev.glovebox.runtime.internal.sandbox.CaptureService;
 import dev.glovebox.runtime.internal.sandbox.CommandService;
 import dev.glovebox.runtime.internal.sandbox.DiffService;
 import dev.glovebox.runtime.internal.sandbox.Parallel;
+import dev.glovebox.runtime.internal.sandbox.Pins;
 import dev.glovebox.runtime.internal.sandbox.SandboxCreator;
 import dev.glovebox.runtime.internal.sandbox.Shutdown;
 import dev.glovebox.runtime.internal.snapshot.SnapshotRecord;
@@ -46,6 +47,7 @@ import dev.glovebox.runtime.internal.store.JsonTable;
 import dev.glovebox.runtime.internal.timer.DeadlineTask;
 import dev.glovebox.runtime.internal.timer.ExpiryTask;
 import dev.glovebox.runtime.internal.timer.IdleTask;
+import dev.glovebox.runtime.internal.timer.PinTask;
 import dev.glovebox.runtime.internal.timer.SandboxTask;
 import dev.glovebox.runtime.internal.timer.Scheduler;
 import dev.glovebox.runtime.internal.timer.TimedSnapshotTask;
@@ -117,7 +119,9 @@ public final class GloveboxRuntime implements AutoCloseable {
         var machines = new MachineFactory(home, assets, backends, volumeStore::storage);
         levels = new IsolationSelector(assets, backends);
         pool = new WarmPool(machines, clock, options.poolSize());
-        var snapshotStore = new SnapshotStore(home, tables.snapshots(), registry::snapshotsInUse, machines, audit);
+        var pins = new Pins(registry, clock);
+        Supplier<Stream<String>> snapshotsInUse = () -> Stream.concat(registry.snapshotsInUse(), pins.snapshotsInUse());
+        var snapshotStore = new SnapshotStore(home, tables.snapshots(), snapshotsInUse, machines, audit);
         Supplier<Stream<MachineShape>> shapesInUse = () -> Stream.concat(
                 registry.records().map(SandboxRecord::shape),
                 snapshotStore.all().stream().map(SnapshotRecord::shape));
@@ -129,7 +133,7 @@ public final class GloveboxRuntime implements AutoCloseable {
         var captures = new CaptureService(lifecycle, snapshotStore, audit, clock);
         var creator = new SandboxCreator(
                 registry, lifecycle, captures, levels, imageStore, snapshotStore, machines, pool, clock);
-        var diffs = new DiffService(captures, snapshotStore, machines, audit);
+        var diffs = new DiffService(captures, snapshotStore, pins, machines, audit);
 
         sandboxes = new SandboxService(registry, lifecycle, creator, commands, captures, diffs, ledger.keys(), audit);
         snapshots = new SnapshotService(snapshotStore);
@@ -148,6 +152,7 @@ public final class GloveboxRuntime implements AutoCloseable {
                 new DeadlineTask(lifecycle, deadlines, clock),
                 new ExpiryTask(lifecycle, clock),
                 new TimedSnapshotTask(captures, snapshotStore),
+                new PinTask(pins, snapshotStore),
                 new IdleTask(lifecycle, clock));
         scheduler = new Scheduler(registry, tasks, pool, snapshotRetention, clock);
     }

@@ -3,6 +3,7 @@ package dev.glovebox.runtime;
 import dev.glovebox.api.Change;
 import dev.glovebox.api.Command;
 import dev.glovebox.api.CommandSpec;
+import dev.glovebox.api.DiffSpec;
 import dev.glovebox.api.Duplex;
 import dev.glovebox.api.FileWatch;
 import dev.glovebox.api.GloveboxException;
@@ -85,11 +86,22 @@ public interface Sandbox {
     /** Makes the present files count as those of creation in a diff. An agent may do so only before its first command. */
     void markBaseline();
 
-    /** What differs between two snapshots. {@code since} defaults to creation, and {@code until} to the present. */
-    List<Change> diff(@Nullable String since, @Nullable String until);
+    /** Takes an unlisted snapshot that lasts for an hour, so that several diffs can show the same moment. */
+    SnapshotInfo pin();
 
-    /** The same as a patch for {@code git apply}. */
-    void patch(@Nullable String since, @Nullable String until, OutputStream patch);
+    /** What differs between two snapshots. {@code since} defaults to creation, and {@code until} to the present. */
+    default List<Change> diff(@Nullable String since, @Nullable String until) {
+        return diff(DiffSpec.between(since, until));
+    }
+
+    List<Change> diff(DiffSpec spec);
+
+    /** The same as a patch for {@code git apply}, without what git ignores. */
+    default void patch(@Nullable String since, @Nullable String until, OutputStream patch) {
+        patch(DiffSpec.between(since, until), patch);
+    }
+
+    void patch(DiffSpec spec, OutputStream patch);
 
     /** Adds to the lifetime. */
     void extend(Duration more);

@@ -3,6 +3,7 @@ package dev.glovebox.runtime;
 import dev.glovebox.api.Change;
 import dev.glovebox.api.Command;
 import dev.glovebox.api.CommandSpec;
+import dev.glovebox.api.DiffSpec;
 import dev.glovebox.api.Duplex;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.FileWatch;
@@ -242,13 +243,18 @@ record SandboxService(
         }
 
         @Override
-        public List<Change> diff(@Nullable String since, @Nullable String until) {
-            return diffs.changes(entry, caller, since, until);
+        public SnapshotInfo pin() {
+            return diffs.pin(entry, caller);
         }
 
         @Override
-        public void patch(@Nullable String since, @Nullable String until, OutputStream patch) {
-            diffs.patch(entry, caller, since, until, patch);
+        public List<Change> diff(DiffSpec spec) {
+            return diffs.changes(entry, caller, spec);
+        }
+
+        @Override
+        public void patch(DiffSpec spec, OutputStream patch) {
+            diffs.patch(entry, caller, spec, patch);
         }
 
         @Override

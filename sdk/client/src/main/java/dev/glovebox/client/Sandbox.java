@@ -4,6 +4,7 @@ import dev.glovebox.api.Change;
 import dev.glovebox.api.Command;
 import dev.glovebox.api.CommandEvent;
 import dev.glovebox.api.CommandSpec;
+import dev.glovebox.api.DiffSpec;
 import dev.glovebox.api.Exit;
 import dev.glovebox.api.Interpreter;
 import dev.glovebox.api.ProcessInfo;
@@ -186,17 +187,35 @@ public sealed class Sandbox permits TemporarySandbox {
         http.post("/sandboxes/{}/baseline", id).send();
     }
 
-    /** The files that differ between two snapshots. With no {@code since} it is creation; with no {@code until}, now. */
-    public List<Change> diff(@Nullable String since, @Nullable String until) {
-        return http.get("/sandboxes/{}/changes", id)
-                .query("since", since)
-                .query("until", until)
-                .asList(Change.class);
+    /** Takes an unlisted snapshot that lasts for an hour, so that several diffs can show the same moment. */
+    public SnapshotInfo pin() {
+        return http.post("/sandboxes/{}/pins", id).as(SnapshotInfo.class);
     }
 
-    /** The changes of {@link #diff}, as a patch for {@code git apply}. The caller closes the stream. */
+    /** The files that differ between two snapshots. With no {@code since} it is creation; with no {@code until}, now. */
+    public List<Change> diff(@Nullable String since, @Nullable String until) {
+        return diff(DiffSpec.between(since, until));
+    }
+
+    public List<Change> diff(DiffSpec spec) {
+        return compare("/sandboxes/{}/changes", spec).asList(Change.class);
+    }
+
+    /** The changes as a patch for {@code git apply}, without what git ignores. The caller closes the stream. */
     public InputStream patch(@Nullable String since, @Nullable String until) {
-        return http.get("/sandboxes/{}/patch", id).query("since", since).query("until", until).stream();
+        return patch(DiffSpec.between(since, until));
+    }
+
+    /** The caller closes the stream. */
+    public InputStream patch(DiffSpec spec) {
+        return compare("/sandboxes/{}/patch", spec).query("ignored", spec.ignored() ? "true" : null).stream();
+    }
+
+    private ApiRequest compare(String route, DiffSpec spec) {
+        return http.get(route, id)
+                .query("since", spec.since())
+                .query("until", spec.until())
+                .query("path", spec.paths());
     }
 
     /** Adds to the lifetime. */

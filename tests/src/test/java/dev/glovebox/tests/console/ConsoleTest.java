@@ -270,6 +270,31 @@ class ConsoleTest {
     }
 
     @Test
+    void theDownloadedPatchIsTheOneOnThePage(@TempDir Path downloads) {
+        browser.driver.executeCdpCommand(
+                "Browser.setDownloadBehavior", Map.of("behavior", "allow", "downloadPath", downloads.toString()));
+        sh(sandbox, "mkdir review; cd review; echo '*.log' >.gitignore; echo reviewed >note; echo noise >a.log");
+        int listed = daemon.client().snapshots().list().size();
+        go("changes?path=review");
+        browser.awaitText(".patch", "+reviewed");
+        assertThat(browser.awaitText(".left-out", "git ignores")).contains("review/a.log");
+        assertThat(browser.texts(".changes li")).hasSize(4);
+
+        sh(sandbox, "echo unseen >review/note");
+        browser.click("main", "Download the patch");
+
+        Path patch = downloads.resolve(sandbox.id() + ".patch");
+        await().atMost(TestDaemon.PATIENCE).until(() -> Files.exists(patch) && Files.size(patch) > 0);
+        assertThat(patch).content().contains("+reviewed").doesNotContain("unseen", "noise");
+        assertThat(daemon.client().snapshots().list()).hasSize(listed);
+
+        browser.find("#ignored").click();
+        browser.click("main", "Compare");
+        browser.awaitText(".patch", "+noise");
+        browser.awaitText(".patch", "+unseen");
+    }
+
+    @Test
     void hostileNamesAndBodiesStayText() {
         String before = sandbox.snapshot().id();
         sandbox.files().writeText("hostile/" + HOSTILE, HOSTILE + "\n");

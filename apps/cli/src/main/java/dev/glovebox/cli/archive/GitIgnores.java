@@ -1,10 +1,14 @@
 package dev.glovebox.cli.archive;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.glovebox.api.support.CopyOrigin;
 import dev.glovebox.api.support.Errors;
+import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -12,7 +16,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.apache.commons.io.file.PathUtils;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What git ignores in a folder, its submodules and the repositories nested in it. Git itself is asked, since a file
@@ -22,17 +28,23 @@ import org.apache.commons.io.file.PathUtils;
 public final class GitIgnores implements TarPacker.Filter {
     private final Set<Path> ignored = new HashSet<>();
     private final Set<Path> seen = new HashSet<>();
-    private final List<Path> answered = new ArrayList<>();
+    private final List<Answered> answered = new ArrayList<>();
+    private final Path top;
+    private final @Nullable Path outer;
+
+    /** A folder about which git was asked, and the top of its repository if it has one. */
+    private record Answered(Path folder, @Nullable Path root) {}
 
     public GitIgnores(Path folder) throws IOException {
-        Path top = folder.toRealPath();
+        top = folder.toRealPath();
         Path root = top;
         while (root != null && !isRepository(root)) {
             root = root.getParent();
         }
+        outer = root;
         // If the user names a folder that git ignores, only the folder's own rules count.
         if (root != null && !root.equals(top) && !ignores(root, top)) {
-            ask(top, root, root.resolve(".git"));
+            ask(top, root);
         }
     }
 
@@ -46,9 +58,9 @@ public final class GitIgnores implements TarPacker.Filter {
         Path folder = Objects.requireNonNull(path.getParent());
         if (seen.add(folder)) {
             if (isRepository(folder)) {
-                ask(folder, folder, folder.resolve(".git"));
+                ask(folder, folder);
             } else if (Files.exists(folder.resolve(".gitignore"))
-                    && answered.stream().noneMatch(folder::startsWith)) {
+                    && answered.stream().noneMatch(each -> folder.startsWith(each.folder))) {
                 askOutsideRepository(folder);
             }
         }
@@ -64,29 +76,79 @@ public final class GitIgnores implements TarPacker.Filter {
         Path empty = Files.createTempDirectory("glovebox-git");
         try {
             git(empty, "init", "--quiet", "--bare", "--template=", empty.toString());
-            ask(folder, folder, empty);
+            ignored.addAll(listIgnored(folder, folder, empty, "--others", "--directory"));
+            answered.add(new Answered(folder, null));
         } finally {
             PathUtils.deleteDirectory(empty);
         }
     }
 
-    private void ask(Path folder, Path workTree, Path repository) throws IOException {
-        String listing = git(
-                folder,
-                "--git-dir=" + repository,
-                "--work-tree=" + workTree,
-                "ls-files",
-                "-z",
-                "--others",
-                "--ignored",
-                "--exclude-standard",
-                "--directory");
-        for (String name : listing.split("\0", -1)) {
-            if (!name.isEmpty()) {
-                ignored.add(folder.resolve(name).normalize());
+    private void ask(Path folder, Path root) throws IOException {
+        ignored.addAll(listIgnored(folder, root, root.resolve(".git"), "--others", "--directory"));
+        answered.add(new Answered(folder, root));
+    }
+
+    private static List<Path> listIgnored(Path folder, Path workTree, Path repository, String... which)
+            throws IOException {
+        List<String> arguments = new ArrayList<>(List.of("--git-dir=" + repository, "--work-tree=" + workTree));
+        arguments.addAll(List.of("ls-files", "-z", "--ignored", "--exclude-standard"));
+        arguments.addAll(List.of(which));
+        return Stream.of(git(folder, arguments.toArray(String[]::new)).split("\0", -1))
+                .filter(name -> !name.isEmpty())
+                .map(name -> folder.resolve(name).normalize())
+                .toList();
+    }
+
+    /** What a patch needs in order to ignore the same files, and cannot learn from the copy. Call it after packing. */
+    public CopyOrigin origin(String guestFolder) throws IOException {
+        List<CopyOrigin.Rules> rules = new ArrayList<>();
+        List<String> tracked = new ArrayList<>();
+        String global = answered.isEmpty() ? "" : globalExcludes();
+        for (Answered each : answered) {
+            Path folder = each.folder;
+            Path root = Objects.requireNonNullElse(each.root, folder);
+            String below = name(top, folder);
+            rules.add(new CopyOrigin.Rules(below, prefix(root, folder), global));
+            // The copy has the rules and the index of a repository that it holds whole.
+            if (each.root == null || Files.isDirectory(folder.resolve(".git"), LinkOption.NOFOLLOW_LINKS)) {
+                continue;
             }
+            Path repository = root.resolve(".git");
+            String common = git(root, "--git-dir=" + repository, "rev-parse", "--git-common-dir");
+            Path excludes = root.resolve(common.stripTrailing()).resolve("info/exclude");
+            rules.add(new CopyOrigin.Rules(below, prefix(root, folder), text(excludes)));
+            for (Path above = root; !above.equals(folder); above = above.resolve(folder.getName(above.getNameCount()))) {
+                rules.add(new CopyOrigin.Rules(below, prefix(above, folder), text(above.resolve(".gitignore"))));
+            }
+            listIgnored(folder, root, repository, "--cached").forEach(path -> tracked.add(name(top, path)));
         }
-        answered.add(folder);
+        return new CopyOrigin(raw(guestFolder), outer == null ? "" : prefix(outer, top), rules, tracked);
+    }
+
+    /** The repository's own setting is not read, since it could name any of the user's files for the guest to see. */
+    private String globalExcludes() throws IOException {
+        String set = git(top, "--git-dir=/dev/null", "config", "--path", "--get", "core.excludesFile")
+                .stripTrailing();
+        String config = System.getenv().getOrDefault("XDG_CONFIG_HOME", "");
+        String usual = (config.isEmpty() ? System.getenv("HOME") + "/.config" : config) + "/git/ignore";
+        Path file = Path.of(set.isEmpty() ? usual : set);
+        return file.isAbsolute() && Files.isReadable(file) ? text(file.toRealPath()) : "";
+    }
+
+    private static String text(Path file) throws IOException {
+        return Files.isRegularFile(file, LinkOption.NOFOLLOW_LINKS) ? Files.readString(file, ISO_8859_1) : "";
+    }
+
+    private static String prefix(Path from, Path folder) {
+        return from.equals(folder) ? "" : name(from, folder) + "/";
+    }
+
+    private static String name(Path from, Path path) {
+        return raw(from.relativize(path).toString().replace(File.separatorChar, '/'));
+    }
+
+    private static String raw(String text) {
+        return new String(text.getBytes(UTF_8), ISO_8859_1);
     }
 
     private static String git(Path folder, String... arguments) throws IOException {
@@ -109,7 +171,7 @@ public final class GitIgnores implements TarPacker.Filter {
         git.getOutputStream().close();
         String output = new String(git.getInputStream().readAllBytes(), UTF_8);
         int code = git.onExit().join().exitValue();
-        boolean nothingMatched = code == 1 && command.contains("check-ignore");
+        boolean nothingMatched = code == 1 && (command.contains("check-ignore") || command.contains("--get"));
         if (code != 0 && !nothingMatched) {
             throw Errors.invalid(
                     "git cannot tell what it ignores in %s. Repair that repository, or use `glovebox cp`.", folder);

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.base.Ascii;
 import dev.glovebox.api.Change;
+import dev.glovebox.api.DiffSpec;
 import dev.glovebox.api.FileInfo;
 import dev.glovebox.api.GuestFiles;
 import dev.glovebox.api.Principal;
@@ -14,6 +15,7 @@ import dev.glovebox.mcp.protocol.Messages;
 import dev.glovebox.runtime.Sandbox;
 import java.io.ByteArrayInputStream;
 import java.io.InputStream;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Base64;
 import java.util.Comparator;
@@ -94,12 +96,15 @@ record FileTools(Outputs outputs) {
     }
 
     ObjectNode diff(Principal caller, Sandbox sandbox, JsonNode args) {
-        String since = McpJson.string(args, "since");
+        List<String> paths = new ArrayList<>();
+        args.path("paths").forEach(path -> paths.add(path.asString()));
+        var spec = new DiffSpec(
+                McpJson.string(args, "since"), null, paths, args.path("ignored").asBoolean(false));
         OutputBuffer output = new OutputBuffer();
         if (args.path("patch").asBoolean(false)) {
-            sandbox.patch(since, null, output);
+            sandbox.patch(spec, output);
         } else {
-            for (Change change : sandbox.diff(since, null)) {
+            for (Change change : sandbox.diff(spec)) {
                 String line = Ascii.toLowerCase(change.kind().name()) + " " + SafeText.line(change.path()) + "\n";
                 output.write(line.getBytes(UTF_8));
             }

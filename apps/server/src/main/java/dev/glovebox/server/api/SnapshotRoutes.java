@@ -1,6 +1,7 @@
 package dev.glovebox.server.api;
 
 import dev.glovebox.api.Change;
+import dev.glovebox.api.DiffSpec;
 import dev.glovebox.api.SandboxInfo;
 import dev.glovebox.api.SnapshotInfo;
 import dev.glovebox.client.wire.Wire;
@@ -18,6 +19,7 @@ import java.util.Objects;
 record SnapshotRoutes(Sandboxes sandboxes, Snapshots snapshots) {
     private static final String SINCE = "The earlier snapshot. Unless set, the sandbox's creation.";
     private static final String UNTIL = "The later snapshot. Unless set, now.";
+    private static final String PATH = "Only this file, folder or pattern, or with :! all but it. May be repeated.";
 
     void declare(Routes routes) {
         routes.post("/sandboxes/{id}/snapshots", Access.AGENT, "Take a snapshot")
@@ -35,23 +37,29 @@ record SnapshotRoutes(Sandboxes sandboxes, Snapshots snapshots) {
                         .rollback(call.body(Wire.Rollback.class).snapshot()));
         routes.post("/sandboxes/{id}/baseline", Access.AGENT, "Make the present files count as those of creation")
                 .returnsNothing(call -> call.sandbox(sandboxes).markBaseline());
+        routes.post("/sandboxes/{id}/pins", Access.AGENT, "Take an unlisted snapshot that lasts for an hour")
+                .returns(SnapshotInfo.class, call -> call.sandbox(sandboxes).pin());
         routes.get("/sandboxes/{id}/changes", Access.AGENT, "List the files that differ")
                 .query("since", SINCE)
                 .query("until", UNTIL)
-                .returnsList(
-                        Change.class, call -> call.sandbox(sandboxes).diff(call.query("since"), call.query("until")));
+                .query("path", PATH)
+                .returnsList(Change.class, call -> call.sandbox(sandboxes).diff(diffSpec(call)));
         routes.get("/sandboxes/{id}/patch", Access.AGENT, "Give the differences as a patch for git apply")
                 .query("since", SINCE)
                 .query("until", UNTIL)
-                .returnsBytes(
-                        Wire.BYTES,
-                        (call, out) -> call.sandbox(sandboxes).patch(call.query("since"), call.query("until"), out));
+                .query("path", PATH)
+                .query("ignored", "true keeps the files that git ignores.")
+                .returnsBytes(Wire.BYTES, (call, out) -> call.sandbox(sandboxes).patch(diffSpec(call), out));
         routes.get("/snapshots", Access.AGENT, "List snapshots")
                 .returnsList(SnapshotInfo.class, call -> snapshots.list(call.caller()));
         routes.get("/snapshots/{id}", Access.AGENT, "Describe a snapshot")
                 .returns(SnapshotInfo.class, call -> snapshots.get(call.caller(), call.path("id")));
         routes.delete("/snapshots/{id}", Access.AGENT, "Remove a snapshot")
                 .returnsNothing(call -> snapshots.remove(call.caller(), call.path("id")));
+    }
+
+    private static DiffSpec diffSpec(RouteCall call) {
+        return new DiffSpec(call.query("since"), call.query("until"), call.queries("path"), call.flag("ignored"));
     }
 
     private List<SandboxInfo> fork(RouteCall call) throws IOException {

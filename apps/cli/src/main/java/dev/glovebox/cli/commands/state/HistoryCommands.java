@@ -1,6 +1,7 @@
 package dev.glovebox.cli.commands.state;
 
 import dev.glovebox.api.Change;
+import dev.glovebox.api.DiffSpec;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.api.support.Errors;
 import dev.glovebox.cli.commands.SandboxCommand;
@@ -8,6 +9,7 @@ import dev.glovebox.cli.terminal.Output;
 import dev.glovebox.client.Sandbox;
 import java.io.IOException;
 import java.io.InputStream;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -43,6 +45,12 @@ public final class HistoryCommands {
 
     @Command(description = "List the files that were added (A), changed (C) or removed (D).")
     public static final class Diff extends SandboxCommand {
+        @Parameters(
+                index = "1..*",
+                paramLabel = "PATH",
+                description = "Only these files, folders or patterns. ':!PATH' leaves one out.")
+        List<String> paths = List.of();
+
         @Option(names = "--since", paramLabel = "SNAPSHOT", description = "Default: the sandbox's creation.")
         @Nullable
         String since;
@@ -54,21 +62,25 @@ public final class HistoryCommands {
         @Option(names = "--patch", description = "Print a patch for `git apply` instead.")
         boolean patch;
 
+        @Option(names = "--ignored", description = "Keep the files that git ignores in the patch.")
+        boolean ignored;
+
         @Option(names = "--json", description = "Print JSON.")
         boolean json;
 
         @Override
         protected void run() throws IOException {
+            var spec = new DiffSpec(since, until, paths, ignored);
             if (patch && json) {
                 throw Errors.invalid("A patch is not JSON. Leave out --patch or --json.");
             } else if (patch) {
-                try (InputStream bytes = sandbox().patch(since, until)) {
+                try (InputStream bytes = sandbox().patch(spec)) {
                     Output.guestText(bytes);
                 }
             } else if (json) {
-                Output.json(sandbox().diff(since, until));
+                Output.json(sandbox().diff(spec));
             } else {
-                for (Change change : sandbox().diff(since, until)) {
+                for (Change change : sandbox().diff(spec)) {
                     Output.line(letter(change.kind()) + " " + SafeText.line(change.path()));
                 }
             }

@@ -16,55 +16,61 @@ import org.jspecify.annotations.Nullable;
 public final class Diff {
     private static final Duration DEADLINE = Duration.ofMinutes(10);
 
-    private final @Nullable Path older;
-    private final Path newer;
-    private final ImageFolder image;
+    private final Effort effort = new Effort();
+    private final FileTree older;
+    private final FileTree newer;
+    private final String workdir;
+    private final List<Difference> differences = new ArrayList<>();
 
     /**
      * Compares two layers, or one with the image.
      *
      * @param image root's view of a guest of the image in which nothing has run
+     * @param filters the paths to compare, as in {@link dev.glovebox.api.DiffSpec}
      */
-    public Diff(@Nullable Path older, Path newer, GuestFiles image) {
-        this.older = older;
-        this.newer = newer;
-        this.image = ImageFolder.root(image);
-    }
-
-    /** Every path whose kind, content, mode or owner differs, with each folder before what it holds. */
-    public List<Change> changes() {
+    public Diff(@Nullable Path olderLayer, Path newerLayer, GuestFiles image, String workdir, List<String> filters) {
+        // Setting the host's clock, or suspending the host, must not end a comparison.
+        long deadline = System.nanoTime() + DEADLINE.toNanos();
         try {
-            return differences().stream()
-                    .map(difference -> new Change(GuestPaths.text(difference.path()), difference.kind()))
-                    .toList();
+            LayerTree was = LayerTree.read(olderLayer);
+            LayerTree is = LayerTree.read(newerLayer);
+            ImageFolder shared = ImageFolder.root(image);
+            older = FileTree.root(was, shared);
+            newer = FileTree.root(is, shared);
+            this.workdir = Workdir.resolve(GuestPaths.raw(workdir), older, newer, effort);
+            var filter = new PathFilter(filters, GuestPaths.raw(workdir), this.workdir, effort);
+            for (Difference candidate : Comparison.candidates(was, is, shared)) {
+                if (System.nanoTime() - deadline > 0) {
+                    throw Errors.timedOut(
+                            "Comparing the files took over %d minutes. Remove large ones in the sandbox, and try again."
+                                    .formatted(DEADLINE.toMinutes()));
+                }
+                if (filter.takes(candidate.path()) && candidate.isReal()) {
+                    differences.add(candidate);
+                }
+            }
         } catch (IOException e) {
             throw failure(e);
         }
     }
 
-    /**
-     * Writes a patch that {@code git apply} takes in a copy of the working directory. Changes that it cannot hold are
-     * listed at its top. Nothing is written if it would be too large.
-     */
-    public void patch(String workdir, OutputStream out) throws IOException {
-        new Patch(workdir, differences()).write(out);
+    /** Every path whose kind, content, mode or owner differs, with each folder before what it holds. */
+    public List<Change> changes() {
+        return differences.stream()
+                .map(difference -> new Change(GuestPaths.text(difference.path()), difference.kind()))
+                .toList();
     }
 
-    private List<Difference> differences() throws IOException {
-        // Setting the host's clock, or suspending the host, must not end a comparison.
-        long deadline = System.nanoTime() + DEADLINE.toNanos();
-        List<Difference> real = new ArrayList<>();
-        for (Difference candidate : Comparison.candidates(LayerTree.read(older), LayerTree.read(newer), image)) {
-            if (System.nanoTime() - deadline > 0) {
-                throw Errors.timedOut(
-                        "Comparing the files took over %d minutes. Remove large ones in the sandbox, and try again."
-                                .formatted(DEADLINE.toMinutes()));
-            }
-            if (candidate.isReal()) {
-                real.add(candidate);
-            }
-        }
-        return real;
+    /**
+     * Writes a patch that {@code git apply} takes in a copy of the working directory. The changes that it leaves out
+     * are summed up at its top. Nothing is written if it would be too large.
+     */
+    public void patch(boolean withIgnored, OutputStream out) throws IOException {
+        Workdir folder = Workdir.find(workdir, older, effort);
+        var patch = withIgnored
+                ? new Patch(folder, null, null)
+                : new Patch(folder, new Ignores(older, folder, effort), new Ignores(newer, folder, effort));
+        patch.write(differences, out);
     }
 
     static GloveboxException failure(IOException e) {

@@ -7,7 +7,11 @@ final class GuestPaths {
     private GuestPaths() {}
 
     static String raw(String text) {
-        return new String(text.getBytes(StandardCharsets.UTF_8), StandardCharsets.ISO_8859_1);
+        return raw(text.getBytes(StandardCharsets.UTF_8));
+    }
+
+    static String raw(byte[] bytes) {
+        return new String(bytes, StandardCharsets.ISO_8859_1);
     }
 
     static byte[] bytes(String raw) {

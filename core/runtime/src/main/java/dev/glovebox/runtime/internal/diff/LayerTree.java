@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
 final class LayerTree {
     static final int MOST_PATHS = 250_000;
 
-    private static final int LONGEST_PATH = 4096;
+    static final int LONGEST_PATH = 4096;
     static final long MOST_TEXT = 64 * Sizes.MIB;
     private static final String WHITEOUT = ".wh.";
     private static final String OPAQUE = ".wh..wh..opq";

@@ -1,6 +1,5 @@
 package dev.glovebox.runtime.internal.diff;
 
-import com.google.common.base.Splitter;
 import dev.glovebox.api.Change;
 import dev.glovebox.api.FileInfo;
 import dev.glovebox.api.Sizes;
@@ -9,12 +8,9 @@ import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.List;
-import java.util.Locale;
-import java.util.Set;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Sorts differences into those that a git patch can hold and the rest, and writes both. */
@@ -26,53 +22,112 @@ final class Patch {
     private static final Pattern GIT_MODULES =
             Pattern.compile("(?i)(^|[/\\\\])(\\.gitmodules|gitmod~[1-4]|gi[0-9a-z]{0,4}~[0-9]+)[. ]*(\\z|[/\\\\:])");
 
-    private final String prefix;
+    private final Workdir workdir;
+    private final @Nullable Ignores older;
+    private final @Nullable Ignores newer;
     private final List<Difference> held = new ArrayList<>();
-    private final List<Difference> listed = new ArrayList<>();
+    private final LeftOut ignored = new LeftOut();
+    private final LeftOut outside = new LeftOut();
+    private final LeftOut unfit = new LeftOut();
 
-    Patch(String workdir, List<Difference> differences) throws IOException {
-        prefix = Splitter.on('/')
-                .omitEmptyStrings()
-                .splitToStream(GuestPaths.raw(workdir))
-                .filter(name -> !name.equals("."))
-                .collect(Collectors.joining("/", "/", "/"))
-                .replace("//", "/");
-        long content = 0;
-        Set<String> implied = new HashSet<>();
-        // Backwards, so that a folder comes after the files whose coming and going makes and removes it.
-        for (Difference difference : differences.reversed()) {
-            boolean holds = canHold(difference);
-            if (holds) {
-                held.add(difference);
-                content += size(difference.before()) + size(difference.after());
-            }
-            boolean follows = difference.kind() != Change.Kind.CHANGED && implied.contains(difference.path());
-            if (holds || follows) {
-                implied.add(difference.path().substring(0, difference.path().lastIndexOf('/')));
-            }
-            if (!follows && (!holds || saysMoreThanGit(difference))) {
-                listed.add(difference);
+    /** Without the two states' rules, nothing is ignored. */
+    Patch(Workdir workdir, @Nullable Ignores older, @Nullable Ignores newer) {
+        this.workdir = workdir;
+        this.older = older;
+        this.newer = newer;
+    }
+
+    void write(List<Difference> differences, OutputStream destination) throws IOException {
+        for (int i = 0; i < differences.size(); i++) {
+            Difference difference = differences.get(i);
+            // A folder that comes or goes with its content needs no word of its own.
+            boolean implied = difference.kind() != Change.Kind.CHANGED
+                    && i + 1 < differences.size()
+                    && differences.get(i + 1).path().startsWith(difference.path() + "/");
+            if (!implied) {
+                sort(difference);
             }
         }
+        long content = held.stream()
+                .mapToLong(difference -> size(difference.before()) + size(difference.after()))
+                .sum();
         if (content > MOST_CONTENT) {
             throw Errors.tooLarge(
-                    "The changed files hold %s, and a patch takes %s at most. Copy them out with cp instead."
+                    "The changed files hold %s, and a patch takes %s at most. Name fewer paths, or copy them out with cp."
                             .formatted(Sizes.format(content), Sizes.format(MOST_CONTENT)));
+        }
+        var out = new BufferedOutputStream(destination, 64 << 10);
+        writeComments(out);
+        writeFiles(out);
+        out.flush();
+    }
+
+    private void sort(Difference change) throws IOException {
+        String path = change.path();
+        if (!workdir.holds(path)) {
+            (path.equals(workdir.path()) ? unfit : outside).add(change, path);
+            return;
+        }
+        String name = workdir.nameInPatch(path);
+        Matcher git = GIT_FOLDER.matcher(name);
+        if (git.find()) {
+            int folderEnd = Math.max(workdir.path().length(), path.length() - name.length() + git.end(2));
+            int slash = path.indexOf('/', folderEnd);
+            unfit.add(change, slash < 0 ? path : path.substring(0, slash));
+            return;
+        }
+        Difference seen = asGitSees(change);
+        if (seen != null) {
+            boolean holds = canHold(name, seen);
+            if (holds) {
+                held.add(seen);
+            }
+            if (!holds || saysMoreThanGit(seen)) {
+                unfit.add(change, path);
+            }
         }
     }
 
-    void write(OutputStream destination) throws IOException {
-        var out = new BufferedOutputStream(destination, 64 << 10);
-        if (!listed.isEmpty()) {
-            FilePatch.line(out, "# Paths in this patch are relative to " + GuestPaths.quoted(prefix) + ".");
-            FilePatch.line(out, "# These changes lie elsewhere, or are of a kind that git cannot apply in full:");
-            for (Difference difference : listed.reversed()) {
-                String kind = difference.kind().name().toLowerCase(Locale.ROOT);
-                FilePatch.line(out, "#   " + kind + " " + GuestPaths.quoted(difference.path()));
-            }
+    /** Drops each side that git ignores in that state. A file that git saw before stays in, whatever rule came since. */
+    private @Nullable Difference asGitSees(Difference change) throws IOException {
+        String hidesBefore = cause(older, change.path(), change.before());
+        Inode before = hidesBefore == null ? change.before() : null;
+        boolean known = blob(before) != null && blob(change.after()) != null;
+        String hidesAfter = known ? null : cause(newer, change.path(), change.after());
+        Inode after = hidesAfter == null ? change.after() : null;
+        String cause = hidesAfter != null ? hidesAfter : after == null ? hidesBefore : null;
+        if (cause != null) {
+            ignored.add(change, cause);
         }
-        for (Difference difference : held.reversed()) {
-            var file = new FilePatch(difference.path().substring(prefix.length()), out);
+        return before == null && after == null ? null : new Difference(change.path(), before, after);
+    }
+
+    private static @Nullable String cause(@Nullable Ignores state, String path, @Nullable Inode inode)
+            throws IOException {
+        return state == null || inode == null ? null : state.cause(path, inode);
+    }
+
+    private void writeComments(OutputStream out) throws IOException {
+        String name = workdir.nameInPatch(workdir.path() + "/");
+        if (ignored.isEmpty() && outside.isEmpty() && unfit.isEmpty() && (name.isEmpty() || held.isEmpty())) {
+            return;
+        }
+        FilePatch.line(
+                out,
+                "# This patch changes %d %s in %s%s."
+                        .formatted(
+                                held.size(),
+                                held.size() == 1 ? "file" : "files",
+                                GuestPaths.quoted(workdir.path() + "/"),
+                                name.isEmpty() ? "" : ", which is " + GuestPaths.quoted(name) + " in its repository"));
+        ignored.write("Left out because git ignores them. Ask for them with --ignored:", out);
+        outside.write("Left out because they lie outside that folder. Copy them out with cp:", out);
+        unfit.write("Left out in whole or in part because git cannot apply them. Copy them out with cp:", out);
+    }
+
+    private void writeFiles(OutputStream out) throws IOException {
+        for (Difference difference : held) {
+            var file = new FilePatch(workdir.nameInPatch(difference.path()), out);
             Inode before = blob(difference.before());
             Inode after = blob(difference.after());
             if (before != null && after != null && before.type() != after.type()) {
@@ -82,19 +137,12 @@ final class Patch {
                 file.write(before, after);
             }
         }
-        out.flush();
     }
 
-    private boolean canHold(Difference difference) throws IOException {
-        if (!difference.path().startsWith(prefix)) {
-            return false;
-        }
-        String name = difference.path().substring(prefix.length());
+    private static boolean canHold(String name, Difference difference) throws IOException {
         Inode before = blob(difference.before());
         Inode after = blob(difference.after());
-        if (GIT_FOLDER.matcher(name).find()
-                || ((isLink(before) || isLink(after))
-                        && GIT_MODULES.matcher(name).find())) {
+        if ((isLink(before) || isLink(after)) && GIT_MODULES.matcher(name).find()) {
             return false;
         }
         return (before == null || after == null)

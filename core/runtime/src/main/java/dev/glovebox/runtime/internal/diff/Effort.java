@@ -1,0 +1,18 @@
+package dev.glovebox.runtime.internal.diff;
+
+import dev.glovebox.api.support.Errors;
+
+/** Counts the steps that one diff takes to match patterns, since a guest writes both the patterns and the names. */
+final class Effort {
+    private static final long MOST_STEPS = 2_000_000_000;
+
+    private long spent;
+
+    void spend(long steps) {
+        spent += steps;
+        if (spent > MOST_STEPS) {
+            throw Errors.tooLarge("Matching the changed paths against ignore rules and filters takes over 2 billion steps. "
+                    + "Name fewer paths, or skip the rules with --ignored.");
+        }
+    }
+}
