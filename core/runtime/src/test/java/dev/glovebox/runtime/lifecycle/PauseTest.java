@@ -19,11 +19,13 @@ import dev.glovebox.api.CommandSpec;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.ProcessInfo;
 import dev.glovebox.api.SandboxInfo;
+import dev.glovebox.runtime.GloveboxRuntime;
 import dev.glovebox.runtime.Sandbox;
 import dev.glovebox.runtime.fake.FakeMachine;
 import dev.glovebox.runtime.fake.FakeRuntime;
 import dev.glovebox.runtime.fake.Hooks;
 import dev.glovebox.runtime.fake.Operation;
+import java.nio.file.Path;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -176,6 +178,12 @@ class PauseTest {
 
         assertThat(fake.sandboxes())
                 .allMatch(it -> message.contains(it.id()) == (it.state() == RUNNING), "named if it runs: " + message);
+        Path home = fake.runtime().home();
+        fake.restart(() -> assertThat(GloveboxRuntime.findDamage(home))
+                .as("what a backup would lack")
+                .singleElement()
+                .asString()
+                .contains(message.split(" ", -1)[1], "was not paused"));
         assertThat(fake.sandboxes())
                 .extracting(SandboxInfo::state, SandboxInfo::reason)
                 .containsExactlyInAnyOrder(

@@ -73,9 +73,6 @@ public final class BackupCommands {
                         "%s holds nothing to back up. Set GLOVEBOX_HOME, or run this as the daemon's user.", home);
             }
             try (FileChannel _ = lock(home)) {
-                if (hasMachines(home)) {
-                    Output.note("Some sandboxes were not paused. The backup has them as of their last snapshots.");
-                }
                 List<String> damage = StoppedHome.findDamage(home);
                 Files.write(home.resolve(LABEL), Json.write(new Label(FORMAT, Version.current(), Instant.now())));
                 try {
@@ -90,18 +87,8 @@ public final class BackupCommands {
                 }
                 if (!damage.isEmpty()) {
                     damage.forEach(Output::note);
-                    throw Errors.conflict("The backup was written, but it holds that damage. Keep your earlier ones.");
+                    throw Errors.conflict("The backup was written, but it is not whole. Keep your earlier ones.");
                 }
-            }
-        }
-
-        private static boolean hasMachines(Path home) throws IOException {
-            Path levels = home.resolve("machines");
-            if (!Files.isDirectory(levels)) {
-                return false;
-            }
-            try (Stream<Path> paths = Files.walk(levels, 2)) {
-                return paths.anyMatch(path -> levels.relativize(path).getNameCount() == 2);
             }
         }
 

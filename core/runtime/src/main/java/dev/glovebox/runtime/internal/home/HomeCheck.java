@@ -40,6 +40,10 @@ public final class HomeCheck {
         faults.forEach((name, fault) -> damage.add("%s %s.".formatted(name, fault)));
         if (hasBeenOpen(home) && !faults.containsKey(KeyFiles.SNAPSHOTS) && !faults.containsKey(Tables.FILE)) {
             damage.addAll(SnapshotSealer.damage(home, Tables.wantedSnapshots(home).stream()));
+            for (String id : Tables.unsavedSandboxes(home)) {
+                damage.add("Sandbox %s was not paused, so its latest work is not saved. ".formatted(id)
+                        + "Start the daemon and stop it again, which saves it.");
+            }
         }
         return damage;
     }

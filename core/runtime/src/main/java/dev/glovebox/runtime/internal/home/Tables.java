@@ -4,6 +4,7 @@ import dev.glovebox.api.ImageInfo;
 import dev.glovebox.ledger.storage.CommitCount;
 import dev.glovebox.ledger.storage.Database;
 import dev.glovebox.ledger.storage.Fault;
+import dev.glovebox.runtime.internal.access.Ownership;
 import dev.glovebox.runtime.internal.lifecycle.SandboxRecord;
 import dev.glovebox.runtime.internal.snapshot.SnapshotRecord;
 import dev.glovebox.runtime.internal.store.JsonTable;
@@ -64,6 +65,21 @@ public record Tables(
             JsonTable.rows(sql, "snapshots").forEach((id, body) -> {
                 if (JsonTable.JSON.readValue(body, SnapshotRecord.class).listed()
                         || sandboxes.stream().anyMatch(sandbox -> sandbox.contains(id))) {
+                    ids.add(id);
+                }
+            });
+            return false;
+        });
+        return ids;
+    }
+
+    /** The sandboxes in a whole database whose newest state is in a machine, and so in no snapshot. */
+    static List<String> unsavedSandboxes(Path home) {
+        List<String> ids = new ArrayList<>();
+        var _ = Database.inspect(home.resolve(FILE), MIGRATIONS, false, sql -> {
+            JsonTable.rows(sql, "sandboxes").forEach((id, body) -> {
+                SandboxRecord record = JsonTable.JSON.readValue(body, SandboxRecord.class);
+                if (record.status().machine() != null && !Ownership.isInternal(record.owner())) {
                     ids.add(id);
                 }
             });
