@@ -22,6 +22,8 @@
         <directory>.</directory>
         <targetPath>dev/glovebox/guest</targetPath>
         <includes>
+          <include>hooks/*.cjs</include>
+          <include>hooks/*.py</include>
           <include>interpreter/**</include>
           <include>recipes/**</include>
         </includes>

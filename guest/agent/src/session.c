@@ -12,6 +12,7 @@
 #include "network.h"
 #include "place.h"
 #include "platform.h"
+#include "restored.h"
 #include "util.h"
 
 static const char *place_text(const char *path, const char *text) { return place_file(path, 0644, text, strlen(text)); }
@@ -69,6 +70,7 @@ void session_prepare(struct stream *stream, struct cursor *request) {
     }
     changes_after_setup();
     memory_set_limit(setup.memory_limit);
+    if (setup.restored) restored_announce();
     thaw(stream);
 }
 

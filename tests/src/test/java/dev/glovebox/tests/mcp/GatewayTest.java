@@ -179,11 +179,14 @@ class GatewayTest {
 
     @OnEachLevel
     void aFreshCallStartsFromTheSnapshot(Isolation level) {
-        SERVERS.addFixture("on-" + level, "args: [modern, probes]\ntools: {count: {}, echo: {}, task: {}}", level);
+        SERVERS.addFixture("on-" + level, "args: [modern, probes]\ntools: {count: {}, random: {}, echo: {}, task: {}}", level);
         Peer peer = SERVERS.peer("on-" + level);
 
         assertThat(peer.ok("count")).startsWith("1 calls");
         assertThat(peer.ok("count")).startsWith("1 calls");
+        assertThat((peer.ok("random") + " " + peer.ok("random")).split(" "))
+                .hasSize(6)
+                .doesNotHaveDuplicates();
         assertThat(peer.ok("echo", "text", "é", "times", 1_000_000)).hasSize(1_000_000);
         assertThat(peer.failure("task")).contains("unknown type 'task'");
         assertThat(DAEMON.client().mcp().get("on-" + level).pinned().isolation())

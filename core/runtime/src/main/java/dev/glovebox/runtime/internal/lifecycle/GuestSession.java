@@ -10,7 +10,9 @@ import dev.glovebox.egress.proxy.Gate;
 import dev.glovebox.isolation.Machine;
 import dev.glovebox.policy.decision.Judge;
 import dev.glovebox.runtime.internal.machine.MachineFactory;
+import dev.glovebox.runtime.internal.machine.ReseedHooks;
 import java.io.ByteArrayInputStream;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -52,9 +54,9 @@ public final class GuestSession {
     }
 
     private static List<GuestSetup.File> files(Gate gate) {
-        return gate.guestFiles().entrySet().stream()
-                .map(file -> new GuestSetup.File(file.getKey(), file.getValue(), 0b110_100_100))
-                .toList();
+        List<GuestSetup.File> files = new ArrayList<>(ReseedHooks.files());
+        gate.guestFiles().forEach((path, content) -> files.add(new GuestSetup.File(path, content, 0b110_100_100)));
+        return files;
     }
 
     /** Reconnects a cut link while the engine lives. Reports any other end of the session, unless it was closed. */

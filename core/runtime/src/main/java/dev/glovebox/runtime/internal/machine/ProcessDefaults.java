@@ -24,6 +24,6 @@ public record ProcessDefaults(String user, String workdir, Map<String, String> e
     }
 
     public CommandSpec applyTo(CommandSpec spec) {
-        return spec.withUser(user).withWorkdir(workdir).withEnv(env);
+        return spec.withUser(user).withWorkdir(workdir).withEnv(ReseedHooks.addTo(env, spec.argv()));
     }
 }
