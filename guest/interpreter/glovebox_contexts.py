@@ -44,7 +44,8 @@ class Cell:
         self.stopped_by: Message | None = None
 
     def emit(self, kind: str, content: object) -> None:
-        line = json.dumps({kind: content}, ensure_ascii=False).encode(errors="replace") + b"\n"
+        # Python's escape for a lone surrogate is JSON's too.
+        line = json.dumps({kind: content}, ensure_ascii=False).encode(errors="backslashreplace") + b"\n"
         if kind in self.room:
             if content is None or len(line) > min(self.room[kind], LONGEST_EVENT):
                 self.truncated = True

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import base64
-import importlib.machinery
+import contextlib
 import io
 import json
 import os
 import sys
-from types import ModuleType
-from typing import Any, Callable, Sequence
+import threading
+import warnings
+from typing import Any, Callable, Iterator
 
 import glovebox_e2b
+from glovebox_axes import remember_rows
+from glovebox_reseed import AfterImport
+from glovebox_tables import tabulate
 
-MOST_ROWS = 10_000
-MOST_CELLS = 100_000
 LONGEST_TEXT = 1 << 20
 METHODS = {
     "text/html": "_repr_html_",
@@ -35,7 +37,9 @@ def install(sink: Callable[[dict[str, object]], None]) -> None:
     global emit
     emit = sink
     os.environ.setdefault("MPLBACKEND", "agg")
-    sys.meta_path.insert(0, ShowHere())
+    AfterImport({"matplotlib.pyplot": adapt_pyplot, "matplotlib.figure": adapt_figure, "PIL.Image": adapt_image})
+    if glovebox_e2b.ACTIVE:
+        AfterImport({"pandas.plotting._matplotlib.core": remember_rows})
 
 
 def display(*values: Any, raw: bool = False, **_: object) -> None:
@@ -48,25 +52,57 @@ def display(*values: Any, raw: bool = False, **_: object) -> None:
 
 
 def show(value: Any, main: bool) -> None:
-    forms: dict[str, object] = {"text/plain": repr(value)}
     table = None
-    if is_a(value, "matplotlib.figure", "Figure"):
-        picture = io.BytesIO()
-        value.savefig(picture, format="png", bbox_inches="tight")
-        forms["image/png"] = picture.getvalue()
-        if glovebox_e2b.ACTIVE:
-            forms[glovebox_e2b.CHART] = glovebox_e2b.chart(value)
-        if "matplotlib.pyplot" in sys.modules:
-            sys.modules["matplotlib.pyplot"].close(value)
-    elif type(value) in (dict, list):
-        forms["application/json"] = value
-    elif not isinstance(value, type):
-        bundle = ask(value, "_repr_mimebundle_", include=None, exclude=None)
-        forms.update({kind: ask(value, method) for kind, method in METHODS.items()})
-        forms.update(bundle if isinstance(bundle, dict) else {})
-        if is_a(value, "pandas", "DataFrame") or is_a(value, "pandas", "Series"):
-            table = tabulate(value if value.ndim == 2 else value.to_frame())
+    with quietly():
+        forms: dict[str, object] = {"text/plain": repr(value)}
+        if is_a(value, "matplotlib.figure", "Figure"):
+            picture = io.BytesIO()
+            value.savefig(picture, format="png", bbox_inches="tight")
+            forms["image/png"] = picture.getvalue()
+            if glovebox_e2b.ACTIVE:
+                forms[glovebox_e2b.CHART] = glovebox_e2b.chart(value)
+            if "matplotlib.pyplot" in sys.modules:
+                sys.modules["matplotlib.pyplot"].close(value)
+        elif type(value) in (dict, list):
+            forms["application/json"] = value
+        elif not isinstance(value, type):
+            bundle = ask(value, "_repr_mimebundle_", include=None, exclude=None)
+            forms.update({kind: ask(value, method) for kind, method in METHODS.items()})
+            forms.update(bundle if isinstance(bundle, dict) else {})
+            if is_a(value, "pandas", "DataFrame") or is_a(value, "pandas", "Series"):
+                with contextlib.suppress(Exception):
+                    table = tabulate(value)
     publish(forms, main, table)
+
+
+class ThisThread:
+    """A filter of warnings and of log records, which drops those of the thread that made it."""
+
+    def __init__(self) -> None:
+        self.thread = threading.get_ident()
+
+    def match(self, _: object) -> bool:
+        return threading.get_ident() == self.thread
+
+    def filter(self, record: object) -> bool:
+        return not self.match(record)
+
+
+@contextlib.contextmanager
+def quietly() -> Iterator[None]:
+    """catch_warnings would silence other threads too, and make Python forget which warnings it has shown."""
+    ours = ThisThread()
+    ignoring = ("ignore", ours, Warning, None, 0)
+    filters: Any = warnings.filters
+    logging = sys.modules.get("logging")
+    handlers: list[Any] = [*logging.root.handlers, logging.lastResort] if logging else []
+    with contextlib.ExitStack() as undo:
+        filters.insert(0, ignoring)
+        undo.callback(lambda: ignoring in filters and filters.remove(ignoring))
+        for handler in [each for each in handlers if each]:
+            handler.addFilter(ours)
+            undo.callback(handler.removeFilter, ours)
+        yield
 
 
 def is_a(value: object, module: str, name: str) -> bool:
@@ -90,36 +126,19 @@ def publish(forms: dict[str, object], main: bool, table: object) -> None:
         elif isinstance(form, str) and not kind.endswith("json"):
             formats[kind] = form
         elif form is not None:
-            try:
-                formats[kind] = json.dumps(form, allow_nan=False)
-            except (TypeError, ValueError, RecursionError):
-                pass  # Its text stands for it.
+            with contextlib.suppress(Exception):  # Its text stands for it.
+                written = json.dumps(form, allow_nan=False)
+                json.loads(written, object_pairs_hook=require_distinct_keys)
+                formats[kind] = written
     text = formats.pop("text/plain", "")
     text = text if len(text) <= LONGEST_TEXT else text[:LONGEST_TEXT] + "..."
     emit({"main": main, "text": text, "formats": formats, "table": table})
 
 
-def tabulate(frame: Any) -> dict[str, object]:
-    """An index that holds names or labels comes first, as columns."""
-    head = frame.iloc[: min(MOST_ROWS, MOST_CELLS // max(1, frame.shape[1] + frame.index.nlevels))]
-    labelled = head.index.dtype.kind not in "iu" or head.index.name is not None
-    levels = range(head.index.nlevels if labelled else 0)
-    names = [head.index.names[level] or "index" for level in levels] + list(head.columns)
-    columns = [head.index.get_level_values(level) for level in levels] + [column for _, column in head.items()]
-    rows = [[plain(item) for item in row] for row in zip(*(column.tolist() for column in columns))]
-    return {"columns": [str(name) for name in names], "rows": rows, "totalRows": len(frame)}
-
-
-def plain(item: Any) -> object:
-    if is_a(item, "numpy", "number") or is_a(item, "numpy", "bool_"):
-        item = item.item()
-    if sys.modules["pandas"].isna(item) is True:
-        return None
-    if isinstance(item, str) or (isinstance(item, int) and abs(item) < 2**63):
-        return item
-    if isinstance(item, float) and abs(item) != float("inf"):
-        return item
-    return item.isoformat() if hasattr(item, "isoformat") else str(item)
+def require_distinct_keys(pairs: list[tuple[str, object]]) -> None:
+    """JSON's keys are strings, so 1 and "1" become the same key."""
+    if len(dict(pairs)) < len(pairs):
+        raise ValueError
 
 
 def show_plots(*_: object, **__: object) -> None:
@@ -136,30 +155,22 @@ def close_plots() -> None:
         pyplot.close("all")
 
 
-class ShowHere:
-    """Redirects the functions that would open a window, as their modules are imported."""
+def show_here(value: object, *_: object, **__: object) -> None:
+    """Takes the place of the methods that would open a window."""
+    show(value, main=False)
 
-    def find_spec(
-        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
-    ) -> importlib.machinery.ModuleSpec | None:
-        if name not in ("matplotlib.pyplot", "matplotlib.figure", "PIL.Image"):
-            return None
-        spec = importlib.machinery.PathFinder.find_spec(name, path, target)
-        loader: Any = spec and spec.loader
-        if loader:
-            load = loader.exec_module
 
-            def load_and_redirect(module: Any) -> None:
-                load(module)
-                if name == "matplotlib.pyplot":
-                    module.show = show_plots
-                else:
-                    owner = module.Image if name == "PIL.Image" else module.Figure
-                    owner.show = lambda value, *_, **__: show(value, main=False)
-                    if glovebox_e2b.ACTIVE and name == "PIL.Image":
-                        glovebox_e2b.show_saved(owner, display)
-                    elif glovebox_e2b.ACTIVE:
-                        glovebox_e2b.remember_boxes(sys.modules["matplotlib.axes"].Axes)
+def adapt_pyplot(module: Any) -> None:
+    module.show = show_plots
 
-            loader.exec_module = load_and_redirect
-        return spec
+
+def adapt_figure(module: Any) -> None:
+    module.Figure.show = show_here
+    if glovebox_e2b.ACTIVE:
+        glovebox_e2b.remember_boxes(module.Axes)
+
+
+def adapt_image(module: Any) -> None:
+    module.Image.show = show_here
+    if glovebox_e2b.ACTIVE:
+        glovebox_e2b.show_saved(module.Image, display)

@@ -21,6 +21,7 @@ import types
 from typing import Any, Iterator
 
 import glovebox_display
+import glovebox_reseed
 
 HERE = os.path.dirname(os.path.abspath(__file__))
 LONGEST_TEXT = 64 << 10
@@ -109,6 +110,7 @@ class Kernel:
     def run(self, code: str, env: dict[str, str], count: int) -> None:
         error = None
         signal.signal(signal.SIGINT, self.on_interrupt)
+        glovebox_reseed.reseed_if_restored()  # A cell may have taken the signal that tells of it.
         with variables(env):
             try:
                 try:

@@ -6,6 +6,7 @@ import codecs
 import fcntl
 import json
 import os
+import re
 import select
 import shlex
 import signal
@@ -15,6 +16,8 @@ import sys
 import termios
 import threading
 from typing import Any, Callable
+
+from glovebox_reseed import generation
 
 HERE = os.path.dirname(os.path.abspath(__file__))
 LONGEST_EVENT = 8 << 20
@@ -52,6 +55,8 @@ class KernelProcess:
         self.descriptors = [self.cell, their_orders, self.orders, self.events, self.their_events]
         self.descriptors += [stdout, their_stdout, stderr, their_stderr]
         self.line = bytearray()
+        self.generation = generation()
+        self.seeded = False
         theirs = (self.cell, their_orders, self.their_events)
         commands = {
             "python": [sys.executable, f"{HERE}/glovebox_kernel.py"],
@@ -80,7 +85,7 @@ class KernelProcess:
         code = code.removeprefix("\ufeff").replace("\r\n", "\n")
         if self.language == "bash":
             pairs = " ".join(shlex.quote(f"{name}={value}") for name, value in env.items())
-            cell = f"__glovebox_begin {pairs}; eval -- {shlex.quote(code)}\n"
+            cell = f"{self.reseeding(code)}__glovebox_begin {pairs}; eval -- {shlex.quote(code)}\n"
             # The second line ends a cell that has replaced the prompt's command.
             order = f'. /dev/fd/{self.cell} </dev/null\neval "$__glovebox_prompt"\n'
         else:
@@ -89,6 +94,13 @@ class KernelProcess:
         os.ftruncate(self.cell, 0)
         os.pwrite(self.cell, cell.encode(errors="replace"), 0)
         os.write(self.orders, order.encode())
+
+    def reseeding(self, code: str) -> str:
+        """What a bash cell begins with after a restore. Bash does not say whether it has a seed, but the cells do."""
+        before, self.generation = self.generation, generation()
+        due = before != self.generation and not self.seeded
+        self.seeded |= bool(re.search(r"(?<![\w$])RANDOM=", code))
+        return f"RANDOM={int.from_bytes(os.urandom(4), 'big')}; " if due else ""
 
     def interrupt(self) -> None:
         self.signal(signal.SIGINT)

@@ -1,5 +1,6 @@
 // The JavaScript kernel. V8's console mode gives it top-level await, and lets a cell declare a name again.
 'use strict';
+require('../hooks/reseed.cjs');
 const fs = require('node:fs');
 const inspector = require('node:inspector');
 const net = require('node:net');
@@ -7,12 +8,11 @@ const util = require('node:util');
 const vm = require('node:vm');
 // @ts-expect-error: Node's copy of the parser has no types.
 const acorn = require('internal/deps/acorn/acorn/dist/acorn');
+const { tabulate, toJson } = require('./values.js');
 
 /** @typedef {{name: string, message: string, traceback: string}} Failure */
 /** @typedef {{code: string, env: Record<string, string>, count: number}} Cell */
 
-const MOST_ROWS = 10_000;
-const MOST_CELLS = 100_000;
 const LONGEST_TEXT = 1 << 20;
 const [cellFile, orders, events] = process.argv.splice(1).map(Number);
 const session = new inspector.Session();
@@ -26,25 +26,7 @@ const own = {
 
 /** @param {string} kind @param {unknown} content */
 function send(kind, content) {
-  fs.writeFileSync(events, `\n${JSON.stringify({ [kind]: content })}\n`);
-}
-
-/** @param {unknown} value @returns {value is Record<string, unknown>} */
-function isPlain(value) {
-  return typeof value === 'object' && value !== null && Object.getPrototypeOf(value) === Object.prototype;
-}
-
-/** An array of plain objects is a table. @param {unknown} value */
-function tabulate(value) {
-  if (!Array.isArray(value) || value.length === 0 || !value.every(isPlain)) return null;
-  const columns = [...new Set(value.slice(0, MOST_ROWS).flatMap(Object.keys))];
-  /** @param {unknown} item */
-  const plain = (item) =>
-    item instanceof Date ? item.toJSON()
-    : typeof item === 'object' && item !== null ? util.inspect(item)
-    : typeof item === 'bigint' ? String(item) : item;
-  const head = value.slice(0, Math.min(MOST_ROWS, MOST_CELLS / columns.length));
-  return { columns, rows: head.map((row) => columns.map((name) => plain(row[name]))), totalRows: value.length };
+  fs.writeFileSync(events, `\n${toJson({ [kind]: content })}\n`);
 }
 
 /** @param {unknown} value @param {boolean} main */
@@ -53,15 +35,21 @@ function show(value, main) {
   const formats = {};
   if (Buffer.isBuffer(value) && value.toString('latin1', 0, 4) === '\x89PNG') {
     formats['image/png'] = value.toString('base64');
-  } else if (Array.isArray(value) || isPlain(value)) {
-    try {
-      formats['application/json'] = JSON.stringify(value);
-    } catch {
-      // Its text stands for it.
-    }
+  } else if (typeof value === 'object' && value !== null && !util.types.isDate(value)) {
+    const json = orNull(toJson, value);
+    if (json) formats['application/json'] = json;
   }
   const text = util.inspect(value, { depth: 4, maxStringLength: LONGEST_TEXT });
-  send('value', { main, text, formats, table: tabulate(value) });
+  send('value', { main, text, formats, table: orNull(tabulate, value) });
+}
+
+/** Where a form cannot be given, the text stands for it. @template T @param {(value: unknown) => T} convert @param {unknown} value */
+function orNull(convert, value) {
+  try {
+    return convert(value);
+  } catch {
+    return null;
+  }
 }
 
 /** @param {unknown[]} values */

@@ -52,6 +52,50 @@ describe('the code interpreter', () => {
     await assert.rejects(run('1', { context }), e2b.NotFoundError)
   })
 
+  const result = async (code, options) => {
+    const { results, error, logs } = await run(code, options)
+    assert.deepEqual([error, logs.stdout, logs.stderr], [undefined, [], []], code)
+    return results.at(-1)
+  }
+
+  test('gives odd data whole, or not at all', async () => {
+    await run('import pandas as pd')
+    const data = async (code) => (await result(code)).data
+    assert.deepEqual(await data('pd.DataFrame([[1, 2, 3, 4, 5]], columns=["a", "a", "a.1", 1, "1"])'), { a: [1], 'a.2': [2], 'a.1': [3], 1: [4], 1.1: [5] })
+    assert.deepEqual(await data('pd.DataFrame({"n": [2**53 - 1, 2**53 + 1, -2**63]})'), { n: [2 ** 53 - 1, '9007199254740993', '-9223372036854775808'] })
+    assert.deepEqual(await data('pd.DataFrame({"\\ud800a": ["\\ud800b", "\\udc00", None]})'), { '\ud800a': ['\ud800b', '\udc00', null] })
+    assert.equal(await data('pd.DataFrame({"n": range(10_001)})'), undefined)
+    assert.deepEqual((await result('{"a": [2**53 - 1, 1e300, None]}')).json, { a: [2 ** 53 - 1, 1e300, null] })
+    assert.equal((await result('{"a": [2**53 + 1]}')).json, undefined)
+    assert.deepEqual((await result('[{ a: 1e20, b: -0 }]', { language: 'js' })).data, { a: [1e20], b: [-0] })
+  })
+
+  test('gives the data of charts as they were plotted, or not at all', async () => {
+    await run(`import pandas as pd, matplotlib.pyplot as plt
+plt.rcParams.update({"figure.dpi": 20})
+two = pd.DataFrame({"a": [0.1, 0.2], "b": [0.2, 0.7]}, ["x", "y"])`)
+    const points = async (code) => {
+      const { chart } = await result(code)
+      return [chart.x_scale, ...chart.elements[0].points]
+    }
+    const over = (index) => points(`pd.Series([1, 2], ${index}).plot();`)
+    assert.deepEqual(await over('pd.date_range("2026-01-01", periods=2)'), ['datetime', ['2026-01-01T00:00:00', 1], ['2026-01-02T00:00:00', 2]])
+    assert.deepEqual(await over('pd.date_range("2026-01-31", periods=2, freq="ME")'), ['datetime', ['2026-01', 1], ['2026-02', 2]])
+    assert.deepEqual(await over('pd.period_range("2026Q1", periods=2, freq="Q")'), ['categorical', ['2026Q1', 1], ['2026Q2', 2]])
+    assert.deepEqual(await over('["x", "y"]'), ['categorical', ['x', 1], ['y', 2]])
+    assert.deepEqual(await points('plt.plot([pd.Timestamp("2026-01-01", tz="Europe/Oslo")], [1]);'), ['datetime', ['2026-01-01T00:00:00+01:00', 1]])
+    assert.deepEqual(await points('plt.semilogx([1, 10, 100], [1, float("nan"), 3]);'), ['log', [1, 1], [10, null], [100, 3]])
+    for (const plot of ['two.plot.bar(stacked=True);', 'two.plot.barh();']) {
+      const bars = (await result(plot)).chart.elements.map(({ group, label, value }) => `${group} ${label} ${value}`)
+      assert.deepEqual(bars, ['a x 0.1', 'a y 0.2', 'b x 0.2', 'b y 0.7'])
+    }
+    assert.partialDeepStrictEqual((await result('plt.boxplot([[1, 2, 3]], vert=False);')).chart, { elements: [{ label: '1', median: 2 }] })
+    const both = await result('plt.scatter([1], [2]); plt.plot([1], [3]);')
+    assert.deepEqual(both.chart.elements.map(({ type }) => type), ['line', 'scatter'])
+    const mislabelled = await result('pd.Series([1, 2], ["x", "y"]).plot(); pd.Series([3, 4], ["y", "z"]).plot();')
+    assert.deepEqual([mislabelled.chart, typeof mislabelled.png], [undefined, 'string'])
+  })
+
   test('keeps a data frame through a plot, a pause and a fork', async (t) => {
     await box.it.files.write('sales.csv', 'city,sold\nOslo,3\nLima,4\n')
     const table = await run('import pandas as pd; sales = pd.read_csv("sales.csv"); sales')

@@ -20,11 +20,13 @@ import dev.glovebox.server.e2b.protocol.SandboxExchange;
 import dev.glovebox.server.http.Failures;
 import dev.glovebox.server.http.HeartbeatStream;
 import java.io.IOException;
+import java.math.BigInteger;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.HexFormat;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -32,6 +34,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -55,6 +58,8 @@ public final class InterpreterRoutes {
             Map.entry("application/pdf", "pdf"));
     private static final Map<String, String> JSON_FORMATS =
             Map.of("application/json", "json", "application/vnd.e2b.chart+json", "chart");
+
+    private static final long LARGEST_EXACT = (1L << 53) - 1;
 
     /** Short, because a caller that has gone expects its cell to be interrupted. */
     private static final Duration HEARTBEAT = Duration.ofMillis(250);
@@ -206,7 +211,8 @@ public final class InterpreterRoutes {
             result.put("extra", extra);
         }
         CodeValue.Table table = value.table();
-        if (table != null) {
+        // E2B's form cannot say that rows are missing.
+        if (table != null && table.rows().size() == table.totalRows()) {
             result.put("data", columns(table));
         }
         return result;
@@ -214,22 +220,43 @@ public final class InterpreterRoutes {
 
     private static Optional<Object> json(String text) {
         try {
-            return Optional.of(Json.readUntrusted(text.getBytes(UTF_8), Object.class));
+            return Optional.of(Json.readUntrusted(text.getBytes(UTF_8), Object.class))
+                    .filter(json -> !wouldBeRounded(json));
         } catch (GloveboxException _) {
             return Optional.empty(); // The guest wrote it, and the value still has its text.
         }
     }
 
+    /** Whether it holds an integer that a client in JavaScript would read as another. */
+    private static boolean wouldBeRounded(@Nullable Object json) {
+        return switch (json) {
+            case Long number -> number < -LARGEST_EXACT || number > LARGEST_EXACT;
+            case BigInteger _ -> true;
+            case List<?> items -> items.stream().anyMatch(InterpreterRoutes::wouldBeRounded);
+            case Map<?, ?> fields -> fields.values().stream().anyMatch(InterpreterRoutes::wouldBeRounded);
+            case null, default -> false;
+        };
+    }
+
+    /** A name that repeats gets a suffix, as it does when pandas reads a file. */
     private static Map<String, List<@Nullable Object>> columns(CodeValue.Table table) {
+        Set<String> given = new HashSet<>(table.columns());
+        Map<String, Integer> suffixes = new HashMap<>();
         Map<String, List<@Nullable Object>> columns = new LinkedHashMap<>();
         for (int i = 0; i < table.columns().size(); i++) {
             List<@Nullable Object> column = new ArrayList<>();
             for (List<@Nullable Object> row : table.rows()) {
-                if (i < row.size()) {
-                    column.add(row.get(i));
-                }
+                Object item = row.get(i);
+                column.add(wouldBeRounded(item) ? String.valueOf(item) : item);
             }
-            columns.put(table.columns().get(i), column);
+            String name = table.columns().get(i);
+            String key = name;
+            if (columns.containsKey(name)) {
+                do {
+                    key = name + "." + suffixes.merge(name, 1, Integer::sum);
+                } while (given.contains(key));
+            }
+            columns.put(key, column);
         }
         return columns;
     }

@@ -19,6 +19,7 @@ import dev.glovebox.runtime.internal.lifecycle.GuestLease;
 import dev.glovebox.runtime.internal.lifecycle.Lifecycle;
 import dev.glovebox.runtime.internal.lifecycle.SandboxEntry;
 import dev.glovebox.runtime.internal.lifecycle.Schedule;
+import dev.glovebox.runtime.internal.machine.ReseedHooks;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -65,7 +66,7 @@ public final class GuestInterpreter implements Interpreter {
                 audit.record(RuntimeAudit.event(caller, "code.run", entry.id(), spec.code())
                         .detail("context", context));
                 link = connect(lease);
-                request.put("defaults", lease.defaults().env());
+                request.put("defaults", ReseedHooks.addTo(lease.defaults().env(), List.of()));
                 link.ask(request);
                 // The guest interrupts the cell. The host's own limit is for a guest that does not.
                 link.giveUpAfter(timeout == null ? null : timeout.plus(InterpreterConnection.PATIENCE));
@@ -137,7 +138,7 @@ public final class GuestInterpreter implements Interpreter {
         try (GuestLease lease = lifecycle.lease(entry, caller)) {
             audit.record(caller, "context." + verb, entry.id(), context);
             try (InterpreterConnection link = connect(lease)) {
-                request.put("defaults", lease.defaults().env());
+                request.put("defaults", ReseedHooks.addTo(lease.defaults().env(), List.of()));
                 link.ask(request).checkedContexts();
             }
         }

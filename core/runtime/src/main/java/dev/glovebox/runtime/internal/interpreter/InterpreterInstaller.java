@@ -34,10 +34,13 @@ final class InterpreterInstaller {
             "glovebox_process.py",
             "glovebox_kernel.py",
             "glovebox_display.py",
+            "glovebox_tables.py",
             "glovebox_e2b.py",
+            "glovebox_axes.py",
             "IPython/__init__.py",
             "IPython/display.py",
             "kernel.js",
+            "values.js",
             "kernel.sh");
 
     private InterpreterInstaller() {}
@@ -66,13 +69,17 @@ final class InterpreterInstaller {
     }
 
     private static void copyIn(GuestFiles files) {
-        for (String name : FILES) {
-            try (InputStream source =
-                    InterpreterInstaller.class.getResourceAsStream("/dev/glovebox/guest/interpreter/" + name)) {
-                files.write(FOLDER + name, Objects.requireNonNull(source, name));
-            } catch (IOException e) {
-                throw new UncheckedIOException(e);
-            }
+        FILES.forEach(name -> copy(files, "interpreter/", name));
+        // Contexts are reseeded even where the user has taken the hooks off PYTHONPATH.
+        copy(files, "hooks/", "glovebox_reseed.py");
+    }
+
+    private static void copy(GuestFiles files, String from, String name) {
+        try (InputStream source =
+                InterpreterInstaller.class.getResourceAsStream("/dev/glovebox/guest/" + from + name)) {
+            files.write(FOLDER + name, Objects.requireNonNull(source, name));
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
         }
     }
 
