@@ -9,11 +9,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.google.common.collect.Lists;
 import dev.glovebox.api.Isolation;
 import dev.glovebox.api.KeySpec;
+import dev.glovebox.api.Principal;
 import dev.glovebox.api.ProcessInfo;
 import dev.glovebox.api.Role;
+import dev.glovebox.api.VolumeInfo;
 import dev.glovebox.api.VolumeMount;
 import dev.glovebox.client.Glovebox;
 import dev.glovebox.client.Sandbox;
+import dev.glovebox.runtime.GloveboxRuntime;
 import dev.glovebox.tests.harness.Levels;
 import dev.glovebox.tests.harness.TestDaemon;
 import java.io.IOException;
@@ -164,22 +167,25 @@ class BackupTest {
 
     @Test
     void aHomeThatHasLostAFileSaysSoAtABackupAndAStartUntilItIsRepaired() throws IOException {
-        try (TestDaemon daemon = TestDaemon.builder().withoutPool().start()) {
-            daemon.client().volumes().create("data", null);
-            daemon.stop();
-            Files.delete(daemon.home().resolve("state.db"));
+        try (TestDaemon daemon = TestDaemon.builder().stopped()) {
+            try (GloveboxRuntime runtime = GloveboxRuntime.open(daemon.home())) {
+                runtime.volumes().create(Principal.OPERATOR, "data", null);
+            }
             Files.delete(daemon.home().resolve("token"));
+            Path archive = folder.resolve("home.tar");
+            assertThat(daemon.cli("backup", archive.toString()).refusal()).contains("token is missing");
+            assertThat(archive).isNotEmptyFile();
 
+            Files.delete(daemon.home().resolve("state.db"));
             assertThat(daemon.cli("volume", "ls").refusal())
                     .contains("/state.db is missing", "/token is missing", "glovebox repair");
-            assertThat(daemon.cli("repair").ok()).contains("state.db is missing");
-            assertThat(daemon.cli("volume", "ls").ok()).contains("data");
 
-            daemon.cli("stop").ok();
-            Files.delete(daemon.home().resolve("snapshots.key"));
-            Path archive = folder.resolve("home.tar");
-            assertThat(daemon.cli("backup", archive.toString()).refusal()).contains("snapshots.key is missing");
-            assertThat(archive).isNotEmptyFile();
+            assertThat(daemon.cli("repair").ok()).contains("state.db is missing");
+            try (GloveboxRuntime runtime = GloveboxRuntime.open(daemon.home())) {
+                assertThat(runtime.volumes().list(Principal.OPERATOR))
+                        .extracting(VolumeInfo::name)
+                        .containsExactly("data");
+            }
         }
     }
 

@@ -1,11 +1,14 @@
 package dev.glovebox.isolation.qemu;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.file.StandardOpenOption.CREATE;
 import static java.nio.file.StandardOpenOption.WRITE;
 
+import com.google.common.collect.Iterables;
 import com.google.common.io.MoreFiles;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.support.DurableFiles;
+import dev.glovebox.isolation.assets.Checksums;
 import dev.glovebox.isolation.jail.Engine;
 import dev.glovebox.isolation.jail.Folders;
 import java.io.IOException;
@@ -20,6 +23,8 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
 import org.slf4j.Logger;
@@ -44,9 +49,15 @@ final class TemplateCache {
     /** A lock on a file keeps other processes out, but not other threads. */
     private static final Lock WRITING = new ReentrantLock();
 
+    /** Holds the CRC-32C of each of a capture's files. */
+    private static final String CHECKSUMS = "checksums";
+
     private final Path folder;
     private final Path draft;
     private final Clock clock;
+
+    /** The captures whose content this process has made or read. Reading it at each start would slow every create. */
+    private final Set<String> checked = ConcurrentHashMap.newKeySet();
 
     /** Whether unused captures were deleted yet. Set under {@link #WRITING}. */
     private volatile boolean collected;
@@ -72,7 +83,7 @@ final class TemplateCache {
 
     Path provide(String key, Maker maker) throws IOException {
         Path capture = folder.resolve(key);
-        if (markUsed(capture) && collected) {
+        if (checked.contains(key) && markUsed(capture) && collected) {
             return capture;
         }
         WRITING.lock();
@@ -80,9 +91,10 @@ final class TemplateCache {
                 FileLock _ = file.lock()) {
             clearDraft();
             collect();
-            if (!markUsed(capture)) {
+            if (!markUsed(capture) || !(checked.contains(key) || check(capture))) {
                 make(capture, maker);
             }
+            checked.add(key);
             return capture;
         } finally {
             WRITING.unlock();
@@ -93,6 +105,7 @@ final class TemplateCache {
         Folders.delete(capture);
         try {
             Path made = maker.make(Files.createDirectory(draft));
+            Files.writeString(made.resolve(CHECKSUMS), checksums(made));
             for (Path file : MoreFiles.listFiles(made)) {
                 DurableFiles.sync(file);
             }
@@ -104,7 +117,33 @@ final class TemplateCache {
         }
     }
 
-    /** Says whether the capture is there and whole. */
+    /** Says whether no byte has changed. The flat memory is mostly holes, so it is quicker to make again than to read. */
+    private boolean check(Path capture) throws IOException {
+        Path stored = capture.resolve(CHECKSUMS);
+        if (Files.notExists(stored) || !Files.readString(stored, ISO_8859_1).equals(checksums(capture))) {
+            log.warn("The template {} does not match its checksums, and is made again", capture);
+            return false;
+        }
+        if (Files.exists(capture.resolve(MachineFiles.MEMORY))) {
+            Path memory = Files.createDirectory(draft).resolve(MachineFiles.MEMORY);
+            VmManifest.read(capture).memory().flatten(capture, memory);
+            MachineFiles.share(memory);
+            Files.move(memory, capture.resolve(MachineFiles.MEMORY), StandardCopyOption.ATOMIC_MOVE);
+            clearDraft();
+        }
+        return true;
+    }
+
+    private static String checksums(Path capture) throws IOException {
+        StringBuilder lines = new StringBuilder();
+        for (String name : Iterables.concat(
+                List.of(VmManifest.FILE), VmManifest.read(capture).files())) {
+            lines.append("%08x %s\n".formatted(Checksums.crc32c(capture.resolve(name)), name));
+        }
+        return lines.toString();
+    }
+
+    /** Says whether the capture is there, with each file at its size. */
     private boolean markUsed(Path capture) throws IOException {
         if (!Files.isDirectory(capture)) {
             return false;

@@ -118,7 +118,7 @@ public final class Strays {
                     .asFoundIn(folder)
                     .ifPresent(volume -> {
                         tables.volumes().put(volume.name(), volume);
-                        found.add("Found a volume. Copy its files out with: glovebox volume export %s FOLDER"
+                        found.add("Found a volume. Copy its files out with: glovebox volume export %s %1$s/"
                                 .formatted(volume.name()));
                     });
         });
