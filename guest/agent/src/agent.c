@@ -6,6 +6,7 @@
 
 #include "children.h"
 #include "command.h"
+#include "flush.h"
 #include "link.h"
 #include "loop.h"
 #include "memory.h"
@@ -38,6 +39,7 @@ void agent_run(void) {
         streams_serve();
         link_flush();
         commands_tidy();
+        flush_serve();
         memory_watch();
     }
 }

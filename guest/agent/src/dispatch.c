@@ -4,12 +4,14 @@
 #include "changes.h"
 #include "command.h"
 #include "files.h"
+#include "flush.h"
 #include "network.h"
 #include "reader.h"
 #include "session.h"
 #include "stream.h"
 
 void dispatch(struct stream *stream, enum tag tag, struct cursor *request) {
+    flush_note(tag);
     switch (tag) {
     case ASK_PREPARE: session_prepare(stream, request); break;
     case ASK_PING: session_ping(stream); break;

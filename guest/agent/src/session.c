@@ -8,6 +8,7 @@
 
 #include "changes.h"
 #include "children.h"
+#include "flush.h"
 #include "memory.h"
 #include "network.h"
 #include "place.h"
@@ -76,7 +77,7 @@ void session_prepare(struct stream *stream, struct cursor *request) {
 
 void session_ping(struct stream *stream) {
     size_t record = record_begin(&stream->out, TAG_OK);
-    put_u8(&stream->out, !children_exist() && streams_count() == 1);
+    put_u8(&stream->out, !children_exist() && !flush_is_pending() && streams_count() == 1);
     record_end(&stream->out, record);
 }
 
