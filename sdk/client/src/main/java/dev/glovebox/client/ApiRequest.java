@@ -6,6 +6,7 @@ import dev.glovebox.api.Progress;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.api.support.BlockOutput;
 import dev.glovebox.api.support.Errors;
+import dev.glovebox.client.wire.Frames;
 import dev.glovebox.client.wire.Json;
 import dev.glovebox.client.wire.Wire;
 import java.io.IOException;
@@ -151,6 +152,7 @@ final class ApiRequest {
 
     /** The answer's body. Reading throws if the answer is cut short. */
     ResponseBody stream() {
+        headers.put(Frames.HEADER, Frames.VERSION);
         Answer answer = answer();
         if (answer.status() / 100 == 2) {
             return answer.body();
@@ -188,8 +190,10 @@ final class ApiRequest {
         InputStream raw = response.getEntity() == null
                 ? InputStream.nullInputStream()
                 : response.getEntity().getContent();
-        boolean reusable = response.getCode() / 100 == 2 && !response.containsHeader("Connection");
-        return new Answer(response, new ResponseBody(http, connection, raw, reusable));
+        boolean succeeded = response.getCode() / 100 == 2;
+        InputStream body = succeeded && response.containsHeader(Frames.HEADER) ? Frames.content(raw) : raw;
+        boolean reusable = succeeded && !response.containsHeader("Connection");
+        return new Answer(response, new ResponseBody(http, connection, body, reusable));
     }
 
     private void write(DefaultBHttpClientConnection connection) throws IOException, HttpException {

@@ -36,6 +36,9 @@ final class ResponseBody extends BlockInput {
         } catch (IOException e) {
             close();
             throw Http.lost(e);
+        } catch (RuntimeException e) {
+            close();
+            throw e;
         }
     }
 

@@ -97,7 +97,7 @@ final class SandboxRouter extends Handler.Wrapper {
         if (cut == null) {
             done.succeeded();
         } else {
-            exchange.connection().close();
+            Connections.cut(exchange.connection());
             done.failed(new EofException(cut));
         }
         return true;

@@ -3,6 +3,8 @@ package dev.glovebox.server.http;
 import io.javalin.http.Context;
 import java.io.IOException;
 import java.io.InputStream;
+import java.net.StandardSocketOptions;
+import java.nio.channels.SocketChannel;
 import java.time.Duration;
 import org.eclipse.jetty.ee10.servlet.ServletContextRequest;
 import org.eclipse.jetty.io.EndPoint;
@@ -21,6 +23,25 @@ public final class Connections {
 
     static EndPoint of(Context context) {
         return of(ServletContextRequest.getServletContextRequest(context.req()));
+    }
+
+    /**
+     * Ends a connection in mid-answer with a reset. An orderly close would mark the answer as complete for a caller
+     * that speaks HTTP/1.0 or has sent "Connection: close", as proxies and Python's urllib do.
+     */
+    public static void cut(EndPoint connection) {
+        EndPoint raw = connection;
+        while (raw instanceof EndPoint.Wrapper wrapper) {
+            raw = wrapper.unwrap();
+        }
+        try {
+            if (raw.getTransport() instanceof SocketChannel socket) {
+                socket.setOption(StandardSocketOptions.SO_LINGER, 0);
+            }
+        } catch (IOException e) {
+            // The caller has gone already.
+        }
+        raw.close();
     }
 
     /** Sets the idle timeout, counted from now, so that the time a slow call took does not close the connection. */

@@ -51,7 +51,7 @@ public final class Failures {
             if (error.code().httpStatus() > 500) {
                 LOG.warn("Cut the answer to {} {}: {}", context.method(), context.path(), error.getMessage());
             }
-            Connections.of(context).close();
+            Connections.cut(Connections.of(context));
             return;
         }
         int status = error.code().httpStatus();

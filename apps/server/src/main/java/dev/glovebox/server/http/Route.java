@@ -115,13 +115,20 @@ public final class Route {
         };
     }
 
-    /** Streams bytes. An error before the first byte is an ordinary HTTP error, and a later one cuts the connection. */
+    /**
+     * Streams bytes. An error before the first byte is an ordinary HTTP error. A later one is the last frame for a
+     * caller that asked for frames, and otherwise cuts the connection.
+     */
     public void returnsBytes(String mediaType, Writer<OutputStream> writer) {
         response = new Shape(mediaType, null, false, Map.of());
         handler = call -> {
             var body = new ResponseStream(call.context(), mediaType);
-            writer.write(call, body);
-            body.finish();
+            try {
+                writer.write(call, body);
+                body.finish();
+            } catch (RuntimeException e) {
+                body.fail(e);
+            }
         };
     }
 

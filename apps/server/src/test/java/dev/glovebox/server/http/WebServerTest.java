@@ -19,6 +19,7 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.Socket;
+import java.net.SocketException;
 import java.nio.channels.ServerSocketChannel;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
@@ -179,7 +180,13 @@ class WebServerTest {
                 .isInstanceOfSatisfying(GloveboxException.class, hasCode(ErrorCode.GUEST_FAILED));
         assertThatThrownBy(() ->
                         client.sandboxes().named("1000000").files().read("f").readAllBytes())
-                .isInstanceOfSatisfying(GloveboxException.class, hasCode(ErrorCode.DAEMON_UNREACHABLE));
+                .hasMessage("The guest ended.");
+    }
+
+    @Test
+    void aCutDownloadIsResetForACallerThatTakesAClosedConnectionForItsEnd() {
+        assertThatThrownBy(() -> PlainHttp.send(port, "GET /api/v1/sandboxes/1000000/files/content?path=f", "", KEY))
+                .isInstanceOf(SocketException.class);
     }
 
     @Test
