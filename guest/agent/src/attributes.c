@@ -1,5 +1,6 @@
 #include "attributes.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/xattr.h>
@@ -31,6 +32,18 @@ int attributes_replace(int fd, char **pairs) {
     for (; pairs[0] && pairs[1]; pairs += 2) {
         snprintf(names, sizeof names, PREFIX "%s", pairs[0]);
         if (fsetxattr(fd, names, pairs[1], strlen(pairs[1]), 0) < 0) return -1;
+    }
+    return 0;
+}
+
+int attributes_copy(int from, int to) {
+    static char names[ALL_NAMES], value[64 << 10];
+    ssize_t size = flistxattr(from, names, sizeof names);
+    if (size < 0 && errno == ERANGE) return -1;
+    for (ssize_t at = 0; at < size; at += strlen(names + at) + 1) {
+        if (!strcmp(names + at, "security.capability")) continue; /* It does not outlast a write. */
+        ssize_t length = fgetxattr(from, names + at, value, sizeof value);
+        if (length < 0 || fsetxattr(to, names + at, value, length, 0) < 0) return -1;
     }
     return 0;
 }

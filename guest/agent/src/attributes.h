@@ -7,3 +7,5 @@
 void attributes_put(struct buffer *out, const char *path);
 /* Replaces them all with these, names and values in turn. Gives 0, or -1 with errno. */
 int attributes_replace(int fd, char **pairs);
+/* Gives a file all the extended attributes of another, and not only those above. Gives 0, or -1 with errno. */
+int attributes_copy(int from, int to);

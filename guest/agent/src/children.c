@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "command.h"
+#include "drafts.h"
 #include "loop.h"
 #include "platform.h"
 #include "util.h"
@@ -60,6 +61,7 @@ void children_reap(void) {
         if (pid > 0 && !WIFSTOPPED(status)) commands_reaped(pid, status);
         else if (pid > 0 && platform->release) platform->release(pid, status);
         exist = pid >= 0;
+        if (pid > 0 && WIFSIGNALED(status)) drafts_orphaned(pid);
         more = pid > 0;
     }
     loop_again();

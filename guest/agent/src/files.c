@@ -31,6 +31,22 @@ static void resolve(char path[static PATH_MAX], const char *given, const char *w
     }
 }
 
+void join_path(char path[static PATH_MAX], const char *directory, const char *name) {
+    bool joins = *name && directory[strlen(directory) - 1] != '/';
+    errno = ENAMETOOLONG;
+    if (snprintf(path, PATH_MAX, "%s%s%s", directory, joins ? "/" : "", name) >= PATH_MAX) worker_fail(name);
+}
+
+bool is_nameless(const char *path) {
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    return !strcmp(name, ".") || !strcmp(name, "..");
+}
+
+/* With a slash at its end, a link's name would stand for the directory that it leads to. */
+static void trim(char *path) {
+    for (size_t end = strlen(path); end > 1 && path[end - 1] == '/';) path[--end] = 0;
+}
+
 static void send_with_owner(char path[static PATH_MAX], const struct stat *status) {
     send_entry(path, path, status, true);
 }
@@ -39,32 +55,6 @@ static void read_file(const char *path) {
     int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
     if (fd < 0) worker_fail(path);
     send_content(path, fd, UINT64_MAX);
-}
-
-/* In place, as a shell would, so that owner, mode and links stay. A new file that is not whole is taken away again.
- * With attributes, even none, the file gets those and becomes the user's. */
-static void write_file(const char *path, char **attributes) {
-    int flags = O_WRONLY | O_CREAT | O_NONBLOCK | O_NOCTTY;
-    struct cursor record;
-    /* Nothing is truncated for a host that fails before its first byte. */
-    enum tag tag = worker_receive(&record);
-    if (tag == TAG_ERROR) _exit(1);
-    if (make_parents(path) < 0) worker_fail(path);
-    int fd = open(path, flags | O_EXCL, 0644);
-    bool created = fd >= 0;
-    if (!created && errno == EEXIST) fd = open(path, flags | O_TRUNC, 0644);
-    if (fd < 0) worker_fail(path);
-
-    struct stat status;
-    if (attributes && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
-        ((status.st_uid != geteuid() && fchown(fd, geteuid(), getegid()) < 0) || attributes_replace(fd, attributes) < 0))
-        tag = TAG_ERROR;
-    while (tag == TAG_BYTES && write_all(fd, record.at, record.left) == 0) tag = worker_receive(&record);
-    if (tag == TAG_OK && close(fd) == 0) return;
-    int error = errno;
-    if (created) unlink(path);
-    errno = error;
-    worker_fail(path);
 }
 
 static _Noreturn void make_directory(const char *path, const struct user *owner) {
@@ -104,8 +94,9 @@ static _Noreturn void work(enum tag tag, struct cursor *request) {
     }
     resolve(path, take_text(request), workdir, user.home);
     if (tag == ASK_PROVIDE) make_directory(path, &user);
-    if ((unchecked ? user_become_unchecked : user_become)(&user) < 0) worker_fail(path);
+    if (user_act_as(&user, unchecked) < 0) worker_fail(path);
 
+    skips_drafts = tag != ASK_REMOVE && tag != ASK_MOVE && tag != ASK_EXTRACT;
     switch (tag) {
     case ASK_STAT:
         status = status_of(path);
@@ -119,11 +110,12 @@ static _Noreturn void work(enum tag tag, struct cursor *request) {
     case ASK_MAKE_DIRECTORY: make_directory(path, NULL);
     case ASK_MOVE:
         resolve(other, take_text(request), workdir, user.home);
+        status = status_of(path); /* Before the slash goes, which says that it must be a directory. */
+        trim(path);
         move_tree(path, other);
         break;
     case ASK_REMOVE:
-        /* With a slash at its end, a link's name would stand for the directory that it leads to. */
-        for (size_t end = strlen(path); end > 1 && path[end - 1] == '/';) path[--end] = 0;
+        trim(path);
         status = status_of(path);
         remove_tree(path, &status);
         break;

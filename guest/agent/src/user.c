@@ -1,5 +1,6 @@
 #include "user.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
 #include <pwd.h>
@@ -91,11 +92,36 @@ int user_become(const struct user *user) {
     return setgroups(count, user->groups) < 0 || setgid(user->gid) < 0 || setuid(user->uid) < 0 ? -1 : 0;
 }
 
-int user_become_unchecked(const struct user *user) {
+static bool is_unchecked;
+
+/* A worker keeps root's capabilities as permitted ones, and they count only while they are effective too. */
+static int set_capabilities(bool effective) {
     enum { CAPABILITY_VERSION_3 = 0x20080522 };
-    uint32_t header[2] = {CAPABILITY_VERSION_3, 0}, sets[6];
-    if (syscall(SYS_capget, header, sets) < 0 || prctl(PR_SET_KEEPCAPS, 1) < 0 || user_become(user) < 0) return -1;
+    static uint32_t header[2] = {CAPABILITY_VERSION_3, 0};
+    static struct {
+        uint32_t effective, permitted, inheritable;
+    } sets[2];
+    if (!sets[0].permitted && syscall(SYS_capget, header, sets) < 0) return -1;
+    for (size_t i = 0; i < COUNT(sets); i++) sets[i].effective = effective ? sets[i].permitted : 0;
     return syscall(SYS_capset, header, sets);
+}
+
+int user_act_as(const struct user *user, bool unchecked) {
+    is_unchecked = unchecked || user->uid == 0;
+    if (prctl(PR_SET_KEEPCAPS, 1) < 0 || user_become(user) < 0) return -1;
+    return unchecked ? set_capabilities(true) : 0;
+}
+
+void user_lift_checks(bool lifted) {
+    if (!is_unchecked && set_capabilities(lifted) < 0) die("change a worker's rights");
+}
+
+/* access() leaves capabilities out of account for anyone but root. */
+bool user_may(const char *path, int what) { return access(path, what) == 0 || (is_unchecked && errno == EACCES); }
+
+bool user_may_unlink(const struct stat *directory, const struct stat *file) {
+    errno = EPERM;
+    return is_unchecked || !(directory->st_mode & S_ISVTX) || file->st_uid == geteuid() || directory->st_uid == geteuid();
 }
 
 void user_fill_environment(const struct user *user) {

@@ -3,6 +3,7 @@
 
 #include <limits.h>
 #include <stdbool.h>
+#include <sys/stat.h>
 #include <sys/types.h>
 
 struct user {
@@ -19,7 +20,12 @@ struct user {
 bool user_find(const char *text, struct user *user);
 /* Gives 0, or -1 with errno. It leaves the heap alone. */
 int user_become(const struct user *user);
-/* The same, but keeping root's capabilities: nothing is refused, and what is made belongs to the user. */
-int user_become_unchecked(const struct user *user);
+/* The same for a worker. If it is unchecked, nothing is refused, and what is made belongs to the user. */
+int user_act_as(const struct user *user, bool unchecked);
+/* Makes a worker unchecked for a while, for the agent's own files. */
+void user_lift_checks(bool lifted);
+/* Whether a worker has this access, or may unlink a file from a directory that may be sticky. If not, errno says why. */
+bool user_may(const char *path, int what);
+bool user_may_unlink(const struct stat *directory, const struct stat *file);
 /* Sets HOME, USER, LOGNAME and PATH where they are not set. */
 void user_fill_environment(const struct user *user);

@@ -7,6 +7,7 @@
 #include <sys/inotify.h>
 #include <unistd.h>
 
+#include "drafts.h"
 #include "files.h"
 #include "util.h"
 #include "worker.h"
@@ -31,7 +32,8 @@ static void report(enum change change, const char *path) {
 
 static int add(const char *path, uint32_t flags) {
     int descriptor = inotify_add_watch(
-        inotify, path, flags | IN_ONLYDIR | IN_CREATE | IN_MODIFY | IN_DELETE | IN_MOVE | IN_ATTRIB | IN_MOVE_SELF);
+        inotify, path, flags | IN_ONLYDIR | IN_CREATE | IN_MODIFY | IN_DELETE | IN_MOVE | IN_ATTRIB | IN_MOVE_SELF |
+                           IN_CLOSE_WRITE);
     if (descriptor < 0) return -1;
     struct watch *watch = allocate(sizeof *watch + strlen(path) + 1);
     *watch = (struct watch){watches, descriptor};
@@ -76,6 +78,17 @@ static void handle(const struct inotify_event *event, bool recursive) {
     while (watch && watch->descriptor != event->wd) watch = watch->next;
     char path[PATH_MAX];
     if (!watch || !event->len || snprintf(path, sizeof path, "%s/%s", watch->path, event->name) >= PATH_MAX) return;
+    if (is_drafts(event->name)) return;
+
+    /* A file that is renamed over one that was just closed after writing is its new content. */
+    static char closed[PATH_MAX];
+    bool same = !strcmp(path, closed), replaced = same && event->mask & IN_MOVED_TO;
+    if (event->mask & IN_CLOSE_WRITE) strcpy(closed, path);
+    else if (same || event->mask & IN_MOVED_FROM) *closed = 0;
+    if (replaced) {
+        report(CHANGE_WRITE, path);
+        return;
+    }
 
     bool appeared = event->mask & (IN_CREATE | IN_MOVED_TO), left = event->mask & (IN_DELETE | IN_MOVED_FROM);
     if (appeared) report(CHANGE_CREATE, path);

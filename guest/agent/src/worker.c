@@ -10,10 +10,12 @@
 #include <unistd.h>
 
 #include "attributes.h"
+#include "drafts.h"
 #include "util.h"
 
 int worker_socket;
 struct buffer worker_out;
+bool skips_drafts;
 
 void worker_flush(void) {
     if (write_all(worker_socket, buffer_bytes(&worker_out), worker_out.size) < 0) _exit(1);
@@ -21,6 +23,8 @@ void worker_flush(void) {
 }
 
 void worker_exit(void) {
+    /* Before the answer, after which the host may end the machine. */
+    drafts_close_all();
     worker_flush();
     _exit(0);
 }
@@ -40,7 +44,8 @@ static bool fill(struct buffer *in, size_t size) {
     while (in->size < size) {
         ssize_t count = read(worker_socket, buffer_reserve(in, WINDOW), WINDOW);
         if (count > 0) in->size += count;
-        else if (count == 0 || errno != EINTR) return false;
+        else if (count == 0) return errno = EPIPE, false;
+        else if (errno != EINTR) return false;
     }
     return true;
 }
@@ -125,6 +130,7 @@ int each_entry(char path[static PATH_MAX], visitor *visit) {
     for (struct dirent *entry; errno = 0, entry = readdir(directory);) {
         struct stat status;
         if (!strcmp(entry->d_name, ".") || !strcmp(entry->d_name, "..")) continue;
+        if (skips_drafts && is_drafts(entry->d_name)) continue;
         errno = ENAMETOOLONG;
         if (length + 1 + strlen(entry->d_name) >= PATH_MAX) worker_fail(path);
         strcpy(stpcpy(path + length, "/"), entry->d_name);

@@ -30,3 +30,5 @@ uint64_t send_content(const char *path, int fd, uint64_t most);
  * meanwhile is left out. It gives 0, or -1 with errno if the directory cannot be read. */
 typedef void visitor(char path[static PATH_MAX], const struct stat *status);
 int each_entry(char path[static PATH_MAX], visitor *visit);
+/* Whether it leaves out the drafts of other workers too. */
+extern bool skips_drafts;

@@ -104,11 +104,11 @@ public final class GloveboxServer implements AutoCloseable {
                 .returnsWithProgress(DoctorReport.class, (_, progress) -> new DoctorReport(runtime.doctor(progress)));
         routes.post("/daemon/stop", Access.OPERATOR, "Pause every sandbox and end the daemon")
                 .returns(Wire.Stopping.class, call -> {
-                    // Only a daemon watches over a sandbox and renews its recovery point, so it stays for an unsaved one.
+                    // Only a daemon watches over a sandbox and renews its recovery point, so it stays for an unsaved
+                    // one.
                     pauseAll("""
                             The daemon runs on, and the other sandboxes are paused. Put that right or remove the sandbox, \
-                            and stop again. To end the daemon regardless, run this on its host: kill %d""".formatted(
-                                    ProcessHandle.current().pid()));
+                            and stop again. To end the daemon regardless, run this on its host: kill %d""".formatted(ProcessHandle.current().pid()));
                     call.afterReply(stopRequested::countDown);
                     return new Wire.Stopping(ProcessHandle.current().pid());
                 });

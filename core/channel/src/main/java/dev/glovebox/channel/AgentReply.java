@@ -2,6 +2,7 @@ package dev.glovebox.channel;
 
 import dev.glovebox.api.Exit;
 import java.nio.ByteBuffer;
+import java.nio.charset.Charset;
 import java.nio.charset.StandardCharsets;
 import java.time.Instant;
 
@@ -57,12 +58,16 @@ final class AgentReply {
     }
 
     String text() {
+        return text(StandardCharsets.UTF_8);
+    }
+
+    String text(Charset charset) {
         int start = fields.position();
         int length = 0;
         while (u8() != 0) {
             length++;
         }
-        return new String(payload, start, length, StandardCharsets.UTF_8);
+        return new String(payload, start, length, charset);
     }
 
     Exit exit() {

@@ -1,6 +1,8 @@
 package dev.glovebox.channel;
 
 import dev.glovebox.api.FileInfo;
+import java.nio.charset.Charset;
+import java.nio.charset.StandardCharsets;
 import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -31,15 +33,16 @@ record Entry(
     static final int FIFO = 0010000;
     static final int PERMISSIONS = 07777;
 
-    static Entry read(AgentReply reply) {
+    /** In an archive, names are ISO 8859-1, which keeps any bytes as they are. */
+    static Entry read(AgentReply reply, Charset names) {
         return new Entry(
                 reply.u32(),
                 reply.u32(),
                 reply.u32(),
                 reply.u64(),
                 reply.time(),
-                reply.text(),
-                reply.text(),
+                reply.text(names),
+                reply.text(names),
                 reply.text(),
                 reply.text());
     }
@@ -52,8 +55,8 @@ record Entry(
                 .u64(size)
                 .u64(modifiedAt.getEpochSecond())
                 .u32(modifiedAt.getNano())
-                .text(path)
-                .text(target);
+                .text(path, StandardCharsets.ISO_8859_1)
+                .text(target, StandardCharsets.ISO_8859_1);
     }
 
     FileInfo.Type type() {
@@ -67,7 +70,7 @@ record Entry(
 
     /** Reads an entry of a listing, which ends with its attributes. */
     static FileInfo readInfo(AgentReply reply) {
-        Entry entry = read(reply);
+        Entry entry = read(reply, StandardCharsets.UTF_8);
         Map<String, String> attributes = new HashMap<>();
         while (reply.hasMore()) {
             attributes.put(reply.text(), reply.text());

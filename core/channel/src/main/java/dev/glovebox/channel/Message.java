@@ -4,6 +4,7 @@ import dev.glovebox.api.Sizes;
 import dev.glovebox.api.support.Errors;
 import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
+import java.nio.charset.Charset;
 import java.nio.charset.StandardCharsets;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -37,13 +38,17 @@ final class Message {
 
     /** Null is sent as the empty text. */
     Message text(@Nullable String value) {
+        return text(value, StandardCharsets.UTF_8);
+    }
+
+    Message text(@Nullable String value, Charset charset) {
         if (value != null) {
             if (value.indexOf(0) >= 0) {
                 throw Errors.invalid(
                         "'%s' holds a NUL, which no argument, variable or path can. Take it out.",
                         AgentErrors.shown(value));
             }
-            bytes.writeBytes(value.getBytes(StandardCharsets.UTF_8));
+            bytes.writeBytes(value.getBytes(charset));
         }
         return u8(0);
     }

@@ -60,12 +60,13 @@ record RemoteFiles(
 
     @Override
     public void move(String source, String destination) {
-        guest.ask(request(WireFormat.MOVE, source).text(destination)).answer(WireFormat.OK);
+        guest.ask(request(WireFormat.MOVE, named(source)).text(named(destination)))
+                .answer(WireFormat.OK);
     }
 
     @Override
     public void remove(String path) {
-        ask(WireFormat.REMOVE, path).answer(WireFormat.OK);
+        ask(WireFormat.REMOVE, named(path)).answer(WireFormat.OK);
     }
 
     @Override
@@ -78,6 +79,18 @@ record RemoteFiles(
         try (var upload = new Upload(ask(WireFormat.EXTRACT, directory))) {
             TarUpload.send(tar, upload);
         }
+    }
+
+    /** Such a path is what is left when a caller's variable is empty, and stands for a whole directory. */
+    private static String named(String path) {
+        String trimmed = path.replaceFirst("(?<!/)/++\\z", "");
+        String name = trimmed.substring(trimmed.lastIndexOf('/') + 1);
+        if (name.isEmpty() || name.equals(".") || name.equals("..") || trimmed.equals("~")) {
+            throw Errors.invalid(
+                    "'%s' does not end in a name, so nothing was moved or removed. Name the file or the directory.",
+                    AgentErrors.shown(path));
+        }
+        return path;
     }
 
     Message request(int operation, String path) {

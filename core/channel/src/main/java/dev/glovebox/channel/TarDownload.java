@@ -1,5 +1,7 @@
 package dev.glovebox.channel;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import dev.glovebox.api.FileInfo;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -14,12 +16,13 @@ import org.jspecify.annotations.Nullable;
 /** Writes a tar from the agent's entries. The first has the tree's own path, and the others are relative to it. */
 final class TarDownload extends Download {
     private final ByteArrayOutputStream written = new ByteArrayOutputStream();
-    private final TarArchiveOutputStream tar = new TarArchiveOutputStream(written, "UTF-8");
+    private final TarArchiveOutputStream tar = new TarArchiveOutputStream(written, ISO_8859_1.name());
     private @Nullable String top;
 
     TarDownload(AgentRequest request) {
         super(request);
-        tar.setLongFileMode(TarArchiveOutputStream.LONGFILE_POSIX);
+        // A pax header could not hold a name that is not UTF-8.
+        tar.setLongFileMode(TarArchiveOutputStream.LONGFILE_GNU);
         tar.setBigNumberMode(TarArchiveOutputStream.BIGNUMBER_POSIX);
     }
 
@@ -35,7 +38,7 @@ final class TarDownload extends Download {
                 if (reply.tag == WireFormat.OK) {
                     tar.finish();
                 } else {
-                    tar.putArchiveEntry(header(Entry.read(reply.expect(WireFormat.ENTRY))));
+                    tar.putArchiveEntry(header(Entry.read(reply.expect(WireFormat.ENTRY), ISO_8859_1)));
                 }
             }
         } catch (IOException | IllegalStateException | IllegalArgumentException e) {

@@ -1,5 +1,8 @@
 package dev.glovebox.channel;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.glovebox.api.FileInfo;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Sizes;
@@ -9,7 +12,6 @@ import java.io.BufferedInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
-import org.apache.commons.compress.archivers.tar.TarArchiveInputStream;
 
 /** Reads a tar on the host, since an image may have no program for it, and sends the agent its entries. */
 final class TarUpload {
@@ -20,7 +22,7 @@ final class TarUpload {
 
     static void send(InputStream source, Upload upload) {
         var metered = new Metered(new BufferedInputStream(source, WireFormat.MAX_PAYLOAD));
-        var tar = new TarArchiveInputStream(metered, "UTF-8");
+        var tar = new WholeTar(metered);
         try {
             for (TarArchiveEntry header; (header = tar.getNextEntry()) != null; ) {
                 if (!header.isCheckSumOK()) {
@@ -28,17 +30,13 @@ final class TarUpload {
                 }
                 metered.allowance = Long.MAX_VALUE;
                 if (!header.isCharacterDevice() && !header.isBlockDevice()) {
-                    Entry entry = entry(header);
+                    Entry entry = entry(header, tar.name(header), tar.link(header));
                     upload.add(entry.toMessage());
                     if (entry.type() == FileInfo.Type.FILE) {
                         upload.addContent(tar);
                     }
                 }
                 metered.allowance = LONGEST_HEADER;
-            }
-            // The parser takes a header that is cut short for the end. A whole tar is made of whole blocks.
-            if (metered.total % 512 != 0) {
-                throw new IOException("it is cut short");
             }
         } catch (IOException e) {
             throw Errors.invalid(
@@ -49,15 +47,14 @@ final class TarUpload {
         upload.finish();
     }
 
-    private static Entry entry(TarArchiveEntry header) {
+    private static Entry entry(TarArchiveEntry header, String name, String link) {
         int type = header.isDirectory()
                 ? Entry.DIRECTORY
                 : header.isSymbolicLink()
                         ? Entry.LINK
                         : header.isFIFO() ? Entry.FIFO : header.isLink() ? 0 : Entry.FILE;
-        if (header.getName().length() > Entry.LONGEST_PATH
-                || header.getLinkName().length() > Entry.LONGEST_PATH) {
-            throw refused(header.getName(), "is longer than a path can be");
+        if (name.length() > Entry.LONGEST_PATH || link.length() > Entry.LONGEST_PATH) {
+            throw refused(name, "is longer than a path can be");
         }
         return new Entry(
                 type | (header.getMode() & Entry.PERMISSIONS),
@@ -65,8 +62,8 @@ final class TarUpload {
                 (int) header.getLongGroupId(),
                 header.getRealSize(),
                 header.getLastModifiedTime().toInstant(),
-                inside(header.getName()),
-                header.isLink() ? inside(header.getLinkName()) : header.getLinkName(),
+                inside(name),
+                header.isLink() ? inside(link) : link,
                 "",
                 "");
     }
@@ -80,13 +77,13 @@ final class TarUpload {
 
     private static GloveboxException refused(String name, String why) {
         return Errors.invalid(
-                "The archive's entry '%s' %s. Pack it again without that entry.", AgentErrors.shown(name), why);
+                "The archive's entry '%s' %s. Pack it again without that entry.",
+                AgentErrors.shown(new String(name.getBytes(ISO_8859_1), UTF_8)), why);
     }
 
     private static final class Metered extends BlockInput {
         private final InputStream source;
         long allowance = LONGEST_HEADER;
-        long total;
 
         Metered(InputStream source) {
             this.source = source;
@@ -99,7 +96,6 @@ final class TarUpload {
             }
             int count = source.read(into, offset, most);
             allowance -= Math.max(count, 0);
-            total += Math.max(count, 0);
             return count;
         }
     }

@@ -1,5 +1,6 @@
 package dev.glovebox.channel;
 
+import dev.glovebox.api.GloveboxException;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -9,6 +10,9 @@ final class Upload implements AutoCloseable {
     private final AgentRequest request;
     private final ByteArrayOutputStream gathered = new ByteArrayOutputStream();
     private final byte[] chunk = new byte[WireFormat.MAX_PAYLOAD - 5];
+
+    /** False once the guest agent has answered, or has failed to. */
+    private boolean awaited = true;
 
     Upload(AgentRequest request) {
         this.request = request;
@@ -32,16 +36,27 @@ final class Upload implements AutoCloseable {
     void finish() {
         add(new Message(WireFormat.OK));
         flush();
+        awaited = false;
         request.renewed().answer(WireFormat.OK);
     }
 
+    /** If the source has failed, this waits until the guest agent has removed its draft. */
     @Override
     public void close() {
-        request.close();
+        try (request) {
+            if (awaited) {
+                request.renewed().stream().end();
+                request.next();
+            }
+        } catch (GloveboxException e) {
+            // It reports the missing end, and the source's failure says more.
+        }
     }
 
     private void flush() {
+        awaited = false;
         request.send(gathered.toByteArray());
+        awaited = true;
         gathered.reset();
     }
 }

@@ -13,7 +13,7 @@ public interface GuestFiles {
     /** Opens a file. An error in mid-stream is thrown, so a partly read file never looks complete. */
     InputStream read(String path);
 
-    /** Makes or replaces a file, and makes its missing parents. */
+    /** Makes or replaces a file, and makes its missing parents. A failure leaves the old content. */
     void write(String path, InputStream content);
 
     /** Makes a directory and its missing parents. False if it was there already. */
@@ -22,12 +22,12 @@ public interface GuestFiles {
     /** Renames, and makes the destination's missing parents. */
     void move(String source, String destination);
 
-    /** Removes a file or a whole tree. */
+    /** Removes a file or a whole tree. The path must end in a name, so "", "." and "/" are refused. */
     void remove(String path);
 
     /** A tar stream of a file or tree, with modes and links. Its top entry has the path's last name. */
     InputStream archive(String path);
 
-    /** Unpacks a tar stream into a directory, which is made if it is missing. */
+    /** Unpacks a tar stream into a directory, which is made if it is missing. A tar that is cut short changes nothing. */
     void extract(String directory, InputStream tar);
 }

@@ -1,5 +1,6 @@
 package dev.glovebox.server.e2b.envd;
 
+import com.google.common.base.Strings;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.FileInfo;
 import dev.glovebox.api.GloveboxException;
@@ -115,25 +116,17 @@ record Filesystem(GuestFiles files, String workdir) {
     }
 
     Object move(Move move) {
-        files.move(required("source", move.source), required("destination", move.destination));
+        files.move(Strings.nullToEmpty(move.source), Strings.nullToEmpty(move.destination));
         return described(path(move.destination));
     }
 
     Object remove(Place place) {
         try {
-            files.remove(required("path", place.path));
+            files.remove(Strings.nullToEmpty(place.path));
         } catch (GloveboxException e) {
             requireMissing(e);
         }
         return Rpc.EMPTY;
-    }
-
-    /** An empty path would mean the whole working directory, which no caller wants to move or remove. */
-    private static String required(String name, @Nullable String path) {
-        if (path == null || path.isEmpty()) {
-            throw Errors.invalid("'%s' is empty. Name a file or a directory.", name);
-        }
-        return path;
     }
 
     Optional<FileInfo> find(String path) {

@@ -46,6 +46,9 @@ final class Comparison {
         }
         for (String name : names) {
             String path = folder + "/" + name;
+            if (ImageFolder.isDraft(path)) {
+                continue;
+            }
             View was = older.enter(name);
             View is = newer.enter(name);
             Inode before = was.inode(image, name);

@@ -37,6 +37,11 @@ final class ImageFolder {
         entries = Suppliers.memoize(() -> !MOUNTED.contains(path) && exists.get() ? list() : Map.of());
     }
 
+    /** Whether a path is one where the guest agent keeps an upload that is not in its place yet. */
+    static boolean isDraft(String path) {
+        return path.equals("/.glovebox-drafts") || path.startsWith("/.glovebox-drafts/") || path.endsWith("/.glovebox-draft");
+    }
+
     static ImageFolder root(GuestFiles files) {
         var image = new Image(
                 files,

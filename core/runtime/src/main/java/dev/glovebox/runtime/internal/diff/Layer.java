@@ -45,6 +45,7 @@ public final class Layer {
         LayerTree.forEach(layer, header -> {
             String path = "/" + header.path();
             if (LayerTree.isMarker(header)
+                    || ImageFolder.isDraft(path)
                     || ImageFolder.MOUNTED.stream().anyMatch(top -> path.startsWith(top + "/"))) {
                 parts.add(whole.slice(from.get(), header.start() - from.get()));
                 from.set(header.end());

@@ -1,5 +1,7 @@
 package dev.glovebox.runtime.internal.volume;
 
+import dev.glovebox.api.ErrorCode;
+import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Ids;
 import dev.glovebox.api.ImageInfo;
 import dev.glovebox.api.Isolation;
@@ -106,10 +108,23 @@ public final class VolumeTransfers {
 
     private void unpack(MachineShape shape, InputStream tar) {
         machines.inHelper(shape, guest -> {
-            guest.files(machines.onlyRootWrites(shape) ? "0" : "user", "/").extract(MOUNT, tar);
+            try {
+                guest.files(machines.onlyRootWrites(shape) ? "0" : "user", "/").extract(MOUNT, tar);
+            } catch (GloveboxException e) {
+                guest.beforeCapture(); // So that the volume's disk has the removal of the draft too.
+                throw e.code() == ErrorCode.DISK_FULL ? full(shape.volumes().getFirst(), e) : e;
+            }
             guest.beforeCapture();
             return true;
         });
+    }
+
+    private static GloveboxException full(VolumeMount mount, GloveboxException cause) {
+        return new GloveboxException(
+                ErrorCode.DISK_FULL,
+                "Volume %s has no room for the new content beside the old, which it keeps. Remove files from it, or make a larger volume."
+                        .formatted(mount.name()),
+                cause);
     }
 
     private void pack(MachineShape shape, IOConsumer<InputStream> reader) {
