@@ -117,7 +117,9 @@ public final class GitIgnores implements TarPacker.Filter {
             String common = git(root, "--git-dir=" + repository, "rev-parse", "--git-common-dir");
             Path excludes = root.resolve(common.stripTrailing()).resolve("info/exclude");
             rules.add(new CopyOrigin.Rules(below, prefix(root, folder), text(excludes)));
-            for (Path above = root; !above.equals(folder); above = above.resolve(folder.getName(above.getNameCount()))) {
+            for (Path above = root;
+                    !above.equals(folder);
+                    above = above.resolve(folder.getName(above.getNameCount()))) {
                 rules.add(new CopyOrigin.Rules(below, prefix(above, folder), text(above.resolve(".gitignore"))));
             }
             listIgnored(folder, root, repository, "--cached").forEach(path -> tracked.add(name(top, path)));

@@ -34,39 +34,53 @@ public final class TarPacker {
 
     private final TarArchiveOutputStream tar;
     private final Filter filter;
+    private final CopyRecord record;
 
-    private TarPacker(OutputStream out, Filter filter) {
+    private TarPacker(OutputStream out, Filter filter, CopyRecord record) {
+        this.record = record;
         this.tar = new TarArchiveOutputStream(out, UTF_8.name());
         this.filter = filter;
         tar.setLongFileMode(TarArchiveOutputStream.LONGFILE_POSIX);
         tar.setBigNumberMode(TarArchiveOutputStream.BIGNUMBER_POSIX);
     }
 
-    /** Packs a file or a tree under a name. */
-    public static void pack(Path source, String name, OutputStream out) throws IOException {
-        var packer = new TarPacker(out, EVERYTHING);
-        packer.add(source, name);
+    /** Packs a file or a tree under a name. Each file is noted in the record, which the caller saves on success. */
+    public static void pack(Path source, String name, CopyRecord record, OutputStream out) throws IOException {
+        var packer = new TarPacker(out, EVERYTHING, record);
+        packer.add(CopyRecord.plain(source), name);
         packer.tar.finish();
     }
 
-    /** Packs what is in a folder. */
+    /** Packs what is in a folder, which will not be copied out again. */
     public static void packContent(Path folder, Filter filter, OutputStream out) throws IOException {
-        var packer = new TarPacker(out, filter);
+        packContent(folder, filter, CopyRecord.none(), out);
+    }
+
+    /** Packs what is in a folder. */
+    public static void packContent(Path folder, Filter filter, CopyRecord record, OutputStream out) throws IOException {
+        var packer = new TarPacker(out, filter, record);
         packer.addContent(folder.toRealPath(), "");
         packer.tar.finish();
     }
 
-    /** Sends the tar that an argument stands for: a tar file, a folder's content, or stdin for {@code -}. */
+    /** Sends a tar that will not be copied out again. */
     public static void offer(String argument, IOConsumer<Content> sender) throws IOException {
+        offer(argument, CopyRecord.none(), sender);
+    }
+
+    /** Sends the tar that an argument stands for: a tar file, a folder's content, or stdin for {@code -}. */
+    public static void offer(String argument, CopyRecord record, IOConsumer<Content> sender) throws IOException {
         Path source = Path.of(argument);
         if (argument.equals("-")) {
             sender.accept(System.in::transferTo);
         } else if (Files.isDirectory(source)) {
-            sender.accept(out -> packContent(source, EVERYTHING, out));
+            sender.accept(out -> packContent(source, EVERYTHING, record, out));
         } else {
-            try (InputStream tar = Files.newInputStream(source)) {
+            var content = new Fingerprint();
+            try (InputStream tar = content.over(Files.newInputStream(source))) {
                 sender.accept(tar::transferTo);
             }
+            record.note(CopyRecord.plain(source), content.getValue());
         }
     }
 
@@ -75,15 +89,25 @@ public final class TarPacker {
     }
 
     private void addContent(Path folder, String prefix) throws IOException {
+        record.note(folder, Fingerprint.FOLDER);
         List<Path> children;
         try (Stream<Path> listing = Files.list(folder)) {
             children = listing.sorted().toList();
         }
         for (Path child : children) {
             if (!filter.skips(child)) {
-                add(child, prefix + child.getFileName());
+                add(child, prefix + text(child.getFileName(), child));
             }
         }
+    }
+
+    /** As text, two names that are not UTF-8 could become one. */
+    private static String text(Path name, Path file) throws IOException {
+        String text = name.toString();
+        if (text.indexOf('\uFFFD') >= 0 && !name.equals(name.getFileSystem().getPath(text))) {
+            throw new IOException(file + " has a name that is not UTF-8. Pack it with tar, and copy from -");
+        }
+        return text;
     }
 
     private void add(Path path, String name) throws IOException {
@@ -94,7 +118,8 @@ public final class TarPacker {
             return;
         } else if (file.isSymbolicLink()) {
             entry = new TarArchiveEntry(name, TarConstants.LF_SYMLINK);
-            entry.setLinkName(Files.readSymbolicLink(path).toString());
+            entry.setLinkName(text(Files.readSymbolicLink(path), path));
+            record.note(path, Fingerprint.of(path));
         } else {
             entry = new TarArchiveEntry(file.isDirectory() ? name + "/" : name);
             entry.setSize(file.isDirectory() ? 0 : file.size());
@@ -115,10 +140,12 @@ public final class TarPacker {
 
     /** A file that grows meanwhile, such as a log, is packed at its original size. */
     private void copy(Path path, long size) throws IOException {
-        try (InputStream content = Files.newInputStream(path, LinkOption.NOFOLLOW_LINKS)) {
+        var sent = new Fingerprint();
+        try (InputStream content = sent.over(Files.newInputStream(path, LinkOption.NOFOLLOW_LINKS))) {
             if (IOUtils.copyLarge(content, tar, 0, size) < size) {
                 throw new IOException(path + " shrank while it was being copied. Try again.");
             }
         }
+        record.note(path, sent.getValue());
     }
 }

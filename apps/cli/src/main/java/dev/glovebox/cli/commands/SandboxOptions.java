@@ -4,8 +4,10 @@ import dev.glovebox.api.OnExpiry;
 import dev.glovebox.api.SandboxSpec;
 import dev.glovebox.api.VolumeMount;
 import dev.glovebox.api.support.Errors;
+import dev.glovebox.cli.archive.CopyRecord;
 import dev.glovebox.cli.archive.GitIgnores;
 import dev.glovebox.cli.archive.TarPacker;
+import dev.glovebox.client.Glovebox;
 import dev.glovebox.client.Sandbox;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -99,10 +101,18 @@ public final class SandboxOptions {
     public void copyInto(Sandbox sandbox, boolean kept) {
         Path folder = copy;
         if (folder != null) {
-            sandbox.files().extract(".", out -> TarPacker.packContent(folder, new GitIgnores(folder), out));
+            CopyRecord record = kept ? copyRecord(sandbox) : CopyRecord.none();
+            sandbox.files().extract(".", out -> TarPacker.packContent(folder, new GitIgnores(folder), record, out));
+            record.save();
             if (kept) {
                 sandbox.markBaseline();
             }
+        }
+    }
+
+    private static CopyRecord copyRecord(Sandbox sandbox) {
+        try (Glovebox glovebox = Glovebox.connect()) {
+            return new CopyRecords(glovebox).of(sandbox.info());
         }
     }
 

@@ -21,6 +21,8 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class TarUnpackerTest {
+    private static final Overwrites FORCED = new Overwrites(CopyRecord.none(), true);
+
     @TempDir
     Path folder;
 
@@ -63,7 +65,7 @@ class TarUnpackerTest {
 
     private void unpack() throws IOException {
         tar.finish();
-        new TarUnpacker(new ByteArrayInputStream(bytes.toByteArray()), 100, 10).unpackAs(target);
+        new TarUnpacker(new ByteArrayInputStream(bytes.toByteArray()), 100, 10, FORCED).unpackAs(target);
     }
 
     @ParameterizedTest
@@ -139,14 +141,14 @@ class TarUnpackerTest {
     }
 
     @Test
-    void stopsPastTheSizeLimitAndLeavesTheOldFileWhole() throws IOException {
+    void stopsPastTheSizeLimitAndChangesNothing() throws IOException {
         Files.writeString(Files.createDirectory(target).resolve("b"), "old");
         file("top/a", "x".repeat(100));
         file("top/b", "x");
 
         assertThatThrownBy(this::unpack).hasMessageContaining("--max-size");
         assertThat(target.resolve("b")).hasContent("old");
-        assertThat(target.toFile().list()).containsExactlyInAnyOrder("a", "b");
+        assertThat(target.toFile().list()).containsExactly("b");
     }
 
     @Test
@@ -156,6 +158,18 @@ class TarUnpackerTest {
         }
 
         assertThatThrownBy(this::unpack).hasMessageContaining("more than 10 files");
+    }
+
+    @Test
+    void refusesANameThatIsNotUtf8() throws IOException {
+        var latin = new ByteArrayOutputStream();
+        try (var out = new TarArchiveOutputStream(latin, "ISO-8859-1")) {
+            out.putArchiveEntry(new TarArchiveEntry("caf\u00e9"));
+            out.closeArchiveEntry();
+        }
+        var unpacker = new TarUnpacker(new ByteArrayInputStream(latin.toByteArray()), 100, 10, FORCED);
+
+        assertThatThrownBy(() -> unpacker.unpackInto(target)).hasMessageContaining("is not UTF-8");
     }
 
     @Test
@@ -177,8 +191,8 @@ class TarUnpackerTest {
         Files.createSymbolicLink(source.resolve("link"), outside);
         var packed = new ByteArrayOutputStream();
 
-        TarPacker.pack(source, "any", packed);
-        new TarUnpacker(new ByteArrayInputStream(packed.toByteArray()), 100, 10).unpackAs(target);
+        TarPacker.pack(source, "any", CopyRecord.none(), packed);
+        new TarUnpacker(new ByteArrayInputStream(packed.toByteArray()), 100, 10, FORCED).unpackAs(target);
 
         assertThat(target.resolve("locked").resolve(name)).hasContent("text");
         assertThat(Files.getPosixFilePermissions(target.resolve("locked")))

@@ -4,10 +4,13 @@ import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.FileInfo;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.support.Errors;
+import dev.glovebox.cli.archive.CopyRecord;
 import dev.glovebox.cli.archive.TarPacker;
+import dev.glovebox.cli.commands.CopyRecords;
 import dev.glovebox.cli.commands.Subcommand;
 import dev.glovebox.cli.commands.UnpackOptions;
 import dev.glovebox.cli.terminal.Output;
+import dev.glovebox.client.Sandbox;
 import dev.glovebox.client.SandboxFiles;
 import java.io.File;
 import java.io.IOException;
@@ -66,13 +69,14 @@ public final class CpCommand extends Subcommand {
         if (from.isPresent() == to.isPresent() || source.isEmpty() || destination.isEmpty()) {
             throw Errors.invalid("One of the two paths must be ID:PATH, and the other a path on this machine.");
         } else if (to.isPresent()) {
-            copyIn(sandbox(to.get().sandbox).files(user), to.get().path);
+            copyIn(sandbox(to.get().sandbox), to.get().path);
         } else {
-            copyOut(sandbox(from.orElseThrow().sandbox).files(user), from.orElseThrow().path);
+            copyOut(sandbox(from.orElseThrow().sandbox), from.orElseThrow().path);
         }
     }
 
-    private void copyIn(SandboxFiles files, String target) throws IOException {
+    private void copyIn(Sandbox sandbox, String target) throws IOException {
+        SandboxFiles files = sandbox.files(user);
         if (source.equals("-")) {
             files.extract(target, System.in);
             return;
@@ -81,30 +85,35 @@ public final class CpCommand extends Subcommand {
         if (!Files.exists(local, LinkOption.NOFOLLOW_LINKS)) {
             throw new NoSuchFileException(source);
         }
+        CopyRecord record = new CopyRecords(glovebox()).of(sandbox.info());
         if (meansContent(source)) {
-            files.extract(target, out -> TarPacker.packContent(local, TarPacker.EVERYTHING, out));
+            files.extract(target, out -> TarPacker.packContent(local, TarPacker.EVERYTHING, record, out));
         } else if (target.endsWith("/") || isDirectory(files, target)) {
-            files.extract(target, out -> TarPacker.pack(local, lastName(source), out));
+            files.extract(target, out -> TarPacker.pack(local, lastName(source), record, out));
         } else {
             String parent = target.contains("/") ? target.substring(0, target.lastIndexOf('/') + 1) : ".";
-            files.extract(parent, out -> TarPacker.pack(local, lastName(target), out));
+            files.extract(parent, out -> TarPacker.pack(local, lastName(target), record, out));
         }
+        record.save();
     }
 
-    private void copyOut(SandboxFiles files, String path) throws IOException {
+    private void copyOut(Sandbox sandbox, String path) throws IOException {
         if (destination.equals("-")) {
             Output.refuseTerminal();
-        }
-        try (InputStream tar = files.archive(path)) {
-            Path local = Path.of(destination).toAbsolutePath();
-            boolean folder = destination.endsWith("/") || Files.isDirectory(local);
-            if (destination.equals("-")) {
+            try (InputStream tar = sandbox.files(user).archive(path)) {
                 tar.transferTo(Output.STDOUT);
-            } else if (meansContent(path)) {
-                limits.unpacker(tar).unpackAs(Files.isDirectory(local) ? local.toRealPath() : local);
-            } else {
-                limits.unpacker(tar).unpackAs(folder ? local.resolve(lastName(path)) : local);
             }
+            return;
+        }
+        CopyRecord record = new CopyRecords(glovebox()).of(sandbox.info());
+        Path local = Path.of(destination).toAbsolutePath();
+        if (meansContent(path)) {
+            local = Files.isDirectory(local) ? local.toRealPath() : local;
+        } else if (destination.endsWith("/") || Files.isDirectory(local)) {
+            local = local.resolve(lastName(path));
+        }
+        try (InputStream tar = sandbox.files(user).archive(path)) {
+            limits.unpacker(tar, record).unpackAs(local);
         }
     }
 

@@ -4,6 +4,7 @@ import dev.glovebox.api.Change;
 import dev.glovebox.api.DiffSpec;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.api.support.Errors;
+import dev.glovebox.cli.commands.CopyRecords;
 import dev.glovebox.cli.commands.SandboxCommand;
 import dev.glovebox.cli.terminal.Output;
 import dev.glovebox.client.Sandbox;
@@ -29,6 +30,7 @@ public final class HistoryCommands {
             for (Sandbox copy : sandbox().fork(count)) {
                 Output.line(copy.id());
             }
+            new CopyRecords(glovebox()).keepOriginOf(sandbox());
         }
     }
 

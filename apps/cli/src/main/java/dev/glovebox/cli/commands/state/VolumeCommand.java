@@ -1,10 +1,12 @@
 package dev.glovebox.cli.commands.state;
 
-import dev.glovebox.api.Ids;
 import dev.glovebox.api.Isolation;
 import dev.glovebox.api.Sizes;
 import dev.glovebox.api.VolumeInfo;
+import dev.glovebox.cli.archive.CopyRecord;
+import dev.glovebox.cli.archive.Delivery;
 import dev.glovebox.cli.archive.TarPacker;
+import dev.glovebox.cli.commands.CopyRecords;
 import dev.glovebox.cli.commands.MachineOptions;
 import dev.glovebox.cli.commands.Subcommand;
 import dev.glovebox.cli.commands.UnpackOptions;
@@ -15,7 +17,6 @@ import java.io.InputStream;
 import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -68,13 +69,19 @@ public final class VolumeCommand {
         final List<Isolation> levels() {
             return MachineOptions.levels(isolation);
         }
+
+        final CopyRecord copyRecord() {
+            return new CopyRecords(glovebox()).ofVolume(name);
+        }
     }
 
     @Command(name = "import", description = "Add a tar file's or a folder's content to a volume.")
     static final class Import extends Transfer {
         @Override
         protected void run() throws IOException {
-            TarPacker.offer(path, tar -> glovebox().volumes().importTar(name, levels(), tar));
+            CopyRecord record = copyRecord();
+            TarPacker.offer(path, record, tar -> glovebox().volumes().importTar(name, levels(), tar));
+            record.save();
         }
     }
 
@@ -93,28 +100,21 @@ public final class VolumeCommand {
                 if (path.equals("-")) {
                     tar.transferTo(Output.STDOUT);
                 } else if (path.endsWith("/") || Files.isDirectory(target)) {
-                    limits.unpacker(tar).unpackInto(target);
+                    limits.unpacker(tar, copyRecord()).unpackInto(target);
                 } else {
                     save(tar, target);
                 }
             }
         }
 
-        /** Writes to a temporary file first, so that a failed export leaves an earlier file intact. */
-        private static void save(InputStream tar, Path target) throws IOException {
+        private void save(InputStream tar, Path target) throws IOException {
             if (Files.exists(target) && !Files.isRegularFile(target)) {
                 try (OutputStream pipe = Files.newOutputStream(target)) {
                     tar.transferTo(pipe);
                 }
                 return;
             }
-            Path draft = target.resolveSibling(".glovebox-" + Ids.next());
-            try {
-                Files.copy(tar, draft);
-                Files.move(draft, target, StandardCopyOption.ATOMIC_MOVE);
-            } finally {
-                Files.deleteIfExists(draft);
-            }
+            Delivery.ofOneFile(target, tar, limits.overwrites(copyRecord()));
         }
     }
 

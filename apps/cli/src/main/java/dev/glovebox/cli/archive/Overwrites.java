@@ -1,0 +1,51 @@
+package dev.glovebox.cli.archive;
+
+import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
+
+import java.io.IOException;
+import java.nio.file.AccessDeniedException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.FileTime;
+
+/** Decides whether a guest's file may replace one of this machine. */
+public record Overwrites(CopyRecord record, boolean force) {
+    enum Verdict {
+        REPLACE,
+        /** Only the host's file has changed, so the guest has nothing to bring. */
+        KEEP,
+        CONFLICT
+    }
+
+    /** The path is a file or a link, and the draft, with this fingerprint, would replace it. */
+    Verdict judge(Path path, Path draft, long arriving) throws IOException {
+        if (force) {
+            return Verdict.REPLACE;
+        }
+        try {
+            long present = Fingerprint.of(path);
+            if (record.has(path, present) || (present == arriving && areSame(path, draft))) {
+                return Verdict.REPLACE;
+            }
+        } catch (AccessDeniedException e) {
+            // A file that cannot be read may hold anything.
+        }
+        if (record.knows(path)) {
+            return record.has(path, arriving) ? Verdict.KEEP : Verdict.CONFLICT;
+        }
+        // No program can set this time, which a copy out would take from the guest.
+        String changed = TarPacker.hasModes(path) ? "unix:ctime" : "lastModifiedTime";
+        var time = (FileTime) Files.getAttribute(path, changed, NOFOLLOW_LINKS);
+        boolean empty = Files.isRegularFile(path, NOFOLLOW_LINKS) && Files.size(path) == 0;
+        return empty || time.toInstant().isBefore(record.newSince(path)) ? Verdict.REPLACE : Verdict.CONFLICT;
+    }
+
+    private static boolean areSame(Path path, Path draft) throws IOException {
+        if (Files.isSymbolicLink(path) != Files.isSymbolicLink(draft)) {
+            return false;
+        }
+        return Files.isSymbolicLink(path)
+                ? Files.readSymbolicLink(path).equals(Files.readSymbolicLink(draft))
+                : Files.mismatch(path, draft) < 0;
+    }
+}
