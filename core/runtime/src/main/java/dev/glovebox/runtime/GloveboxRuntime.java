@@ -48,8 +48,10 @@ import dev.glovebox.runtime.internal.timer.DeadlineTask;
 import dev.glovebox.runtime.internal.timer.ExpiryTask;
 import dev.glovebox.runtime.internal.timer.IdleTask;
 import dev.glovebox.runtime.internal.timer.PinTask;
+import dev.glovebox.runtime.internal.timer.RecoveryTask;
 import dev.glovebox.runtime.internal.timer.SandboxTask;
 import dev.glovebox.runtime.internal.timer.Scheduler;
+import dev.glovebox.runtime.internal.timer.TimedSave;
 import dev.glovebox.runtime.internal.timer.TimedSnapshotTask;
 import dev.glovebox.runtime.internal.volume.VolumeStore;
 import dev.glovebox.runtime.internal.volume.VolumeTransfers;
@@ -148,12 +150,14 @@ public final class GloveboxRuntime implements AutoCloseable {
         ledger.keys().onRevoke(lifecycle::cutOff);
 
         snapshotRetention = new Retention(ledger.settings(), "snapshot", snapshotStore::removeBefore, clock);
+        var saves = new TimedSave(audit, clock);
         List<SandboxTask> tasks = List.of(
                 new DeadlineTask(lifecycle, deadlines, clock),
                 new ExpiryTask(lifecycle, clock),
-                new TimedSnapshotTask(captures, snapshotStore),
+                new TimedSnapshotTask(captures, snapshotStore, saves),
                 new PinTask(pins, snapshotStore),
-                new IdleTask(lifecycle, clock));
+                new IdleTask(lifecycle, clock),
+                new RecoveryTask(lifecycle, saves));
         scheduler = new Scheduler(registry, tasks, pool, snapshotRetention, clock);
     }
 

@@ -70,8 +70,11 @@ public interface Sandbox {
     /** Resumes only the files, in a fresh boot. False if it was running already. */
     boolean resumeFiles();
 
-    /** False if it was running already. */
+    /** Runs a paused sandbox on, or brings back a lost one, as {@link SandboxInfo#recovery} says. False if it ran already. */
     boolean resume();
+
+    /** Says that nobody wants its files back after a crash, so it gets no recovery points. This lasts until the home is closed. */
+    void setThrowaway(boolean throwaway);
 
     SnapshotInfo snapshot(@Nullable String name);
 

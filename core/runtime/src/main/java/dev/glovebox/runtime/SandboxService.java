@@ -83,10 +83,10 @@ record SandboxService(
     @Override
     public List<SandboxInfo> list(Principal caller, Map<String, String> labels) {
         Ownership.requireUser(caller);
-        return registry.records()
-                .filter(record -> Ownership.lists(caller, record.owner()))
-                .filter(record -> record.identity().labels().entrySet().containsAll(labels.entrySet()))
-                .map(SandboxRecord::info)
+        return registry.entries().stream()
+                .filter(entry -> Ownership.lists(caller, entry.record().owner()))
+                .map(SandboxEntry::info)
+                .filter(info -> info.labels().entrySet().containsAll(labels.entrySet()))
                 .sorted(Comparator.comparing(SandboxInfo::createdAt))
                 .toList();
     }
@@ -107,7 +107,7 @@ record SandboxService(
 
         @Override
         public SandboxInfo info() {
-            return entry.record().info();
+            return entry.info();
         }
 
         @Override
@@ -211,6 +211,11 @@ record SandboxService(
         @Override
         public boolean previewsOpen() {
             return lifecycle.policyOf(entry.record()).judge().previewsOpen();
+        }
+
+        @Override
+        public void setThrowaway(boolean throwaway) {
+            entry.unsavedFiles().setThrowaway(throwaway);
         }
 
         @Override

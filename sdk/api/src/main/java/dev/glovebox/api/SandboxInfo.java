@@ -13,6 +13,9 @@ import org.jspecify.annotations.Nullable;
  * @param owner the name of the key that made it
  * @param from the snapshot that it started from
  * @param parent the sandbox that this snapshot was taken of
+ * @param recovery what a resume brings back, while it is lost; after that resume, what it brought back, until the next
+ *     pause or rollback
+ * @param saveFailure why its latest timed snapshot or recovery point failed, until one succeeds
  */
 public record SandboxInfo(
         String id,
@@ -35,4 +38,56 @@ public record SandboxInfo(
         @Nullable Duration idlePause,
         @Nullable Duration snapshotEvery,
         @Nullable String from,
-        @Nullable String parent) {}
+        @Nullable String parent,
+        @Nullable Recovery recovery,
+        @Nullable String saveFailure) {
+
+    /** One that has had no loss and no failed save. */
+    public SandboxInfo(
+            String id,
+            @Nullable String name,
+            SandboxState state,
+            @Nullable String reason,
+            Isolation isolation,
+            String image,
+            String owner,
+            Map<String, String> labels,
+            int cpus,
+            long memory,
+            long disk,
+            String user,
+            String workdir,
+            List<VolumeMount> volumes,
+            Instant createdAt,
+            @Nullable Instant expiresAt,
+            OnExpiry onExpiry,
+            @Nullable Duration idlePause,
+            @Nullable Duration snapshotEvery,
+            @Nullable String from,
+            @Nullable String parent) {
+        this(
+                id,
+                name,
+                state,
+                reason,
+                isolation,
+                image,
+                owner,
+                labels,
+                cpus,
+                memory,
+                disk,
+                user,
+                workdir,
+                volumes,
+                createdAt,
+                expiresAt,
+                onExpiry,
+                idlePause,
+                snapshotEvery,
+                from,
+                parent,
+                null,
+                null);
+    }
+}

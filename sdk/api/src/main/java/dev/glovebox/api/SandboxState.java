@@ -5,7 +5,7 @@ public enum SandboxState {
     STARTING,
     RUNNING,
     PAUSED,
-    /** The engine or the guest agent ended, leaving no saved state to resume. Roll the sandbox back or remove it. */
+    /** The engine or the guest agent ended. A resume brings back what {@link SandboxInfo#recovery} says. */
     LOST,
     REMOVING
 }

@@ -151,7 +151,7 @@ public sealed class Sandbox permits TemporarySandbox {
         return http.post("/sandboxes/{}/pause", id).as(Wire.Changed.class).changed();
     }
 
-    /** Resumes the sandbox from where it was paused. False if it was running already. */
+    /** Resumes a paused sandbox, or brings back a lost one, as {@link SandboxInfo#recovery} says. False if it ran already. */
     public boolean resume() {
         return http.post("/sandboxes/{}/resume", id).as(Wire.Changed.class).changed();
     }

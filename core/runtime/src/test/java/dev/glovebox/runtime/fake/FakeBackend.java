@@ -11,6 +11,8 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
+import java.time.Instant;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
@@ -45,13 +47,36 @@ final class FakeBackend implements Backend {
     @Override
     public Machine start(MachineSpec spec, Progress progress) {
         host.hooks().reach(Operation.START);
-        return host.boot(spec, FakeGuest.Saved.FRESH);
+        return host.boot(spec, FakeGuest.Saved.FRESH, keepsFiles());
     }
 
     @Override
     public Machine restore(MachineSpec spec, Path capture) {
         host.hooks().reach(Operation.RESTORE);
-        return host.boot(spec, FakeGuest.Saved.readFrom(capture));
+        return host.boot(spec, FakeGuest.Saved.readFrom(capture), keepsFiles());
+    }
+
+    @Override
+    public boolean keepsFiles() {
+        return level != Isolation.GVISOR;
+    }
+
+    @Override
+    public Instant salvage(Path folder, Path capture) {
+        host.hooks().reach(Operation.SALVAGE);
+        host.machineIn(folder).ifPresent(FakeMachine::halt);
+        filesOf(host.guestIn(folder).save()).writeTo(capture);
+        return host.clock().instant();
+    }
+
+    @Override
+    public Machine boot(MachineSpec spec, Path capture) {
+        host.hooks().reach(Operation.BOOT);
+        return host.boot(spec, filesOf(FakeGuest.Saved.readFrom(capture)), keepsFiles());
+    }
+
+    private static FakeGuest.Saved filesOf(FakeGuest.Saved state) {
+        return new FakeGuest.Saved(state.files(), List.of(), "");
     }
 
     @Override

@@ -22,17 +22,20 @@ public final class FakeGuest {
     private final AtomicReference<@Nullable AgentLink> link = new AtomicReference<>();
     private final AtomicReference<AgentSession> session = new AtomicReference<>(new AgentSession(0, _ -> {}));
 
+    private final FakeChanges changes;
+
     // The runtime sets these, through the machine and the guest agent.
     volatile String hostName = "";
     volatile boolean frozen;
     volatile boolean suspended;
 
     private volatile boolean obeysSignals = true;
+    private volatile boolean tellsChanges = true;
 
     /** What a capture holds. */
-    record Saved(NavigableMap<String, FakeFiles.Node> files, List<FakeProcess.Saved> processes) {
+    record Saved(NavigableMap<String, FakeFiles.Node> files, List<FakeProcess.Saved> processes, String mark) {
         static final Saved FRESH =
-                new Saved(FakeFiles.tree("/etc", "/home", "/home/user", "/opt", "/root", "/tmp"), List.of());
+                new Saved(FakeFiles.tree("/etc", "/home", "/home/user", "/opt", "/root", "/tmp"), List.of(), "");
 
         static Saved readFrom(Path capture) {
             return JsonMapper.shared().readValue(capture.resolve("guest.json"), Saved.class);
@@ -46,6 +49,7 @@ public final class FakeGuest {
     FakeGuest(FakeHost host, List<MachineSpec.Mount> mounts, Saved state) {
         this.host = host;
         files = new FakeFiles(state.files());
+        changes = new FakeChanges(files, state.mark());
         mounts.forEach(mount -> files.mount(mount.guestPath(), host.volume(mount.storage()), mount.readOnly()));
         for (FakeProcess.Saved process : state.processes()) {
             lastPid.set(process.pid());
@@ -75,6 +79,22 @@ public final class FakeGuest {
     /** From now on the guest agent acknowledges signals and delivers none, as a hostile one could. */
     public void ignoreSignals() {
         obeysSignals = false;
+    }
+
+    /** From now on the guest agent is like that of release 0.1, which cannot tell whether files have changed. */
+    public void forgetHowToTellChanges() {
+        tellsChanges = false;
+    }
+
+    FakeChanges changes() {
+        if (!tellsChanges) {
+            throw AgentError.failed("it is too old for this request");
+        }
+        return changes;
+    }
+
+    void setUp(Runnable setup) {
+        changes.ignoring(setup);
     }
 
     /** Sends the host a frame that the protocol does not have. */
@@ -136,7 +156,8 @@ public final class FakeGuest {
     Saved save() {
         return new Saved(
                 files.copyWithoutVolumes(),
-                processes().stream().map(FakeProcess::save).toList());
+                processes().stream().map(FakeProcess::save).toList(),
+                changes.currentMark());
     }
 
     void halt() {

@@ -66,10 +66,16 @@ public final class FakeHost {
         return volumes.computeIfAbsent(storage, _ -> FakeFiles.tree());
     }
 
-    FakeMachine boot(MachineSpec spec, FakeGuest.Saved state) {
-        var machine = new FakeMachine(spec, hooks, new FakeGuest(this, spec.mounts(), state));
+    FakeMachine boot(MachineSpec spec, FakeGuest.Saved state, boolean keepsFiles) {
+        var machine = new FakeMachine(spec, hooks, new FakeGuest(this, spec.mounts(), state), keepsFiles);
         machines.add(machine);
         return machine;
+    }
+
+    /** The guest that had this folder, also after its engine has ended. */
+    FakeGuest guestIn(Path folder) {
+        return Iterables.find(machines, machine -> machine.spec().folder().equals(folder))
+                .guest();
     }
 
     Optional<FakeMachine> machineIn(Path folder) {

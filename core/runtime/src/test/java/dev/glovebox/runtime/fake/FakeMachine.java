@@ -20,13 +20,15 @@ public final class FakeMachine implements Machine {
     private final MachineSpec spec;
     private final Hooks hooks;
     private final FakeGuest guest;
+    private final boolean keepsFiles;
     private final CompletableFuture<String> ended = new CompletableFuture<>();
     private final AtomicReference<Duration> cpuTime = new AtomicReference<>(Duration.ZERO);
 
-    FakeMachine(MachineSpec spec, Hooks hooks, FakeGuest guest) {
+    FakeMachine(MachineSpec spec, Hooks hooks, FakeGuest guest, boolean keepsFiles) {
         this.spec = spec;
         this.hooks = hooks;
         this.guest = guest;
+        this.keepsFiles = keepsFiles;
         create(spec.folder());
     }
 
@@ -89,6 +91,15 @@ public final class FakeMachine implements Machine {
     @Override
     public CompletableFuture<String> ended() {
         return ended;
+    }
+
+    @Override
+    public void halt() {
+        if (keepsFiles) {
+            die("it was halted");
+        } else {
+            destroy();
+        }
     }
 
     @Override

@@ -40,6 +40,14 @@ final class GuestAgent {
                 guest.frozen = request.tag == Wire.FREEZE;
                 yield AgentRecord.ok();
             }
+            case Wire.MARK -> {
+                guest.changes().mark(request.text());
+                yield AgentRecord.ok();
+            }
+            case Wire.CHANGES -> {
+                hooks.reach(Operation.CHANGES);
+                yield guest.changes().report(request.text(), request.u8() != 0);
+            }
             case Wire.START -> new CommandRequests(guest, stream).start(request);
             case Wire.ATTACH -> new CommandRequests(guest, stream).attach(request);
             case Wire.PROCESSES -> new CommandRequests(guest, stream).list();
@@ -67,11 +75,13 @@ final class GuestAgent {
         request.skip(12 + 8 + 4);
         var _ = request.texts();
         guest.hostName = request.text();
-        for (int left = request.u32(); left > 0; left--) {
-            String path = request.text();
-            request.skip(Integer.BYTES);
-            guest.files().put(path, FakeFiles.Node.file(request.blob()));
-        }
+        guest.setUp(() -> {
+            for (int left = request.u32(); left > 0; left--) {
+                String path = request.text();
+                request.skip(Integer.BYTES);
+                guest.files().put(path, FakeFiles.Node.file(request.blob()));
+            }
+        });
         guest.frozen = false;
         guest.processes().forEach(FakeProcess::begin);
         return AgentRecord.ok();

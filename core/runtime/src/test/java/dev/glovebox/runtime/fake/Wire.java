@@ -27,6 +27,8 @@ final class Wire {
     static final int PROCESSES = 7;
     static final int SIGNAL = 8;
     static final int CONNECT = 10;
+    static final int MARK = 20;
+    static final int CHANGES = 21;
     static final int STAT = 32;
     static final int LIST = 33;
     static final int READ = 34;

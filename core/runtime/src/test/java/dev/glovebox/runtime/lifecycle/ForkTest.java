@@ -55,6 +55,7 @@ class ForkTest {
         assertThat(fake.snapshots()).isEmpty();
 
         forks.forEach(Sandbox::remove);
+        source.remove();
         assertThat(fake.snapshotFolders()).isEmpty();
     }
 
@@ -125,6 +126,6 @@ class ForkTest {
                 .extracting(SandboxInfo::id, SandboxInfo::state)
                 .containsExactly(tuple(source.id(), RUNNING));
         assertThat(fake.host().machines()).hasSize(1);
-        assertThat(fake.snapshotFolders()).isEmpty();
+        assertThat(fake.snapshotFolders()).as("its recovery point").hasSizeLessThan(2);
     }
 }

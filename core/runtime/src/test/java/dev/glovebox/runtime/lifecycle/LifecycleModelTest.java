@@ -103,7 +103,7 @@ class LifecycleModelTest {
             case 5 -> () -> rollBack(model, pick(snapshots));
             case 6 -> () -> remove(model);
             case 8 -> () -> crashAndResume(model);
-            case 9 -> () -> sandboxes.add(new Model(model.real.fork(1).getFirst(), model.value, model.value));
+            case 9 -> () -> fork(model);
             default -> () -> copy(model, pick(snapshots));
         };
     }
@@ -131,6 +131,11 @@ class LifecycleModelTest {
 
     private void snapshot(Model model) {
         snapshots.add(new Saved(model.real.snapshot(null).id(), model.value));
+        model.saved = model.value;
+    }
+
+    private void fork(Model model) {
+        sandboxes.add(new Model(model.real.fork(1).getFirst(), model.value, model.value));
         model.saved = model.value;
     }
 

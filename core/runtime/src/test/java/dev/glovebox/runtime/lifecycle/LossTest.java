@@ -43,7 +43,6 @@ class LossTest {
         fake.killEngine(sandbox, "it ran out of memory");
 
         assertThat(failure(ErrorCode.SANDBOX_LOST, waiting::next)).contains("it ran out of memory");
-        assertThat(failure(ErrorCode.SANDBOX_LOST, sandbox::resume)).contains("no snapshot");
         failure(ErrorCode.SANDBOX_LOST, sandbox::pause);
         failure(ErrorCode.SANDBOX_LOST, () -> sandbox.snapshot(null));
         assertThat(fake.audit(AuditFilter.ALL.withAction("sandbox.lost")))
@@ -67,7 +66,7 @@ class LossTest {
         write(sandbox, "note", "unsaved");
         fake.killEngine(sandbox, "it crashed");
 
-        assertThat(failure(ErrorCode.SANDBOX_LOST, () -> run(sandbox, "true"))).contains("last snapshot");
+        assertThat(failure(ErrorCode.SANDBOX_LOST, () -> run(sandbox, "true"))).contains("files and processes as of");
         assertThat(sandbox.resume()).isTrue();
 
         assertThat(read(sandbox, "note")).isEqualTo("saved");

@@ -22,11 +22,17 @@ class PinTest {
 
     private final Sandbox sandbox = fake.create(fake.agent("alice", "{}"), spec());
 
+    /** The latest capture is also kept as the recovery point. */
+    private void replaceRecoveryPoint() {
+        var _ = sandbox.diff(null, null);
+    }
+
     @Test
     void aPinKeepsOneMomentForAnHourAndIsNeverListed() {
         write(sandbox, "/tmp/early", "1");
         String pin = sandbox.pin().id();
         write(sandbox, "/tmp/late", "2");
+        replaceRecoveryPoint();
         fake.advance(ofMinutes(59));
 
         assertThat(sandbox.diff(DiffSpec.between(null, pin).withPaths("/tmp")))
@@ -52,6 +58,7 @@ class PinTest {
     @Test
     void aPinEndsWithTheDaemonAndWithItsSandbox() {
         String first = sandbox.pin().id();
+        replaceRecoveryPoint();
         fake.restart();
         assertThat(fake.snapshotFolders()).doesNotContain(first);
 

@@ -9,6 +9,8 @@ import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
+import dev.glovebox.api.AuditFilter;
+import dev.glovebox.api.AuditRecord;
 import dev.glovebox.api.SnapshotInfo;
 import dev.glovebox.runtime.Sandbox;
 import dev.glovebox.runtime.fake.FakeRuntime;
@@ -64,6 +66,25 @@ class TimedSnapshotsTest {
         fake.advance(ofHours(1));
 
         assertThat(fake.snapshots()).isEmpty();
+    }
+
+    @Test
+    void aFailureIsShownAndTriedAgainWithABackOffAndTheTrailNamesOnlySnapshotsThatExist() {
+        fake.hooks().failNext(Operation.CAPTURE);
+        fake.hooks().failNext(Operation.CAPTURE);
+
+        fake.advance(MINUTE);
+        assertThat(fake.sandboxes().getFirst().saveFailure()).contains("timed snapshot", "made CAPTURE fail");
+        fake.advance(ofSeconds(10));
+        fake.advance(ofSeconds(19));
+        assertThat(fake.hooks().count(Operation.CAPTURE)).isEqualTo(2);
+        fake.advance(ofSeconds(1));
+
+        assertThat(sandbox.info().saveFailure()).isNull();
+        assertThat(fake.audit(AuditFilter.ALL.withAction("snapshot.fail"))).hasSize(2);
+        assertThat(fake.audit(AuditFilter.ALL.withAction("snapshot.create")))
+                .extracting(AuditRecord::subject)
+                .containsExactly(fake.snapshots().getFirst().id());
     }
 
     @Test

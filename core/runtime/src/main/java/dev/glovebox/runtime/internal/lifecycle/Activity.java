@@ -36,6 +36,7 @@ public final class Activity {
 
     synchronized void leaseOpened() {
         leases++;
+        markUsed();
     }
 
     synchronized void leaseClosed() {
@@ -51,6 +52,15 @@ public final class Activity {
         return leases == 0 && !usedAt.isAfter(time);
     }
 
+    public synchronized boolean hasCalls() {
+        return leases > 0;
+    }
+
+    /** Whether a call has begun or ended since then. */
+    public synchronized boolean wasUsedAfter(Instant time) {
+        return usedAt.isAfter(time);
+    }
+
     public void markCommandRun() {
         ranCommand = true;
     }
@@ -59,8 +69,8 @@ public final class Activity {
         return ranCommand;
     }
 
-    public void markSnapshotted() {
-        snapshottedAt = clock.instant();
+    public void markSnapshotted(Instant at) {
+        snapshottedAt = at;
     }
 
     public boolean wasSnapshottedAfter(Instant time) {
@@ -70,14 +80,22 @@ public final class Activity {
     /** Notes the machine's total CPU time, and returns whether the sandbox was busy since the last sample. */
     public boolean sample(Duration total) {
         Instant now = clock.instant();
-        long elapsed = Duration.between(sampledAt, now).toMillis();
-        boolean busy = total.minus(cpuTime).toMillis() > BUSY * elapsed;
+        boolean busy = isBusy(total.minus(cpuTime), Duration.between(sampledAt, now));
         cpuTime = total;
         sampledAt = now;
         if (busy) {
             busyAt = now;
         }
         return busy;
+    }
+
+    public static boolean isBusy(Duration used, Duration elapsed) {
+        return used.toMillis() > BUSY * elapsed.toMillis();
+    }
+
+    /** Keeps CPU time that was not the guest's out of the next sample. */
+    void discount(Duration used) {
+        cpuTime = cpuTime.plus(used);
     }
 
     public boolean wasSampledAfter(Instant time) {

@@ -117,6 +117,16 @@ public final class Deadlines {
         }
     }
 
+    /** Gives a sandbox's commands back the time for which they were frozen. */
+    synchronized void postpone(String sandbox, Duration frozen) {
+        for (Deadline old : stream(sandbox).filter(each -> !each.passed()).toList()) {
+            Deadline later = new Deadline(sandbox, old.pid(), old.at().plus(frozen), false);
+            if (of(sandbox).replace(old.pid(), old, later) && stored.contains(later.key())) {
+                put(later);
+            }
+        }
+    }
+
     /** The time that each command has left, for a snapshot. */
     Map<Integer, Duration> remaining(String sandbox) {
         Instant now = clock.instant();

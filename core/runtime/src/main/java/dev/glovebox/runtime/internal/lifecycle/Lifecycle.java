@@ -5,8 +5,11 @@ import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Ids;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.Progress;
+import dev.glovebox.api.Recovery;
 import dev.glovebox.api.SandboxState;
+import dev.glovebox.api.Usage;
 import dev.glovebox.api.support.Errors;
+import dev.glovebox.channel.FileChanges;
 import dev.glovebox.channel.Guest;
 import dev.glovebox.egress.proxy.Egress;
 import dev.glovebox.egress.proxy.Gate;
@@ -26,9 +29,13 @@ import java.nio.file.Path;
 import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -42,6 +49,13 @@ import org.slf4j.LoggerFactory;
 public final class Lifecycle {
     private static final Logger LOG = LoggerFactory.getLogger(Lifecycle.class);
 
+    /** The failures of a restore that say nothing against the snapshot's files. Those are checked again on their own. */
+    private static final Set<ErrorCode> MEMORY_FAILURES = Set.of(
+            ErrorCode.SNAPSHOT_INCOMPATIBLE,
+            ErrorCode.SNAPSHOT_DAMAGED,
+            ErrorCode.ENGINE_FAILED,
+            ErrorCode.GUEST_FAILED);
+
     private final SandboxRegistry registry;
     private final MachineFactory machines;
     private final WarmPool pool;
@@ -51,6 +65,7 @@ public final class Lifecycle {
     private final Egress egress;
     private final Ledger ledger;
     private final RuntimeAudit audit;
+    private final Remains remains;
     private final Clock clock;
 
     public Lifecycle(
@@ -72,6 +87,7 @@ public final class Lifecycle {
         this.egress = egress;
         this.ledger = ledger;
         this.audit = new RuntimeAudit(ledger);
+        this.remains = new Remains(machines, snapshots, clock);
         this.clock = clock;
     }
 
@@ -114,7 +130,7 @@ public final class Lifecycle {
                 if (from != null) {
                     deadlines.reset(entry.id(), from.deadlines());
                 }
-                run(entry, record, machine.get(), from == null ? null : from.id(), prepare);
+                run(entry, record, machine.get(), from == null ? null : from.id(), null, prepare);
             } catch (RuntimeException e) {
                 discard(entry);
                 throw e;
@@ -129,19 +145,22 @@ public final class Lifecycle {
      *
      * @param next the record to store, except for its status
      * @param snapshot the snapshot that the machine was restored from
+     * @param recovery what this brings back of a lost sandbox
      */
     private void run(
             SandboxEntry entry,
             SandboxRecord next,
             Started started,
             @Nullable String snapshot,
+            @Nullable Recovery recovery,
             Consumer<Guest> prepare) {
+        Status before = entry.record().status();
         GuestSession session = null;
         try {
             session = attach(started, next, snapshot != null);
             prepare.accept(session.guest);
             String saved = snapshot == null ? next.status().saved() : snapshot;
-            registry.save(entry, next.with(entry.record().status().running(started.id(), saved)));
+            registry.save(entry, next.with(before.running(started.id(), saved, recovery)));
         } catch (RuntimeException e) {
             if (session != null) {
                 session.close(entry.notRunning());
@@ -151,7 +170,15 @@ public final class Lifecycle {
         }
         String rolledBack = "Sandbox %s was rolled back during this call. Make the call again.".formatted(entry.id());
         end(entry, Errors.conflict(rolledBack));
+        entry.unsavedFiles().markSaved(clock.instant());
         watch(entry, session);
+        dropLostDisk(next.shape(), before);
+    }
+
+    private void dropLostDisk(MachineShape shape, Status former) {
+        if (former.state() == SandboxState.LOST && former.machine() != null) {
+            machines.reap(shape.isolation(), former.machine());
+        }
     }
 
     private GuestSession attach(Started started, SandboxRecord record, boolean restored) {
@@ -174,12 +201,13 @@ public final class Lifecycle {
                 found = machines.adopt(Objects.requireNonNull(record.status().machine()), record.shape());
                 if (found.isPresent()) {
                     found.get().machine().wake();
+                    entry.unsavedFiles().markSaved(remains.ofSnapshot(record).filesFrom());
                     watch(entry, attach(found.get(), record, false));
                 } else {
                     markLost(entry, "its engine ended while no daemon ran, as it does when the host restarts");
                 }
             } catch (RuntimeException e) {
-                found.ifPresent(started -> started.machine().destroy());
+                found.ifPresent(started -> started.machine().halt());
                 markLost(entry, "it could not be taken over: " + e.getMessage());
             }
         });
@@ -199,8 +227,9 @@ public final class Lifecycle {
 
     /** Ends a sandbox whose engine or guest agent has failed. Calls in progress fail at once, whoever holds the lock. */
     public void lose(SandboxEntry entry, GuestSession session, String cause) {
-        String saved = entry.record().status().saved();
-        session.close(new Status(SandboxState.LOST, null, saved, null, cause).notRunning(entry.id()));
+        SandboxRecord record = entry.record();
+        Status status = record.state() == SandboxState.RUNNING ? remains.afterLoss(record, cause) : record.status();
+        session.close(status.notRunning(entry.id()));
         try {
             entry.change(() -> {
                 if (session.equals(entry.session())) {
@@ -212,18 +241,48 @@ public final class Lifecycle {
         }
     }
 
+    /** Until the loss is stored, the record names the machine, so no daemon deletes its disk. */
     private void markLost(SandboxEntry entry, String cause) {
         LOG.warn("Sandbox {} is lost: {}", entry.id(), cause);
-        SandboxRecord lost = entry.record().with(entry.record().status().lost(cause));
-        end(entry, lost.status().notRunning(entry.id()));
+        SandboxRecord lost = entry.record().with(remains.afterLoss(entry.record(), cause));
+        GuestSession session = entry.session();
         try {
-            registry.save(entry, lost);
-            audit.record(RuntimeAudit.DAEMON, "sandbox.lost", entry.id(), cause);
+            if (session != null) {
+                entry.setSession(null);
+                session.close(lost.status().notRunning(entry.id()));
+                session.machine.halt();
+            }
+            storeLoss(entry, lost);
         } catch (RuntimeException e) {
             // The sandbox is lost whether or not that can be stored, and the next daemon will find the same.
             entry.setRecord(lost);
-            LOG.warn("Could not record the loss of sandbox {}", entry.id(), e);
+            LOG.warn("Could not store the loss of sandbox {}", entry.id(), e);
         }
+        try {
+            audit(
+                    RuntimeAudit.DAEMON,
+                    "sandbox.lost",
+                    entry,
+                    cause,
+                    entry.record().status().recovery());
+        } catch (RuntimeException e) {
+            LOG.warn("Could not audit the loss of sandbox {}", entry.id(), e);
+        }
+    }
+
+    private void storeLoss(SandboxEntry entry, SandboxRecord lost) {
+        if (lost.status().machine() == null) {
+            registry.save(entry, lost);
+        } else {
+            remains.salvage(lost, status -> registry.save(entry, lost.with(status)));
+        }
+    }
+
+    private void audit(
+            Principal caller, String action, SandboxEntry entry, String subject, @Nullable Recovery recovery) {
+        audit.record(RuntimeAudit.event(caller, action, entry.id(), subject)
+                .detail("filesFrom", recovery == null ? null : recovery.filesFrom())
+                .detail("processes", recovery == null ? null : recovery.processes()));
     }
 
     private static void end(SandboxEntry entry, GloveboxException reason) {
@@ -245,23 +304,111 @@ public final class Lifecycle {
         });
     }
 
-    /** Captures a sandbox that runs on. The caller holds the lock. */
-    public SnapshotStore.Held capture(SandboxEntry entry, SnapshotRecord draft) {
+    /**
+     * Captures a sandbox that runs on, which resumes from there if it is lost. The caller holds the lock.
+     *
+     * @param audited writes the audit record, once the capture is whole
+     */
+    public SnapshotStore.Held capture(SandboxEntry entry, SnapshotRecord draft, Runnable audited) {
         GuestSession session = entry.running();
-        return snapshots.add(draft, deadlines.remaining(entry.id()), folder -> {
-            try {
-                session.guest.beforeCapture();
-                session.machine.capture(folder);
-            } finally {
-                session.guest.afterCapture();
+        SnapshotStore.Held snapshot = snapshots.add(
+                draft,
+                deadlines.remaining(entry.id()),
+                folder -> whileFrozen(entry, session, draft.id(), () -> session.machine.capture(folder)),
+                audited);
+        try {
+            if (draft.listed() || losesFilesWithEngine(entry)) {
+                setResumePoint(entry, draft);
             }
-        });
+            return snapshot;
+        } catch (RuntimeException e) {
+            snapshot.close();
+            throw e;
+        }
     }
 
-    /** Sets the snapshot that a running sandbox resumes from if it is lost. The caller holds the lock. */
-    public void setResumePoint(SandboxEntry entry, String snapshot) {
+    private void whileFrozen(SandboxEntry entry, GuestSession session, String capture, Runnable work) {
+        mark(entry, session, capture);
+        try {
+            session.guest.beforeCapture();
+            work.run();
+        } finally {
+            session.guest.afterCapture();
+        }
+    }
+
+    private void mark(SandboxEntry entry, GuestSession session, String capture) {
+        if (losesFilesWithEngine(entry)) {
+            FileChanges.mark(session.guest, capture);
+        }
+    }
+
+    private void setResumePoint(SandboxEntry entry, SnapshotRecord snapshot) {
         Status status = entry.record().status();
-        registry.save(entry, entry.record().with(status.running(Objects.requireNonNull(status.machine()), snapshot)));
+        Status next = status.running(Objects.requireNonNull(status.machine()), snapshot.id(), status.recovery());
+        registry.save(entry, entry.record().with(next));
+        entry.unsavedFiles().markSaved(snapshot.createdAt());
+    }
+
+    /** False too for the sandboxes of Glovebox's own services, which are never brought back. */
+    public boolean losesFilesWithEngine(SandboxEntry entry) {
+        return !machines.keepsFiles(entry.record().shape())
+                && !Ownership.isInternal(entry.record().owner());
+    }
+
+    public boolean needsRecoveryPoints(SandboxEntry entry) {
+        return losesFilesWithEngine(entry) && !entry.unsavedFiles().isThrowaway();
+    }
+
+    /** Takes an unlisted capture in place of the last. Calls wait for the freeze, but not while the files are synced. */
+    public void renewRecoveryPoint(SandboxEntry entry, GuestSession session) {
+        SandboxRecord record = entry.record();
+        SnapshotRecord draft = record.draftSnapshot(Ids.next(), SnapshotRecord.Kind.UNLISTED, null, clock.instant());
+        Usage usage = session.usage();
+        machines.requireRoom(
+                usage.disk() + Math.min(usage.memory(), record.shape().memory()));
+        Map<Integer, Duration> remaining = new HashMap<>();
+        var captured = new AtomicReference<Status>();
+        Consumer<Path> work = folder -> entry.change(() -> {
+            if (!session.equals(entry.session())) {
+                throw entry.notRunning();
+            }
+            captured.set(entry.record().status());
+            remaining.putAll(deadlines.remaining(entry.id()));
+            captureUnnoticed(entry, session, draft.id(), folder);
+        });
+        try (var _ = snapshots.add(draft, remaining, work)) {
+            entry.change(() -> {
+                // A snapshot, pause or rollback in the meantime is newer.
+                if (entry.record().status().equals(captured.get())) {
+                    setResumePoint(entry, draft);
+                }
+            });
+        }
+    }
+
+    /** The capture counts against no command's timeout and no idle time, and a suspended engine stays so. */
+    private void captureUnnoticed(SandboxEntry entry, GuestSession session, String id, Path folder) {
+        boolean suspended = session.isSuspended();
+        Duration cpuTime = session.usage().cpuTime();
+        session.wake();
+        try {
+            whileFrozen(entry, session, id, () -> {
+                Instant frozenAt = clock.instant();
+                try {
+                    session.machine.capture(folder);
+                } finally {
+                    Duration frozen = Duration.between(frozenAt, clock.instant());
+                    entry.unsavedFiles().setLastFreeze(frozen);
+                    deadlines.postpone(entry.id(), frozen);
+                }
+            });
+        } finally {
+            entry.activity().discount(session.usage().cpuTime().minus(cpuTime));
+            if (suspended) {
+                session.suspend();
+            }
+        }
     }
 
     /** Sets the snapshot that stands for "creation" in a diff. The caller holds the lock. */
@@ -286,24 +433,29 @@ public final class Lifecycle {
                     : null;
             registry.within(entry, SandboxState.PAUSED, quota, () -> {
                 Status paused = status.paused(Ids.next(), cause);
-                audit.record(caller, "sandbox.pause", entry.id(), String.valueOf(paused.reason()));
                 deadlines.store(entry.id());
-                saveAndEnd(entry, session, paused);
+                saveAndEnd(
+                        entry,
+                        session,
+                        paused,
+                        () -> audit.record(caller, "sandbox.pause", entry.id(), String.valueOf(paused.reason())));
             });
             return true;
         });
     }
 
     /** The session ends before the capture, so that nothing is acknowledged or sent out that the capture lacks. */
-    private void saveAndEnd(SandboxEntry entry, GuestSession session, Status paused) {
+    private void saveAndEnd(SandboxEntry entry, GuestSession session, Status paused, Runnable audited) {
         String id = Objects.requireNonNull(paused.saved());
         SnapshotRecord draft = entry.record().draftSnapshot(id, SnapshotRecord.Kind.UNLISTED, null, clock.instant());
         GloveboxException reason = paused.notRunning(entry.id());
         try {
+            mark(entry, session, id);
             session.guest.beforeCapture();
             session.close(reason);
-            try (var held = snapshots.add(draft, deadlines.remaining(entry.id()), session.machine::capture)) {
+            try (var held = snapshots.add(draft, deadlines.remaining(entry.id()), session.machine::capture, audited)) {
                 registry.save(entry, entry.record().with(paused));
+                entry.unsavedFiles().markSaved(draft.createdAt());
                 end(entry, reason);
             }
         } catch (RuntimeException e) {
@@ -324,36 +476,81 @@ public final class Lifecycle {
     }
 
     /**
-     * Starts a paused sandbox again, or a lost one at its last snapshot. False if it was running already.
+     * Starts a paused sandbox again, or a lost one from its newest saved state. False if it was running already.
      *
      * @param filesOnly whether to boot afresh, with the sandbox's files and without its memory
      */
     public boolean resume(SandboxEntry entry, Principal caller, boolean filesOnly) {
         return entry.locked(() -> {
             Status status = entry.record().status();
-            String saved = status.saved();
             if (status.state() == SandboxState.RUNNING) {
                 return false;
             }
-            if (saved == null) {
+            if (status.state() == SandboxState.LOST) {
+                withinRunningQuota(entry, () -> recover(entry, caller, filesOnly));
+                return true;
+            }
+            if (status.saved() == null) {
                 throw entry.notRunning();
             }
-            try (SnapshotStore.Held snapshot = snapshots.hold(saved)) {
+            try (SnapshotStore.Held snapshot = snapshots.hold(status.saved())) {
                 if (filesOnly || status.pausedBy() == Status.PauseCause.FILES_ONLY) {
-                    withinRunningQuota(entry, () -> reboot(entry, caller, snapshot));
+                    withinRunningQuota(entry, () -> reboot(entry, caller, snapshot, null));
                     return true;
                 }
-                SnapshotManifest manifest = snapshot.restorable();
+                var _ = snapshot.restorable();
                 withinRunningQuota(entry, () -> {
-                    audit.record(caller, "sandbox.resume", entry.id(), saved);
-                    restore(entry, snapshot);
+                    audit.record(caller, "sandbox.resume", entry.id(), snapshot.id());
+                    restore(entry, snapshot, null, _ -> {});
                 });
-                if (status.state() == SandboxState.LOST) {
-                    deadlines.reset(entry.id(), manifest.deadlines());
-                }
                 return true;
             }
         });
+    }
+
+    /** Gives up the processes if it must, but never goes back to older files: the newest would then be deleted. */
+    private void recover(SandboxEntry entry, Principal caller, boolean filesOnly) {
+        if (entry.record().status().machine() != null) {
+            storeLoss(entry, entry.record());
+        }
+        SandboxRecord record = entry.record();
+        Recovery outlook = Objects.requireNonNullElseGet(record.status().recovery(), () -> remains.ofSnapshot(record));
+        String source = Remains.source(record);
+        try (SnapshotStore.Held snapshot = source == null ? null : snapshots.hold(source)) {
+            boolean memoryFirst = !filesOnly && outlook.processes();
+            if (snapshot != null && memoryFirst && recoverMemory(entry, caller, snapshot, outlook)) {
+                return;
+            }
+            try {
+                reboot(entry, caller, snapshot, new Recovery(outlook.filesFrom(), false));
+            } catch (GloveboxException e) {
+                // More files than a fresh boot takes can come back only with the memory.
+                if (e.code() != ErrorCode.TOO_LARGE
+                        || memoryFirst
+                        || snapshot == null
+                        || record.status().saved() == null
+                        || !recoverMemory(entry, caller, snapshot, new Recovery(outlook.filesFrom(), true))) {
+                    throw e;
+                }
+            }
+        }
+    }
+
+    private boolean recoverMemory(
+            SandboxEntry entry, Principal caller, SnapshotStore.Held snapshot, Recovery recovery) {
+        SnapshotManifest manifest;
+        try {
+            manifest = snapshot.restorable();
+            restore(entry, snapshot, recovery, _ -> audit(caller, "sandbox.resume", entry, snapshot.id(), recovery));
+        } catch (GloveboxException e) {
+            if (!MEMORY_FAILURES.contains(e.code())) {
+                throw e;
+            }
+            LOG.warn("Sandbox {} comes back without its processes: {}", entry.id(), e.getMessage());
+            return false;
+        }
+        deadlines.reset(entry.id(), manifest.deadlines());
+        return true;
     }
 
     public void rollback(SandboxEntry entry, Principal caller, String idOrName) {
@@ -376,9 +573,9 @@ public final class Lifecycle {
         audit.record(caller, "sandbox.rollback", entry.id(), snapshot.id());
         // Two machines must not write to one volume. A pause keeps the present state in case the restore fails.
         if (shape.writableVolume().isPresent() && record.state() == SandboxState.RUNNING) {
-            saveAndEnd(entry, entry.running(), record.status().paused(Ids.next(), Status.PauseCause.REQUEST));
+            saveAndEnd(entry, entry.running(), record.status().paused(Ids.next(), Status.PauseCause.REQUEST), () -> {});
         }
-        withinRunningQuota(entry, () -> restore(entry, snapshot));
+        withinRunningQuota(entry, () -> restore(entry, snapshot, null, _ -> {}));
         deadlines.reset(entry.id(), manifest.deadlines());
     }
 
@@ -387,17 +584,37 @@ public final class Lifecycle {
         registry.within(entry, SandboxState.RUNNING, quota, start);
     }
 
-    private void restore(SandboxEntry entry, SnapshotStore.Held snapshot) {
+    private void restore(
+            SandboxEntry entry, SnapshotStore.Held snapshot, @Nullable Recovery recovery, Consumer<Guest> prepare) {
         SandboxRecord next = entry.record().resumedAt(clock.instant());
-        run(entry, next, machines.restore(next.shape(), snapshot.capture()), snapshot.id(), _ -> {});
+        run(entry, next, machines.restore(next.shape(), snapshot.capture()), snapshot.id(), recovery, prepare);
     }
 
-    private void reboot(SandboxEntry entry, Principal caller, SnapshotStore.Held snapshot) {
-        audit.record(caller, "sandbox.resume", entry.id(), snapshot.id() + ", files only");
-        Path layer = snapshot.layer();
-        Started started = pool.take(entry.record().shape(), Progress.NONE);
-        run(entry, entry.record().resumedAt(clock.instant()), started, null, guest -> {
-            Layer.apply(layer, guest.files(null, null));
+    /** Boots afresh, with a snapshot's files if there is one. */
+    private void reboot(
+            SandboxEntry entry, Principal caller, SnapshotStore.@Nullable Held snapshot, @Nullable Recovery recovery) {
+        SandboxRecord next = entry.record().resumedAt(clock.instant());
+        MachineShape shape = next.shape();
+        Path disk = snapshot != null
+                        && machines.keepsFiles(shape)
+                        && snapshot.record().shape().equals(shape)
+                ? snapshot.wholeCapture()
+                : null;
+        Path layer = snapshot == null || disk != null ? null : snapshot.layer();
+        Started started = disk == null ? pool.take(shape, Progress.NONE) : machines.boot(shape, disk);
+        run(entry, next, started, null, recovery, guest -> {
+            if (layer != null) {
+                Layer.apply(layer, guest.files(null, null));
+            }
+            if (snapshot == null || snapshot.id().equals(next.baseline())) {
+                guest.provideDirectory(next.defaults().user(), next.defaults().workdir());
+            }
+            audit(
+                    caller,
+                    "sandbox.resume",
+                    entry,
+                    snapshot == null ? "a fresh boot" : snapshot.id() + ", files only",
+                    recovery);
             deadlines.forget(entry.id());
         });
     }
@@ -464,6 +681,7 @@ public final class Lifecycle {
 
     /** Removes a sandbox and all that only it uses. */
     private void discard(SandboxEntry entry) {
+        Status before = entry.record().status();
         if (entry.session() != null && entry.record().shape().writableVolume().isPresent()) {
             try {
                 entry.running().guest.beforeCapture();
@@ -474,6 +692,7 @@ public final class Lifecycle {
         registry.erase(entry);
         try {
             end(entry, entry.notRunning());
+            dropLostDisk(entry.record().shape(), before);
             deadlines.forget(entry.id());
             ledger.approvals().forget(entry.id());
         } finally {

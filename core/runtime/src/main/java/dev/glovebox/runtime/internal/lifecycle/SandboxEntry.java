@@ -2,6 +2,7 @@ package dev.glovebox.runtime.internal.lifecycle;
 
 import com.google.common.base.Preconditions;
 import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.SandboxInfo;
 import dev.glovebox.api.SandboxState;
 import java.time.Clock;
 import java.util.concurrent.Semaphore;
@@ -15,6 +16,8 @@ public final class SandboxEntry {
 
     private final ReentrantLock lock = new ReentrantLock(true);
     private final Activity activity;
+    private final UnsavedFiles unsavedFiles;
+    private final Retries timedSnapshots = new Retries();
     private final Semaphore cellPermits = new Semaphore(MOST_CELLS);
     private final Object interpreterLock = new Object();
 
@@ -25,6 +28,7 @@ public final class SandboxEntry {
     SandboxEntry(SandboxRecord record, Clock clock) {
         this.record = record;
         this.activity = new Activity(clock, record.state() != SandboxState.STARTING);
+        this.unsavedFiles = new UnsavedFiles(clock.instant());
     }
 
     public String id() {
@@ -42,6 +46,19 @@ public final class SandboxEntry {
 
     public Activity activity() {
         return activity;
+    }
+
+    public UnsavedFiles unsavedFiles() {
+        return unsavedFiles;
+    }
+
+    public Retries timedSnapshots() {
+        return timedSnapshots;
+    }
+
+    public SandboxInfo info() {
+        String failure = timedSnapshots.failure();
+        return record.info(failure == null ? unsavedFiles.retries().failure() : failure);
     }
 
     /** One permit for each cell of code that runs or waits. */

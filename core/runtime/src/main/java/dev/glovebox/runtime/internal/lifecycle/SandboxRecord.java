@@ -77,7 +77,7 @@ public record SandboxRecord(
         return new SnapshotRecord(id, id(), name, owner(), kind, shape, defaults, now, 0);
     }
 
-    public SandboxInfo info() {
+    SandboxInfo info(@Nullable String saveFailure) {
         return new SandboxInfo(
                 id(),
                 identity.name(),
@@ -99,6 +99,8 @@ public record SandboxRecord(
                 schedule.idlePause(),
                 schedule.snapshotEvery(),
                 identity.from(),
-                identity.parent());
+                identity.parent(),
+                status.recovery(),
+                saveFailure);
     }
 }

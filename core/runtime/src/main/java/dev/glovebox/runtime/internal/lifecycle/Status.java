@@ -2,6 +2,7 @@ package dev.glovebox.runtime.internal.lifecycle;
 
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.Recovery;
 import dev.glovebox.api.SandboxState;
 import dev.glovebox.api.support.Errors;
 import org.jspecify.annotations.Nullable;
@@ -9,16 +10,18 @@ import org.jspecify.annotations.Nullable;
 /**
  * Where a sandbox is in its life. Every change goes through {@link #next}, which refuses impossible ones.
  *
- * @param machine the id of its machine, while it runs
- * @param saved the snapshot that a paused or lost sandbox resumes from
+ * @param machine the id of its machine, while it runs, and after a loss until its disk is salvaged
+ * @param saved the snapshot that it resumes from after a pause or a loss
  * @param lostBecause what ended a lost sandbox
+ * @param recovery see {@link dev.glovebox.api.SandboxInfo#recovery}
  */
 public record Status(
         SandboxState state,
         @Nullable String machine,
         @Nullable String saved,
         @Nullable PauseCause pausedBy,
-        @Nullable String lostBecause) {
+        @Nullable String lostBecause,
+        @Nullable Recovery recovery) {
 
     /** Why a sandbox was paused. */
     public enum PauseCause {
@@ -36,23 +39,23 @@ public record Status(
     }
 
     public static Status starting(@Nullable String snapshot) {
-        return new Status(SandboxState.STARTING, null, snapshot, null, null);
+        return new Status(SandboxState.STARTING, null, snapshot, null, null, null);
     }
 
-    Status running(String newMachine, @Nullable String snapshot) {
-        return next(new Status(SandboxState.RUNNING, newMachine, snapshot, null, null));
+    Status running(String newMachine, @Nullable String snapshot, @Nullable Recovery recovered) {
+        return next(new Status(SandboxState.RUNNING, newMachine, snapshot, null, null, recovered));
     }
 
     Status paused(String snapshot, PauseCause cause) {
-        return next(new Status(SandboxState.PAUSED, null, snapshot, cause, null));
+        return next(new Status(SandboxState.PAUSED, null, snapshot, cause, null, null));
     }
 
-    Status lost(String cause) {
-        return next(new Status(SandboxState.LOST, null, saved, null, cause));
+    Status lost(String cause, @Nullable String machineWithDisk, @Nullable String snapshot, Recovery outlook) {
+        return next(new Status(SandboxState.LOST, machineWithDisk, snapshot, null, cause, outlook));
     }
 
     Status removing() {
-        return next(new Status(SandboxState.REMOVING, null, saved, null, null));
+        return next(new Status(SandboxState.REMOVING, null, saved, null, null, null));
     }
 
     @Nullable
@@ -69,11 +72,11 @@ public record Status(
                         "Sandbox %s is paused (%s). Resume it with: glovebox resume %s".formatted(id, reason(), id));
             case LOST -> {
                 String cause = String.valueOf(reason()).replaceFirst("\\.$", "");
-                String advice = saved == null
-                        ? "It has no snapshot. Remove it with: glovebox rm " + id
-                        : "Bring it back at its last snapshot with: glovebox resume " + id;
+                String what = recovery == null ? "its last saved state" : recovery.describe();
                 yield new GloveboxException(
-                        ErrorCode.SANDBOX_LOST, "Sandbox %s is lost: %s. %s".formatted(id, cause, advice));
+                        ErrorCode.SANDBOX_LOST,
+                        "Sandbox %s is lost: %s. To bring back %s, run: glovebox resume %s"
+                                .formatted(id, cause, what, id));
             }
             case REMOVING ->
                 new GloveboxException(
@@ -88,7 +91,7 @@ public record Status(
             case STARTING -> false;
             case RUNNING, REMOVING -> state != SandboxState.REMOVING;
             case PAUSED -> state != SandboxState.STARTING && state != SandboxState.REMOVING;
-            case LOST -> state == SandboxState.RUNNING;
+            case LOST -> state == SandboxState.RUNNING || state == SandboxState.LOST;
         };
         if (!allowed) {
             throw new IllegalStateException("A sandbox cannot go from " + state + " to " + wanted.state);

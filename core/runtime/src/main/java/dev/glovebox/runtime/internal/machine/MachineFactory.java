@@ -5,6 +5,7 @@ import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Ids;
 import dev.glovebox.api.Isolation;
 import dev.glovebox.api.Progress;
+import dev.glovebox.api.Sizes;
 import dev.glovebox.api.support.Errors;
 import dev.glovebox.channel.Guest;
 import dev.glovebox.channel.GuestSetup;
@@ -19,6 +20,7 @@ import dev.glovebox.runtime.internal.store.HostFiles;
 import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -32,6 +34,7 @@ public final class MachineFactory {
     private static final Logger LOG = LoggerFactory.getLogger(MachineFactory.class);
 
     private static final int PROCESS_LIMIT = 1024;
+    private static final long CAPTURE_MARGIN = 64 * Sizes.MIB;
 
     private final Path home;
     private final Assets assets;
@@ -104,6 +107,39 @@ public final class MachineFactory {
         return backends.of(shape.isolation()).adopt(spec(id, shape)).map(machine -> new Started(id, machine));
     }
 
+    /** Whether the files of such a machine are on the host's disk, where they outlive its engine. */
+    public boolean keepsFiles(MachineShape shape) {
+        return backends.of(shape.isolation()).keepsFiles();
+    }
+
+    public boolean hasDisk(MachineShape shape, String id) {
+        return keepsFiles(shape) && !Files.notExists(folder(shape.isolation()).resolve(id));
+    }
+
+    /** Puts an ended machine's disk into a capture, and gives the time of its last write. */
+    public Instant salvage(MachineShape shape, String id, Path capture) {
+        return backends.of(shape.isolation()).salvage(folder(shape.isolation()).resolve(id), capture);
+    }
+
+    /** Boots afresh on a capture's disk, with this release's guest agent, since an older one may not know how. */
+    public Started boot(MachineShape shape, Path capture) {
+        HostCapacity.require(home);
+        String agent =
+                assets.engineAssets(shape.isolation(), Progress.NONE).agent().hash();
+        MachineSpec spec = spec(Ids.next(), shape.withAgent(agent));
+        return new Started(spec.id(), backends.of(shape.isolation()).boot(spec, capture));
+    }
+
+    /** Refuses a capture of this size if it would fill the host's disk, which would stop every other sandbox's calls. */
+    public void requireRoom(long bytes) {
+        if (home.toFile().getUsableSpace() < bytes + CAPTURE_MARGIN) {
+            throw new GloveboxException(
+                    ErrorCode.DISK_FULL,
+                    "The host's disk has no room for %s. Free some space, or remove sandboxes and snapshots."
+                            .formatted(Sizes.format(bytes)));
+        }
+    }
+
     public void exportChanges(MachineShape shape, Path capture, OutputStream layer) {
         backends.of(shape.isolation()).exportChanges(spec(Ids.next(), shape), capture, layer);
     }
@@ -127,14 +163,21 @@ public final class MachineFactory {
     public void reapAllBut(Set<String> ids) {
         for (Isolation level : Isolation.values()) {
             for (Path folder : HostFiles.children(folder(level))) {
-                if (!ids.contains(String.valueOf(folder.getFileName()))) {
-                    try {
-                        backends.of(level).reap(folder);
-                    } catch (RuntimeException e) {
-                        LOG.warn("Could not clear {}", folder, e);
-                    }
+                String id = String.valueOf(folder.getFileName());
+                if (!ids.contains(id)) {
+                    reap(level, id);
                 }
             }
+        }
+    }
+
+    /** Ends a machine and deletes its folder. What fails is left to the next daemon. */
+    public void reap(Isolation level, String id) {
+        Path folder = folder(level).resolve(id);
+        try {
+            backends.of(level).reap(folder);
+        } catch (RuntimeException e) {
+            LOG.warn("Could not clear {}", folder, e);
         }
     }
 

@@ -28,6 +28,10 @@ public record MachineShape(
         return new MachineShape(isolation, engine, kernel, agent, imageName, image, cpus, memory, disk, mounts);
     }
 
+    MachineShape withAgent(String hash) {
+        return new MachineShape(isolation, engine, kernel, hash, imageName, image, cpus, memory, disk, volumes);
+    }
+
     public Resources resources() {
         return new Resources(cpus, memory, disk);
     }

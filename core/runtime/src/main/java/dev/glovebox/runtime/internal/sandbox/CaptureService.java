@@ -28,12 +28,15 @@ public record CaptureService(Lifecycle lifecycle, SnapshotStore snapshots, Runti
     /** The sandbox's present state, for a fork or a diff. A paused sandbox stays paused. */
     public SnapshotStore.Held now(SandboxEntry entry, Principal caller, String action) {
         return entry.locked(() -> {
-            boolean paused = entry.record().state() == SandboxState.PAUSED;
-            String id = paused ? saved(entry) : Ids.next();
-            audit.record(caller, action, entry.id(), id);
-            return paused
-                    ? snapshots.hold(id)
-                    : lifecycle.capture(entry, draft(entry, id, SnapshotRecord.Kind.UNLISTED, null));
+            if (entry.record().state() == SandboxState.PAUSED) {
+                audit.record(caller, action, entry.id(), saved(entry));
+                return snapshots.hold(saved(entry));
+            }
+            String id = Ids.next();
+            return lifecycle.capture(
+                    entry,
+                    draft(entry, id, SnapshotRecord.Kind.UNLISTED, null),
+                    () -> audit.record(caller, action, entry.id(), id));
         });
     }
 
@@ -46,12 +49,11 @@ public record CaptureService(Lifecycle lifecycle, SnapshotStore snapshots, Runti
         }
         return entry.locked(() -> {
             String id = Ids.next();
-            audit.record(caller, "snapshot.create", entry.id(), id);
+            Runnable audited = () -> audit.record(caller, "snapshot.create", entry.id(), id);
             if (entry.record().state() == SandboxState.PAUSED) {
-                return copy(entry, draft(entry, id, kind, name));
+                return copy(entry, draft(entry, id, kind, name), audited);
             }
-            try (SnapshotStore.Held snapshot = lifecycle.capture(entry, draft(entry, id, kind, name))) {
-                lifecycle.setResumePoint(entry, id);
+            try (SnapshotStore.Held snapshot = lifecycle.capture(entry, draft(entry, id, kind, name), audited)) {
                 return snapshot.record().info();
             }
         });
@@ -62,7 +64,7 @@ public record CaptureService(Lifecycle lifecycle, SnapshotStore snapshots, Runti
     }
 
     /** Makes a snapshot of a paused sandbox from hard links to its saved files. */
-    private SnapshotInfo copy(SandboxEntry entry, SnapshotRecord draft) {
+    private SnapshotInfo copy(SandboxEntry entry, SnapshotRecord draft, Runnable audited) {
         try (SnapshotStore.Held saved = snapshots.hold(saved(entry))) {
             SnapshotManifest manifest = saved.restorable();
             Consumer<Path> link = folder -> manifest.files()
@@ -71,7 +73,7 @@ public record CaptureService(Lifecycle lifecycle, SnapshotStore snapshots, Runti
                         Files.createDirectories(Objects.requireNonNull(target.getParent()));
                         return Files.createLink(target, saved.capture().resolve(file.path()));
                     }));
-            try (SnapshotStore.Held copy = snapshots.add(draft, manifest.deadlines(), link)) {
+            try (SnapshotStore.Held copy = snapshots.add(draft, manifest.deadlines(), link, audited)) {
                 return copy.record().info();
             }
         }

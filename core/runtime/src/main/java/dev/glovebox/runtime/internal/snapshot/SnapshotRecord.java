@@ -27,8 +27,10 @@ public record SnapshotRecord(
     public enum Kind {
         MANUAL,
         TIMED,
-        /** Made for a pause, a fork or a diff, and kept only while a sandbox refers to it. */
+        /** Made for a pause, a fork, a diff or a recovery point, and kept only while a sandbox refers to it. */
         UNLISTED,
+        /** The disk of a lost machine, with no memory. It too is unlisted. */
+        SALVAGED,
         /** Removed by its owner, and kept only while a sandbox refers to it. */
         REMOVED
     }

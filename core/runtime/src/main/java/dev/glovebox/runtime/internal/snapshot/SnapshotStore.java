@@ -129,6 +129,12 @@ public final class SnapshotStore {
             }
         }
 
+        /** The capture, if it is whole, for a use that needs none of its memory. */
+        public Path wholeCapture() {
+            var _ = sealer.verify(folder(), id(), !justTaken);
+            return capture();
+        }
+
         /** The manifest, if the snapshot is whole and this host can restore its memory. */
         public SnapshotManifest restorable() {
             SnapshotManifest manifest = sealer.verify(folder(), id(), !justTaken);
@@ -159,8 +165,17 @@ public final class SnapshotStore {
         }
     }
 
-    /** Makes a snapshot of what the work captures into a folder. After a failure nothing of it is left. */
     public Held add(SnapshotRecord draft, Map<Integer, Duration> deadlines, Consumer<Path> capture) {
+        return add(draft, deadlines, capture, () -> {});
+    }
+
+    /**
+     * Makes a snapshot of what the work captures into a folder. After a failure nothing of it is left.
+     *
+     * @param deadlines read after the capture
+     * @param audited the last step before the snapshot exists, so that the trail names no snapshot that failed
+     */
+    public Held add(SnapshotRecord draft, Map<Integer, Duration> deadlines, Consumer<Path> capture, Runnable audited) {
         Path folder = root.resolve(draft.id());
         unfinished.mark(draft.id());
         try {
@@ -178,6 +193,7 @@ public final class SnapshotStore {
             });
             synchronized (this) {
                 requireFreeName(record.owner(), record.name());
+                audited.run();
                 table.put(record.id(), record);
                 records.put(record.id(), record);
                 unfinished.clear(record.id());
@@ -200,6 +216,10 @@ public final class SnapshotStore {
                     ErrorCode.ALREADY_EXISTS,
                     "A snapshot named '%s' exists. Remove it, or pick another name.".formatted(name));
         }
+    }
+
+    public synchronized @Nullable SnapshotRecord recordOf(String id) {
+        return records.get(id);
     }
 
     /** Holds a snapshot that a sandbox refers to. */

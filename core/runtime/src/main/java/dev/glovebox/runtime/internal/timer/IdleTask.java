@@ -1,5 +1,6 @@
 package dev.glovebox.runtime.internal.timer;
 
+import dev.glovebox.channel.FileChanges;
 import dev.glovebox.runtime.internal.access.RuntimeAudit;
 import dev.glovebox.runtime.internal.lifecycle.Activity;
 import dev.glovebox.runtime.internal.lifecycle.GuestSession;
@@ -49,15 +50,25 @@ public record IdleTask(Lifecycle lifecycle, Clock clock) implements SandboxTask 
         }
     }
 
-    /** Suspends the engine if only the guest agent runs. The next call wakes it. */
-    private static void suspend(SandboxEntry entry, GuestSession session, Instant dueAt) {
-        entry.activity().sample(session.usage().cpuTime());
-        if (session.isIdle()) {
-            entry.change(() -> {
-                if (session.equals(entry.session()) && entry.activity().isUnusedSince(dueAt.minus(UNUSED_AFTER))) {
-                    session.suspend();
-                }
-            });
+    /** Suspends the engine if only the guest agent runs, which is first asked for unsaved files. The next call wakes it. */
+    private void suspend(SandboxEntry entry, GuestSession session, Instant dueAt) {
+        Duration cpuTime = session.usage().cpuTime();
+        entry.activity().sample(cpuTime);
+        if (!session.isIdle()) {
+            return;
         }
+        Status status = entry.record().status();
+        // Asked of a throwaway sandbox too, since it may be kept while it is suspended.
+        FileChanges changes = lifecycle.losesFilesWithEngine(entry)
+                ? FileChanges.since(session.guest(), status.saved(), false)
+                : FileChanges.NONE;
+        entry.change(() -> {
+            if (session.equals(entry.session())
+                    && status.equals(entry.record().status())
+                    && entry.activity().isUnusedSince(dueAt.minus(UNUSED_AFTER))) {
+                entry.unsavedFiles().note(changes, dueAt, cpuTime, false);
+                session.suspend();
+            }
+        });
     }
 }

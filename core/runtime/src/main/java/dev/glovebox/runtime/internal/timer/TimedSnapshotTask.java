@@ -10,18 +10,22 @@ import java.time.Instant;
 import org.jspecify.annotations.Nullable;
 
 /** Takes a running sandbox's timed snapshots, and removes the oldest when there are too many. */
-public record TimedSnapshotTask(CaptureService captures, SnapshotStore snapshots) implements SandboxTask {
+public record TimedSnapshotTask(CaptureService captures, SnapshotStore snapshots, TimedSave saves)
+        implements SandboxTask {
     @Override
     public @Nullable Runnable due(SandboxEntry entry, Instant now) {
         Duration every = entry.record().schedule().snapshotEvery();
         boolean due =
                 entry.session() != null && every != null && !entry.activity().wasSnapshottedAfter(now.minus(every));
-        return due ? () -> take(entry) : null;
+        return due && !entry.timedSnapshots().mustWait(now)
+                ? () -> saves.attempt(entry, "timed snapshot", entry.timedSnapshots(), () -> take(entry, now))
+                : null;
     }
 
-    private void take(SandboxEntry entry) {
-        entry.activity().markSnapshotted();
+    private void take(SandboxEntry entry, Instant now) {
         captures.take(entry, RuntimeAudit.DAEMON, SnapshotRecord.Kind.TIMED, null);
+        entry.activity().markSnapshotted(now);
+        entry.timedSnapshots().clear();
         snapshots.all().reversed().stream()
                 .filter(each -> each.kind() == SnapshotRecord.Kind.TIMED
                         && each.sandbox().equals(entry.id()))
