@@ -22,7 +22,7 @@ export const gauge = (used, limit) =>
 export function lifeButtons({ id, name, state }, changed, look = '') {
   const path = `/sandboxes/${id}`;
   const alive = state === 'running' || state === 'paused';
-  const verb = state === 'paused' ? 'Resume' : 'Pause';
+  const verb = state === 'running' ? 'Pause' : 'Resume';
 
   async function fork() {
     const [copy] = await call('POST', `${path}/forks`);
@@ -37,7 +37,7 @@ export function lifeButtons({ id, name, state }, changed, look = '') {
   }
 
   return [
-    alive && button(verb, () => call('POST', `${path}/${verb.toLowerCase()}`).then(changed), { id: `pause-${id}`, class: look }),
+    (alive || state === 'lost') && button(verb, () => call('POST', `${path}/${verb.toLowerCase()}`).then(changed), { id: `pause-${id}`, class: look }),
     alive && button('Fork', fork, { id: `fork-${id}`, class: look }),
     button('Remove', remove, { id: `remove-${id}`, class: `${look} danger` }),
   ];

@@ -5,7 +5,7 @@ import { changesTab } from './changes.js';
 import { gauge, lifeButtons } from './controls.js';
 import { add, fill, h } from './dom.js';
 import { filesTab } from './files.js';
-import { count, duration, shorten, size } from './format.js';
+import { count, duration, moment, shorten, size } from './format.js';
 import { policyTab } from './policy.js';
 import { labelsOf } from './sandboxes.js';
 import { storyTab } from './story.js';
@@ -60,7 +60,7 @@ export async function sandboxPage(view) {
   await refresh();
   poll(signal, refresh);
   if (TABS[current].running && state !== 'running') {
-    add(root, empty(`This sandbox is ${state}`, state === 'paused' ? 'Resume it to look inside.' : 'Only one that runs can be entered.'));
+    add(root, empty(`This sandbox is ${state}`, state === 'paused' || state === 'lost' ? 'Resume it to look inside.' : 'Only one that runs can be entered.'));
   } else {
     await TABS[current].show(view, sandbox);
   }
@@ -72,6 +72,7 @@ export async function sandboxPage(view) {
  */
 function describe(sandbox, usage) {
   const labels = labelsOf(sandbox);
+  const { recovery, saveFailure } = sandbox;
   return facts([
     ['Id', sandbox.name && code(sandbox.id)],
     ['Level', sandbox.isolation],
@@ -81,6 +82,9 @@ function describe(sandbox, usage) {
     ['Memory', usage ? gauge(usage.memory, sandbox.memory) : size(sandbox.memory)],
     ['Disk', usage ? gauge(usage.disk, sandbox.disk) : size(sandbox.disk)],
     [sandbox.onExpiry === 'pause' ? 'Pauses' : 'Ends', usage && sandbox.expiresAt && when(sandbox.expiresAt)],
+    [sandbox.state === 'lost' ? 'Resumes with' : 'Came back with',
+      recovery && `${recovery.processes ? 'Files and processes' : 'Only the files'} of ${moment(recovery.filesFrom)}`],
+    ['Unsaved', saveFailure],
     ['Labels', labels.length > 0 && shorten(labels.join(', '), 300)],
   ]);
 }

@@ -35,7 +35,7 @@ export async function sandboxesPage({ root, signal }) {
     const matching = all.filter((it) =>
       [it.id, it.name, it.owner, it.state, it.isolation, it.image, ...labelsOf(it)].join('\n').toLowerCase().includes(wanted));
     listed = matching.slice(0, most);
-    update(body, listed, (it) => `${it.id} ${it.state}`, (it) => sandboxRow(it, refresh));
+    update(body, listed, (it) => `${it.id} ${it.state} ${it.saveFailure}`, (it) => sandboxRow(it, refresh));
     const states = [...new Set(all.map((it) => it.state))].sort().reverse();
     fill(lead, states.map((state) => `${all.filter((it) => it.state === state).length} ${state}`).join(', ') || 'Each has its own kernel, and no network card.');
     list.hidden = listed.length === 0;
@@ -70,7 +70,7 @@ function sandboxRow(sandbox, changed) {
       h('a', { id: `open-${id}`, href: href(['sandboxes', id]) }, name ?? id),
       h('small', {}, shorten([sandbox.image, sandbox.owner, ...labelsOf(sandbox)].join(' · '), 120)),
     ],
-    badge(sandbox.state),
+    [badge(sandbox.state), sandbox.saveFailure && badge('unsaved')],
     sandbox.isolation,
     muted('–'),
     muted('–'),

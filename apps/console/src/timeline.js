@@ -36,12 +36,13 @@ const TITLES = {
   'policy.set': 'Policy set',
   'sandbox.create': 'Created', 'sandbox.pause': 'Paused', 'sandbox.resume': 'Resumed', 'sandbox.fork': 'Forked',
   'sandbox.rollback': 'Rolled back', 'sandbox.diff': 'Compared', 'sandbox.remove': 'Removed', 'sandbox.lost': 'Lost',
-  'snapshot.create': 'Snapshot',
+  'snapshot.create': 'Snapshot', 'snapshot.fail': 'Snapshot',
 };
 
 /** Where the action says more than the verdict. @type {Record<string, string | undefined>} */
 const OUTCOMES = {
   'approval.approve': 'approved', 'approval.deny': 'denied', 'approval.expire': 'expired', 'egress.failure': 'failed',
+  'snapshot.fail': 'failed',
 };
 
 /**

@@ -72,6 +72,8 @@ interface SandboxInfo {
   onExpiry: string;
   from?: string;
   parent?: string;
+  recovery?: { filesFrom: string; processes: boolean };
+  saveFailure?: string;
 }
 
 interface Usage {

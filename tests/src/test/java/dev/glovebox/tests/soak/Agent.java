@@ -133,7 +133,7 @@ final class Agent implements AutoCloseable {
                     .isGreaterThan(harmWhenWhole - harmWhenWhole % 2);
             written = new ArrayList<>(saved == null ? List.of() : saved);
         }
-        if (own == null || (own.state() == SandboxState.LOST && saved == null)) {
+        if (own == null) {
             create();
         } else if (own.state() != SandboxState.RUNNING) {
             sandbox.resume();

@@ -88,7 +88,7 @@ class DaemonRestartTest {
         assertThat(sandbox(saved).info().state()).isEqualTo(SandboxState.PAUSED);
         sandbox(saved).resume();
         assertThat(Counter.next(sandbox(saved))).isEqualTo(2);
-        sandbox(saved).snapshot();
+        String snapshot = sandbox(saved).snapshot().id();
         Counter.next(sandbox(saved));
         String unsaved = DAEMON.client().sandboxes().create(spec(level).build()).id();
 
@@ -98,11 +98,11 @@ class DaemonRestartTest {
         DAEMON.serve();
 
         assertThat(DAEMON.client().sandboxes().list()).hasSize(2).allMatch(info -> info.state() == SandboxState.LOST);
-        assertThat(failure(ErrorCode.SANDBOX_LOST, () -> sandbox(unsaved).resume()))
-                .contains("no snapshot");
+        assertThat(sandbox(unsaved).resume()).isTrue();
+        assertThat(sh(sandbox(unsaved), "echo booted")).isEqualTo("booted");
         assertThat(failure(ErrorCode.SANDBOX_LOST, () -> sandbox(saved).run("true")))
-                .contains("last snapshot");
-        sandbox(saved).resume();
+                .contains("glovebox resume");
+        sandbox(saved).rollback(snapshot);
         assertThat(Counter.next(sandbox(saved))).isEqualTo(3);
     }
 }

@@ -6,10 +6,12 @@ import com.google.common.io.Resources;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.Progress;
+import dev.glovebox.api.Recovery;
 import dev.glovebox.api.SandboxInfo;
 import dev.glovebox.api.SandboxSpec;
 import dev.glovebox.api.SandboxState;
 import dev.glovebox.api.VolumeMount;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.mcp.protocol.ArgumentSchema;
 import dev.glovebox.mcp.protocol.McpCall;
 import dev.glovebox.mcp.protocol.McpJson;
@@ -95,8 +97,7 @@ public final class SandboxTools {
                             "There is no such sandbox. Find yours with sandbox_list, or make one with sandbox_create.";
                         case QUOTA_EXCEEDED ->
                             e.getMessage() + " sandbox_list shows your sandboxes, and sandbox_destroy removes one.";
-                        case SANDBOX_LOST ->
-                            e.getMessage() + " Use sandbox_rollback if you have a snapshot, or else sandbox_create.";
+                        case SANDBOX_LOST -> e.getMessage() + ". A sandbox_exec does that too.";
                         default -> e.getMessage();
                     });
         }
@@ -168,11 +169,18 @@ public final class SandboxTools {
         return sandboxes.get(caller, args.path("sandbox").asString());
     }
 
-    /** A model has no tool to resume a sandbox, so one that was paused between its calls is resumed here. */
+    /** A model has no tool to resume a sandbox, so that is done here. After a loss the call fails, so that it learns what is left. */
     private Sandbox awake(Principal caller, JsonNode args) {
         Sandbox sandbox = find(caller, args);
-        if (sandbox.info().state() == SandboxState.PAUSED) {
+        SandboxInfo before = sandbox.info();
+        if (before.state() == SandboxState.PAUSED || before.state() == SandboxState.LOST) {
             sandbox.resume();
+            Recovery recovery = sandbox.info().recovery();
+            if (recovery != null) {
+                throw Errors.conflict(
+                        "Nothing was done. The sandbox was lost (%s), and is back with %s. Check your work, and call again."
+                                .formatted(before.reason(), recovery.describe()));
+            }
         }
         return sandbox;
     }

@@ -74,14 +74,24 @@ public final class TemporarySandboxes implements AutoCloseable {
                 if (pid == null) {
                     remove(id, () -> sandboxes.get(Principal.OPERATOR, id));
                 } else {
+                    markThrowaway(id);
                     removeAfter(id, pid, () -> sandboxes.get(Principal.OPERATOR, id));
                 }
             }
         }
     }
 
+    private void markThrowaway(String id) {
+        try {
+            sandboxes.get(Principal.OPERATOR, id).setThrowaway(true);
+        } catch (GloveboxException e) {
+            LOG.debug("The temporary sandbox {} is gone", id, e);
+        }
+    }
+
     private void hold(RouteCall call, EventStream events) throws IOException {
         Sandbox sandbox = sandboxes.create(call.caller(), call.body(SandboxSpec.class), events.progress());
+        sandbox.setThrowaway(true);
         held.put(sandbox.id(), sandbox);
         try {
             Files.createFile(folder.resolve(sandbox.id()));
@@ -102,7 +112,10 @@ public final class TemporarySandboxes implements AutoCloseable {
         if (pid == null) {
             Files.deleteIfExists(folder.resolve(id));
             DurableFiles.sync(folder); // A marker that came back after a power cut would remove the sandbox.
+            // A marker that came back after a crash of the host would have the sandbox removed.
+            DurableFiles.sync(folder);
             awaited.remove(id);
+            sandbox.setThrowaway(false);
         } else {
             DurableFiles.replace(folder.resolve(id), Json.write(new Mark(FORMAT, pid)));
             removeAfter(id, pid, () -> sandbox);

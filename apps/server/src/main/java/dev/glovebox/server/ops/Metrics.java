@@ -85,6 +85,11 @@ public final class Metrics implements WebServer.Observer {
         gauge("glovebox_sandboxes", "Sandboxes.", "isolation", "state")
                 .callback(this::countSandboxes)
                 .register(all);
+        gauge("glovebox_sandboxes_unsaved", "Sandboxes whose latest timed snapshot or recovery point failed.")
+                .callback(it -> it.call((double) runtime.sandboxes().list(OPERATOR, Map.of()).stream()
+                        .filter(sandbox -> sandbox.saveFailure() != null)
+                        .count()))
+                .register(all);
         gauge("glovebox_snapshots", "Snapshots.")
                 .callback(it -> it.call(runtime.snapshots().list(OPERATOR).size()))
                 .register(all);

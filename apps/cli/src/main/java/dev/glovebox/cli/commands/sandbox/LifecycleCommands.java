@@ -2,6 +2,7 @@ package dev.glovebox.cli.commands.sandbox;
 
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.Recovery;
 import dev.glovebox.api.SandboxInfo;
 import dev.glovebox.api.SandboxSpec;
 import dev.glovebox.api.support.Errors;
@@ -84,7 +85,8 @@ public final class LifecycleCommands {
         private static List<String> cells(SandboxInfo it) {
             List<String> labels = new ArrayList<>();
             new TreeMap<>(it.labels()).forEach((key, value) -> labels.add(key + "=" + value));
-            return Table.cells(it.id(), it.name(), it.state(), it.isolation(), it.image(), it.expiresAt(), labels);
+            Object state = it.saveFailure() == null ? it.state() : List.of(it.state(), "unsaved");
+            return Table.cells(it.id(), it.name(), state, it.isolation(), it.image(), it.expiresAt(), labels);
         }
     }
 
@@ -153,11 +155,14 @@ public final class LifecycleCommands {
         }
     }
 
-    @Command(description = "Run paused sandboxes on.")
+    @Command(description = "Run paused sandboxes on, and bring lost ones back.")
     public static final class Resume extends Each {
         @Override
         void act(Sandbox sandbox) {
-            sandbox.resume();
+            Recovery recovery = sandbox.resume() ? sandbox.info().recovery() : null;
+            if (recovery != null) {
+                Output.note("Sandbox %s was lost, and is back with %s.".formatted(sandbox.id(), recovery.describe()));
+            }
         }
     }
 }

@@ -41,7 +41,7 @@ record ControlCall(Context context, Principal caller) {
         return E2bBodies.number(name, query(name));
     }
 
-    /** The sandbox that the path names. A lost sandbox counts as not found, since E2B has no such state. */
+    /** The sandbox that the path names. */
     Sandbox sandbox(Sandboxes sandboxes) {
         Sandbox sandbox = sandboxes.get(caller, context.pathParam("id"));
         SandboxInfo info = sandbox.info();
@@ -57,7 +57,7 @@ record ControlCall(Context context, Principal caller) {
     /** The sandbox that the path names, which must not be paused. */
     Sandbox running(Sandboxes sandboxes) {
         Sandbox sandbox = sandbox(sandboxes);
-        if (sandbox.info().state() == SandboxState.PAUSED) {
+        if (SandboxViews.state(sandbox.info()) == SandboxState.PAUSED) {
             throw new GloveboxException(
                     ErrorCode.SANDBOX_PAUSED, "Sandbox %s is paused. Connect to it first.".formatted(sandbox.id()));
         }

@@ -54,7 +54,7 @@ record ListingRoutes(Sandboxes sandboxes, SandboxViews views) {
         String template = call.query("template");
         Instant after = time(call.query("startedAfter"));
         return sandboxes.list(call.caller(), metadata(call.query("metadata"))).stream()
-                .filter(info -> states.contains(Json.name(info.state()))
+                .filter(info -> states.contains(Json.name(SandboxViews.state(info)))
                         && !info.createdAt().isBefore(after))
                 .filter(info ->
                         template == null || template.equals(E2bSettings.of(info).template()));

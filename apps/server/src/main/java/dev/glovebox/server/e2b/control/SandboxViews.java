@@ -33,7 +33,12 @@ record SandboxViews(SandboxTokens tokens) {
     private record Lifecycle(String onTimeout, boolean autoResume) {}
 
     static boolean isShown(SandboxInfo info) {
-        return info.state() == SandboxState.RUNNING || info.state() == SandboxState.PAUSED;
+        return info.state() == SandboxState.RUNNING || state(info) == SandboxState.PAUSED;
+    }
+
+    /** E2B has no lost sandboxes. One counts as paused, since connecting to it brings it back. */
+    static SandboxState state(SandboxInfo info) {
+        return info.state() == SandboxState.LOST ? SandboxState.PAUSED : info.state();
     }
 
     /**
@@ -51,7 +56,7 @@ record SandboxViews(SandboxTokens tokens) {
         Map<String, Object> view = identity(info);
         view.put("startedAt", info.createdAt());
         view.put("endAt", Objects.requireNonNullElse(info.expiresAt(), NEVER));
-        view.put("state", info.state());
+        view.put("state", state(info));
         view.put("cpuCount", info.cpus());
         view.put("memoryMB", info.memory() / Sizes.MIB);
         view.put("diskSizeMB", info.disk() / Sizes.MIB);
@@ -96,6 +101,7 @@ record SandboxViews(SandboxTokens tokens) {
         view.put("alias", template);
         view.put("clientID", "glovebox");
         view.put("envdVersion", ENVD_VERSION);
+        Optional.ofNullable(info.recovery()).ifPresent(recovery -> view.put("recovery", recovery));
         return view;
     }
 }

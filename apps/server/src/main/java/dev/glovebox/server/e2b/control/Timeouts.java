@@ -42,7 +42,7 @@ public record Timeouts(Keys keys, Clock clock) {
         Instant end = info.expiresAt();
         // Extend first, or a short remainder could run out during the resume. This also waits for a pause at expiry.
         if (end != null
-                && (info.state() == SandboxState.PAUSED
+                && (SandboxViews.state(info) == SandboxState.PAUSED
                         || Duration.between(clock.instant(), end).compareTo(timeout) < 0)) {
             expireAfter(sandbox, timeout);
         }
