@@ -80,7 +80,8 @@ class CopyOutTest {
 
     @Test
     void anExportKeepsAnEditThatCameAfterTheImport() throws IOException {
-        String volume = daemon.client().volumes().create(Ids.next(), 16 * Sizes.MIB).name();
+        String volume =
+                daemon.client().volumes().create(Ids.next(), 16 * Sizes.MIB).name();
         try {
             Path file = Files.writeString(project.resolve("file"), "first");
             remote("volume", "import", volume, ".").ok();

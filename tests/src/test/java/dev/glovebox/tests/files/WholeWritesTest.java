@@ -1,7 +1,7 @@
 package dev.glovebox.tests.files;
 
-import static dev.glovebox.tests.harness.Guests.script;
 import static dev.glovebox.tests.harness.Guests.failure;
+import static dev.glovebox.tests.harness.Guests.script;
 import static dev.glovebox.tests.harness.Guests.sh;
 import static dev.glovebox.tests.harness.Guests.shAsRoot;
 import static java.nio.charset.StandardCharsets.UTF_8;
@@ -126,10 +126,14 @@ class WholeWritesTest {
 
         failure(ErrorCode.FILE_PERMISSION_DENIED, () -> files.writeText(folder + "/readonly", "new"));
         failure(ErrorCode.FILE_PERMISSION_DENIED, () -> files.writeText(folder + "/closed/new", "new"));
-        assertThat(in(sandbox, "grep -q $PWD /run/glovebox/covers/etc/hosts; cat own twin target made closed/open roots piped readonly"))
+        assertThat(
+                        in(
+                                sandbox,
+                                "grep -q $PWD /run/glovebox/covers/etc/hosts; cat own twin target made closed/open roots piped readonly"))
                 .isEqualTo("root new new new new new pipeolder");
         assertThat(in(sandbox, "echo $(stat -c %U:%G:%a:%h own hard roots group/*; readlink link dangling)"))
-                .isEqualTo("user:user:750:1 user:user:644:2 root:root:666:1 user:daemon:644:1 user:daemon:644:1 target made");
+                .isEqualTo(
+                        "user:user:750:1 user:user:644:2 root:root:666:1 user:daemon:644:1 user:daemon:644:1 target made");
         assertThat(in(sandbox, "python3 -c 'import os; print(os.getxattr(\"own\", \"user.note\"))'"))
                 .isEqualTo("b'kept'");
     }
@@ -246,7 +250,8 @@ class WholeWritesTest {
             volumes.importTar(name, List.of(level), out -> out.write(tar(3, "f")));
 
             assertThat(failure(
-                            ErrorCode.DISK_FULL, () -> volumes.importTar(name, List.of(level), out -> out.write(large))))
+                            ErrorCode.DISK_FULL,
+                            () -> volumes.importTar(name, List.of(level), out -> out.write(large))))
                     .contains("Volume " + name);
             failure(
                     ErrorCode.INVALID_ARGUMENT,
@@ -302,7 +307,8 @@ class WholeWritesTest {
         try (var tar = new TarArchiveOutputStream(bytes)) {
             for (String name : names) {
                 String[] link = name.split("->", -1);
-                var entry = new TarArchiveEntry(link[0], link.length > 1 ? TarConstants.LF_SYMLINK : TarConstants.LF_NORMAL);
+                var entry = new TarArchiveEntry(
+                        link[0], link.length > 1 ? TarConstants.LF_SYMLINK : TarConstants.LF_NORMAL);
                 entry.setLinkName(link.length > 1 ? link[1] : "");
                 entry.setSize(link.length > 1 ? 0 : size);
                 tar.putArchiveEntry(entry);

@@ -194,8 +194,10 @@ class ForksDifferTest {
     private static void assertOnlySeededAgree(List<String> drawn, int generators) {
         Map<String, List<String>> byName =
                 drawn.stream().flatMap(String::lines).collect(groupingBy(line -> line.split(" ")[0]));
-        assertThat(byName).hasSize(generators).allSatisfy((name, lines) -> assertThat(lines.stream().distinct())
-                .as(name)
-                .hasSize(name.startsWith("seeded") ? 1 : drawn.size()));
+        assertThat(byName)
+                .hasSize(generators)
+                .allSatisfy((name, lines) -> assertThat(lines.stream().distinct())
+                        .as(name)
+                        .hasSize(name.startsWith("seeded") ? 1 : drawn.size()));
     }
 }

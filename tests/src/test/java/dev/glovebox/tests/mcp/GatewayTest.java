@@ -179,7 +179,8 @@ class GatewayTest {
 
     @OnEachLevel
     void aFreshCallStartsFromTheSnapshot(Isolation level) {
-        SERVERS.addFixture("on-" + level, "args: [modern, probes]\ntools: {count: {}, random: {}, echo: {}, task: {}}", level);
+        SERVERS.addFixture(
+                "on-" + level, "args: [modern, probes]\ntools: {count: {}, random: {}, echo: {}, task: {}}", level);
         Peer peer = SERVERS.peer("on-" + level);
 
         assertThat(peer.ok("count")).startsWith("1 calls");

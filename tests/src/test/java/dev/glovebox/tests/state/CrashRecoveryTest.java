@@ -16,13 +16,11 @@ import dev.glovebox.api.SandboxState;
 import dev.glovebox.api.Sizes;
 import dev.glovebox.api.VolumeMount;
 import dev.glovebox.client.Sandbox;
+import dev.glovebox.tests.harness.Caller;
 import dev.glovebox.tests.harness.HostProcess;
 import dev.glovebox.tests.harness.OnEachLevel;
 import dev.glovebox.tests.harness.TestDaemon;
 import java.io.IOException;
-import java.net.URI;
-import java.net.URLConnection;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -68,7 +66,10 @@ class CrashRecoveryTest {
     private static void assertSaved(String what, Runnable change) {
         List<String> before = captures();
         change.run();
-        await(what).atMost(PATIENCE).pollInterval(Duration.ofMillis(20)).until(() -> !captures().containsAll(before));
+        await(what)
+                .atMost(PATIENCE)
+                .pollInterval(Duration.ofMillis(20))
+                .until(() -> !captures().containsAll(before));
     }
 
     @OnEachLevel
@@ -143,7 +144,7 @@ class CrashRecoveryTest {
     }
 
     @Test
-    void aSaveThatFailsIsShownAndTheFilesOfTheLastOneComeBack() throws IOException {
+    void aSaveThatFailsIsShownAndTheFilesOfTheLastOneComeBack() {
         DAEMON.client().volumes().create("data", 16 * Sizes.MIB);
         Sandbox sandbox = DAEMON.client()
                 .sandboxes()
@@ -157,12 +158,8 @@ class CrashRecoveryTest {
         await().atMost(PATIENCE).until(() -> sandbox.info().saveFailure() != null);
 
         assertThat(DAEMON.cli("ls").stdout()).contains("running,unsaved");
-        URLConnection metrics =
-                URI.create(DAEMON.url() + "/api/v1/metrics").toURL().openConnection();
-        metrics.setRequestProperty("Authorization", "Bearer " + DAEMON.operatorToken());
-        assertThat(metrics.getInputStream())
-                .asString(StandardCharsets.UTF_8)
-                .contains("glovebox_sandboxes_unsaved 1.0");
+        Caller operator = new Caller(DAEMON, DAEMON.operatorToken());
+        assertThat(operator.get("/api/v1/metrics").body()).contains("glovebox_sandboxes_unsaved 1.0");
         assertThat(DAEMON.client()
                         .audit()
                         .after(AuditFilter.ALL.withAction("snapshot.create"), 0, 100)
@@ -171,7 +168,10 @@ class CrashRecoveryTest {
 
         DAEMON.engines().forEach(HostProcess::kill);
         await().atMost(PATIENCE).until(() -> sandbox.info().state() == SandboxState.LOST);
-        sandbox.resume();
+        assertThat(operator.post("/sandboxes/" + sandbox.id() + "/connect", "{}")
+                        .body())
+                .as("the answer of E2B's API")
+                .contains("\"filesFrom\"", "\"processes\":false");
         assertThat(sh(sandbox, "cat note")).isEqualTo("saved");
         sandbox.remove();
         DAEMON.client()

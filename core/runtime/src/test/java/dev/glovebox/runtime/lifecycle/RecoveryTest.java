@@ -163,6 +163,19 @@ class RecoveryTest {
         assertThat(read(sandbox, "note")).isEqualTo("on the disk");
     }
 
+    @Test
+    void aRecordWhoseDiskIsMissingResumesFromItsSnapshot() {
+        Sandbox sandbox = virtualMachineWithNote();
+        FakeMachine machine = fake.host().machineOf(sandbox.id());
+        fake.hooks().failNext(Operation.SALVAGE);
+        fake.killEngine(sandbox, "it crashed");
+        machine.destroy();
+
+        sandbox.resume();
+
+        assertThat(sandbox.info().recovery()).isEqualTo(new Recovery(start, true));
+    }
+
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
     void aLostMachinesDiskGoesWithItsSandbox(boolean salvaged) {

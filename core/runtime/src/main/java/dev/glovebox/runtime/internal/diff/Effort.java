@@ -11,8 +11,9 @@ final class Effort {
     void spend(long steps) {
         spent += steps;
         if (spent > MOST_STEPS) {
-            throw Errors.tooLarge("Matching the changed paths against ignore rules and filters takes over 2 billion steps. "
-                    + "Name fewer paths, or skip the rules with --ignored.");
+            throw Errors.tooLarge(
+                    "Matching the changed paths against ignore rules and filters takes over 2 billion steps. "
+                            + "Name fewer paths, or skip the rules with --ignored.");
         }
     }
 }

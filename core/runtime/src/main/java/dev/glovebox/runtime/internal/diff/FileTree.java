@@ -80,6 +80,8 @@ record FileTree(
 
     /** The start of the content, raw. */
     String text(long most) throws IOException {
-        return inode == null ? "" : GuestPaths.raw(inode.content().slice(0, most).read());
+        return inode == null
+                ? ""
+                : GuestPaths.raw(inode.content().slice(0, most).read());
     }
 }

@@ -35,7 +35,9 @@ final class GitFiles {
 
     static boolean isRepository(FileTree folder) {
         FileTree git = folder.child(".git");
-        return git.is(FileInfo.Type.FILE) || git.is(FileInfo.Type.LINK) || git.child("HEAD").inode() != null;
+        return git.is(FileInfo.Type.FILE)
+                || git.is(FileInfo.Type.LINK)
+                || git.child("HEAD").inode() != null;
     }
 
     /** Anything but a regular file reads as empty. Git follows no link to a {@code .gitignore} either. */

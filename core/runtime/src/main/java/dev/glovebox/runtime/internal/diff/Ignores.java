@@ -64,7 +64,8 @@ final class Ignores {
         }
         for (int slash; (slash = path.indexOf('/', open.element().folder.path().length() + 1)) > 0; ) {
             FileTree parent = open.element().folder;
-            open.push(enter(open.element(), parent.child(path.substring(parent.path().length() + 1, slash))));
+            open.push(enter(
+                    open.element(), parent.child(path.substring(parent.path().length() + 1, slash))));
         }
         String cause = matched(open.element(), path, inode.type() == FileInfo.Type.DIRECTORY);
         return cause == null || isTracked(open.element(), path) ? null : cause;

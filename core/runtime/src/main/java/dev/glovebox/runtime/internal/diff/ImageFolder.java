@@ -39,7 +39,9 @@ final class ImageFolder {
 
     /** Whether a path is one where the guest agent keeps an upload that is not in its place yet. */
     static boolean isDraft(String path) {
-        return path.equals("/.glovebox-drafts") || path.startsWith("/.glovebox-drafts/") || path.endsWith("/.glovebox-draft");
+        return path.equals("/.glovebox-drafts")
+                || path.startsWith("/.glovebox-drafts/")
+                || path.endsWith("/.glovebox-draft");
     }
 
     static ImageFolder root(GuestFiles files) {

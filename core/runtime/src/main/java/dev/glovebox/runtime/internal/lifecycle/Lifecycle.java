@@ -510,8 +510,13 @@ public final class Lifecycle {
 
     /** Gives up the processes if it must, but never goes back to older files: the newest would then be deleted. */
     private void recover(SandboxEntry entry, Principal caller, boolean filesOnly) {
-        if (entry.record().status().machine() != null) {
-            storeLoss(entry, entry.record());
+        SandboxRecord lost = entry.record();
+        if (lost.status().machine() != null) {
+            // Looked for again, since a home from a backup has the record without the disk.
+            storeLoss(
+                    entry,
+                    lost.with(
+                            remains.afterLoss(lost, String.valueOf(lost.status().lostBecause()))));
         }
         SandboxRecord record = entry.record();
         Recovery outlook = Objects.requireNonNullElseGet(record.status().recovery(), () -> remains.ofSnapshot(record));

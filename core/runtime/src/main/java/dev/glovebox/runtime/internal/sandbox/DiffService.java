@@ -84,8 +84,7 @@ public record DiffService(
         });
     }
 
-    private <T> T compare(
-            SandboxEntry entry, Principal caller, DiffSpec spec, BiFunction<Diff, Path, T> work) {
+    private <T> T compare(SandboxEntry entry, Principal caller, DiffSpec spec, BiFunction<Diff, Path, T> work) {
         String workdir = entry.record().defaults().workdir();
         try (SnapshotStore.Held older = older(entry, caller, spec.since());
                 SnapshotStore.Held newer = newer(entry, caller, spec.until())) {

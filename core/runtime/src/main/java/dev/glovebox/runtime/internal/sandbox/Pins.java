@@ -53,6 +53,7 @@ public final class Pins {
 
     public void dropExpired(SandboxEntry entry, Instant now) {
         pins.computeIfPresent(
-                entry, (_, held) -> held.stream().filter(pin -> now.isBefore(pin.end)).toList());
+                entry,
+                (_, held) -> held.stream().filter(pin -> now.isBefore(pin.end)).toList());
     }
 }

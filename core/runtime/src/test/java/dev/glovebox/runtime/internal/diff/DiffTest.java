@@ -166,7 +166,8 @@ class DiffTest {
     @Test
     void takesOnlyThePathsThatAreAskedFor() throws Exception {
         Path older = layer("old", "mkdir -p w/src/deep w/src2 tmp");
-        Path newer = layer("new", "mkdir -p w/src/deep w/src2 tmp; touch w/src/{a.c,deep/b.c,'[id].ts'} w/src2/c tmp/t.c");
+        Path newer =
+                layer("new", "mkdir -p w/src/deep w/src2 tmp; touch w/src/{a.c,deep/b.c,'[id].ts'} w/src2/c tmp/t.c");
 
         assertThat(changes(older, newer, "./src/", ":!src/deep", "../tmp"))
                 .containsExactly("ADDED /tmp/t.c", "ADDED /w/src/[id].ts", "ADDED /w/src/a.c");
@@ -183,7 +184,8 @@ class DiffTest {
         Path layer = layer("new", "mkdir w; truncate -s 8M w/f; for i in {1..128}; do ln w/f w/$i; done");
         var out = new ByteArrayOutputStream();
 
-        assertThatThrownBy(() -> layers.diff(null, layer, "/w").patch(false, out)).hasMessageContaining("1GiB at most");
+        assertThatThrownBy(() -> layers.diff(null, layer, "/w").patch(false, out))
+                .hasMessageContaining("1GiB at most");
         assertThat(out.size()).isZero();
     }
 

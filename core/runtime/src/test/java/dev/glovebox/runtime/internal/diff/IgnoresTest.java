@@ -44,7 +44,8 @@ class IgnoresTest {
 
     private void assertPatchHoldsWhatGitSees(Path layer) throws Exception {
         assertThat(patched(null, layer, "/w"))
-                .containsExactlyInAnyOrderElementsOf(names("git -C new/w ls-files -z -co --exclude-standard 2>/dev/null"));
+                .containsExactlyInAnyOrderElementsOf(
+                        names("git -C new/w ls-files -z -co --exclude-standard 2>/dev/null"));
     }
 
     @ParameterizedTest
@@ -184,7 +185,9 @@ class IgnoresTest {
 
     @Test
     void aPatternThatMakesOtherMatchersBacktrackIsAnswered() throws Exception {
-        Path layer = layers.layer("new", "mkdir w; printf '*a%.0s' {1..60} >w/.gitignore; echo '*b*' >>w/.gitignore; touch w/$(printf a%.0s {1..250})");
+        Path layer = layers.layer(
+                "new",
+                "mkdir w; printf '*a%.0s' {1..60} >w/.gitignore; echo '*b*' >>w/.gitignore; touch w/$(printf a%.0s {1..250})");
 
         assertThat(patched(null, layer, "/w")).hasSize(2);
     }

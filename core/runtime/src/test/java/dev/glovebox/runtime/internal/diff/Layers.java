@@ -34,7 +34,8 @@ record Layers(Path folder) {
         var builder = new ProcessBuilder("bash", "-ec", "umask 022; " + script);
         builder.environment()
                 .putAll(Map.of("HOME", folder.toString(), "XDG_CONFIG_HOME", "", "GIT_CONFIG_NOSYSTEM", "1"));
-        Process shell = builder.directory(folder.toFile()).redirectErrorStream(true).start();
+        Process shell =
+                builder.directory(folder.toFile()).redirectErrorStream(true).start();
         String output = new String(shell.getInputStream().readAllBytes(), StandardCharsets.UTF_8);
         assertThat(shell.waitFor()).as(output).isZero();
         return output;
