@@ -58,11 +58,20 @@ final class MemoryLoan {
         try {
             if (isNeededToSave(engine.privateMemory())) {
                 lend();
+                awaitSave();
             } else {
                 engine.lend(0);
             }
         } catch (GloveboxException e) {
             LOG.warn("The engine of machine {} keeps the limit on memory that it had", spec.id(), e);
+        }
+    }
+
+    /** The guest agent is silent during a save, which can last longer than a new session waits for it. */
+    private void awaitSave() {
+        long deadline = System.nanoTime() + GvisorMachine.DEADLINE.toNanos();
+        while (engine.hasOpen(Runsc.CAPTURE + "/" + SavedDisk.STATE) && System.nanoTime() - deadline < 0) {
+            Uninterruptibles.sleepUninterruptibly(Duration.ofMillis(250));
         }
     }
 

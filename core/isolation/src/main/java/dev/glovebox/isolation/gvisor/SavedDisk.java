@@ -35,7 +35,7 @@ final class SavedDisk implements Closeable {
     /** A state file of this size holds some 15,000 files. */
     static final long LARGE_STATE = 16 << 20;
 
-    private static final String STATE = "checkpoint.img";
+    static final String STATE = "checkpoint.img";
     private static final byte[] MAGIC = "gVisorSF".getBytes(StandardCharsets.US_ASCII);
     private static final int HEADER_DIGEST = 32;
     private static final int MOST_EXTENTS = 1 << 20;

@@ -157,6 +157,11 @@ public final class Engine {
         return cgroup == null ? ProcessTable.privateMemory(tree.processes()) : cgroup.privateMemory();
     }
 
+    /** Whether the engine has a file open whose path holds this text. */
+    public boolean hasOpen(String name) {
+        return tree.processes().stream().anyMatch(status -> ProcessTable.hasOpen(status, name));
+    }
+
     /** Lets the engine use this much memory beyond its limit, in place of any earlier loan. */
     public void lend(long bytes) {
         try {

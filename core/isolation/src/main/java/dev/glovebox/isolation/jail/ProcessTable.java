@@ -1,5 +1,6 @@
 package dev.glovebox.isolation.jail;
 
+import com.google.common.collect.Iterables;
 import com.google.common.primitives.Longs;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
@@ -84,13 +85,29 @@ final class ProcessTable {
         return bytes;
     }
 
+    static boolean hasOpen(HostProcess.Status status, String name) {
+        try (DirectoryStream<Path> descriptors = Files.newDirectoryStream(file(status, "fd"))) {
+            return Iterables.any(descriptors, descriptor -> target(descriptor).contains(name));
+        } catch (IOException | DirectoryIteratorException gone) {
+            return false;
+        }
+    }
+
+    private static String target(Path descriptor) {
+        try {
+            return Files.readSymbolicLink(descriptor).toString();
+        } catch (IOException closed) {
+            return "";
+        }
+    }
+
     private static Path file(HostProcess.Status status, String name) {
         return Path.of("/proc/" + status.process().pid(), name);
     }
 
     private static long memoryFile(Path descriptor, Set<Long> seen) {
         try {
-            if (!Files.readSymbolicLink(descriptor).toString().startsWith("/memfd:")) {
+            if (!target(descriptor).startsWith("/memfd:")) {
                 return 0;
             }
             return seen.add((Long) Files.getAttribute(descriptor, "unix:ino")) ? Libc.allocated(descriptor, true) : 0;
