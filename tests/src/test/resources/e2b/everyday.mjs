@@ -145,6 +145,18 @@ describe('files', () => {
     await assert.rejects(box.it.files.watchDir('/etc/passwd', () => {}), e2b.InvalidArgumentError)
   })
 
+  test('are written as one change, and are not removed by a path without a name', async () => {
+    const seen = []
+    await box.it.files.write('rewritten/f', 'old')
+    const watch = await box.it.files.watchDir('rewritten', (it) => seen.push(`${it.type} ${it.name}`))
+    await box.it.files.write('rewritten/f', 'new')
+    await until(() => seen.length > 0)
+    await watch.stop()
+    assert.deepEqual([...new Set(seen)], ['write f'])
+    for (const path of ['', 'rewritten/.']) await assert.rejects(box.it.files.remove(path), e2b.InvalidArgumentError)
+    assert.equal(await box.it.files.read('rewritten/f'), 'new')
+  })
+
   test('travel by signed URLs, which open nothing else', async () => {
     const body = new FormData()
     body.append('file', new Blob(['<script>']), 'ignored')
