@@ -2,6 +2,7 @@ package dev.glovebox.isolation.gvisor;
 
 import dev.glovebox.api.Duplex;
 import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.Sizes;
 import dev.glovebox.isolation.Machine;
 import dev.glovebox.isolation.MachineSpec;
 import dev.glovebox.isolation.Standby;
@@ -12,6 +13,7 @@ import java.io.IOException;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
@@ -25,7 +27,7 @@ record Startup(MachineSpec spec) {
     Machine boot() {
         return orReap(() -> {
             Engine engine = launch(Bundle.prepare(spec), Runsc.run());
-            await(engine, RunscErrors::ofStart);
+            await(engine, GvisorMachine.DEADLINE, RunscErrors::ofStart);
             return new GvisorMachine(spec, engine);
         });
     }
@@ -92,12 +94,14 @@ record Startup(MachineSpec spec) {
     }
 
     private void awaitRestore(Engine engine, Path capture) {
-        await(engine, words -> RunscErrors.ofRestore(spec, capture, words));
+        // The time grows faster than the number of files, and what could be saved must be restored.
+        Duration deadline = GvisorMachine.DEADLINE.multipliedBy(1 + SavedDisk.stateSize(capture) / (256 * Sizes.MIB));
+        await(engine, deadline, words -> RunscErrors.ofRestore(spec, capture, words));
     }
 
-    private static void await(Engine engine, Function<String, GloveboxException> failure) {
+    private static void await(Engine engine, Duration deadline, Function<String, GloveboxException> failure) {
         int code = engine.exit()
-                .completeOnTimeout(-1, GvisorMachine.DEADLINE.toSeconds(), TimeUnit.SECONDS)
+                .completeOnTimeout(-1, deadline.toSeconds(), TimeUnit.SECONDS)
                 .join();
         if (code != 0) {
             throw failure.apply(code < 0 ? "it took too long" : engine.log());

@@ -8,14 +8,30 @@ import java.io.InputStream;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicLong;
 
 /** Brings a snapshot's files into a guest that has booted afresh. */
 public final class Layer {
+    /** A comparison holds the layer's names in memory. */
+    private static final Semaphore AT_ONCE = new Semaphore(2, true);
+
     private Layer() {}
 
     /** Lays an exported layer over root's view of a guest of the same image, in which nothing has run yet. */
     public static void apply(Path layer, GuestFiles files) {
+        try {
+            removeReplaced(layer, files);
+            try (InputStream tar = withoutMarkers(layer).openStream()) {
+                files.extract("/", tar);
+            }
+        } catch (IOException e) {
+            throw Diff.failure(e);
+        }
+    }
+
+    private static void removeReplaced(Path layer, GuestFiles files) throws IOException {
+        AT_ONCE.acquireUninterruptibly();
         try {
             List<Difference> differences =
                     Comparison.candidates(LayerTree.read(null), LayerTree.read(layer), ImageFolder.root(files));
@@ -30,11 +46,8 @@ public final class Layer {
                     removed = difference.path() + "/";
                 }
             }
-            try (InputStream tar = withoutMarkers(layer).openStream()) {
-                files.extract("/", tar);
-            }
-        } catch (IOException e) {
-            throw Diff.failure(e);
+        } finally {
+            AT_ONCE.release();
         }
     }
 
