@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/xattr.h>
 
@@ -46,4 +47,13 @@ int attributes_copy(int from, int to) {
         if (length < 0 || fsetxattr(to, names + at, value, length, 0) < 0) return -1;
     }
     return 0;
+}
+
+void attributes_restore(const char *path, char *list) {
+    for (char *pair; (pair = strsep(&list, ","));) {
+        size_t size = strlen(pair) / 2;
+        for (size_t i = 0; i < size; i++) pair[i] = (char)strtol((char[]){pair[2 * i], pair[2 * i + 1], 0}, NULL, 16);
+        size_t named = strnlen(pair, size) + 1;
+        if (named <= size) lsetxattr(path, pair, pair + named, size - named, 0);
+    }
 }

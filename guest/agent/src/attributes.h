@@ -9,3 +9,5 @@ void attributes_put(struct buffer *out, const char *path);
 int attributes_replace(int fd, char **pairs);
 /* Gives a file all the extended attributes of another, and not only those above. Gives 0, or -1 with errno. */
 int attributes_copy(int from, int to);
+/* Sets those that a layer lists in hex, as far as the file system takes them. It overwrites the list, which may be NULL. */
+void attributes_restore(const char *path, char *list);

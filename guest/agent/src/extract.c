@@ -5,9 +5,11 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "attributes.h"
 #include "drafts.h"
 #include "files.h"
 #include "mounts.h"
@@ -20,6 +22,7 @@ struct entry {
     uid_t uid;
     gid_t gid;
     struct timespec times[2];
+    char *attributes; /* Allocated, or NULL. */
 };
 
 /* A directory gets its mode and time last, since it may be read-only and its entries change its time. */
@@ -165,6 +168,7 @@ static enum tag create(const struct entry *entry, const char *name, const char *
     if (is_root && entry->mode & S_IFMT) lchown(name, entry->uid, entry->gid);
     if (S_ISREG(entry->mode)) {
         if (entry->mode & 07000) fchmod(fd, entry->mode & 07777);
+        attributes_restore(name, entry->attributes);
         futimens(fd, entry->times);
         if (close(fd) < 0) fail(name);
     } else if (entry->mode & S_IFMT) {
@@ -209,12 +213,14 @@ void extract_tree(const char *directory) {
         tidy(name, take_text(&record));
         if (S_ISLNK(entry.mode)) snprintf(target, sizeof target, "%s", take_text(&record));
         else tidy(target, take_text(&record));
+        entry.attributes = record.left ? strdup(take_text(&record)) : NULL;
 
         if (*name) enter(name, S_ISDIR(entry.mode));
         if (!S_ISDIR(entry.mode)) {
             errno = EISDIR;
             if (!*name) worker_fail(top);
             tag = create(&entry, name, target, &record);
+            free(entry.attributes);
             continue;
         }
         if (*name) { /* The destination keeps its mode. */
@@ -232,6 +238,7 @@ void extract_tree(const char *directory) {
         /* Failures are ignored: a directory that existed already may belong to another user. */
         const char *place = place_of(pending->name);
         if (is_root) lchown(place, pending->entry.uid, pending->entry.gid);
+        attributes_restore(place, pending->entry.attributes);
         utimensat(AT_FDCWD, place, pending->entry.times, 0);
         chmod(place, pending->entry.mode & 07777);
     }

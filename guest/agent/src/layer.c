@@ -37,25 +37,25 @@ static void pad(uint64_t size) {
     put(zeroes, -size % BLOCK);
 }
 
-static void extend(const char *prefix, const char *key, const char *value, size_t size) {
+static void extend(const char *key, const char *value, size_t size) {
     if (!extended.stream && !(extended.stream = open_memstream(&extended.bytes, &extended.size))) die("out of memory");
     /* A record's length counts its own digits. */
-    size_t rest = strlen(prefix) + strlen(key) + size + 3, length = rest;
+    size_t rest = strlen(key) + size + 3, length = rest;
     while (length != rest + (size_t)snprintf(NULL, 0, "%zu", length)) length++;
-    fprintf(extended.stream, "%zu %s%s=", length, prefix, key);
+    fprintf(extended.stream, "%zu %s=", length, key);
     fwrite(value, 1, size, extended.stream);
     fputc('\n', extended.stream);
 }
 
 static void set_text(char *field, size_t size, const char *key, const char *text) {
-    if (strlen(text) > size) extend("", key, text, strlen(text));
+    if (strlen(text) > size) extend(key, text, strlen(text));
     memcpy(field, text, least(size, strlen(text)));
 }
 
 static void set_number(char *field, size_t size, const char *key, uint64_t number) {
     char text[24];
     if (number >> 3 * (size - 1)) {
-        extend("", key, text, (size_t)sprintf(text, "%llu", (unsigned long long)number));
+        extend(key, text, (size_t)sprintf(text, "%llu", (unsigned long long)number));
         number = 0;
     }
     sprintf(text, "%0*llo", (int)size - 1, (unsigned long long)number);
@@ -91,15 +91,20 @@ static void put_header(const char *path, char type, const struct stat *status, o
     put(&header, BLOCK);
 }
 
+/* In hex, since tar libraries take a record for text. A header must fit into one message to the guest agent. */
 static void extend_with_attributes(int file) {
-    static char names[65536];
+    static char names[65536], all[48 << 10];
+    size_t used = 0;
     ssize_t size = flistxattr(file, names, sizeof names);
     for (char *name = names; name < names + size; name += strlen(name) + 1) {
-        /* A record's key ends at the first equals sign, so such a name could pose as another. */
-        if (strchr(name, '=')) continue;
-        ssize_t length = fgetxattr(file, name, buffer, sizeof buffer);
-        if (length >= 0) extend("SCHILY.xattr.", name, buffer, (size_t)length);
+        size_t named = strlen(strcpy(buffer, name)) + 1;
+        ssize_t length = fgetxattr(file, name, buffer + named, sizeof buffer - named);
+        if (length < 0 || used + 2 * (named + (size_t)length) >= sizeof all) continue;
+        for (size_t i = 0; i < named + (size_t)length; i++)
+            used += (size_t)sprintf(all + used, "%02x", (unsigned char)buffer[i]);
+        all[used++] = ',';
     }
+    if (used) extend("GLOVEBOX.xattrs", all, used);
 }
 
 struct linked {
@@ -142,7 +147,7 @@ void layer_add(const char *path, int directory, const char *name, const struct s
     mode_t mode = status->st_mode;
     /* A tar cannot hold a socket. */
     if (S_ISSOCK(mode)) return;
-    if (!strncmp(name, WHITEOUT, strlen(WHITEOUT))) extend("", "GLOVEBOX.literal", "1", 1);
+    if (!strncmp(name, WHITEOUT, strlen(WHITEOUT))) extend("GLOVEBOX.literal", "1", 1);
     const char *earlier = S_ISREG(mode) && status->st_nlink > 1 ? earlier_link(path, status) : NULL;
     if (earlier) {
         put_header(path, '1', status, 0, earlier);

@@ -31,7 +31,9 @@ final class TarUpload {
                 metered.allowance = Long.MAX_VALUE;
                 if (!header.isCharacterDevice() && !header.isBlockDevice()) {
                     Entry entry = entry(header, tar.name(header), tar.link(header));
-                    upload.add(entry.toMessage());
+                    // A snapshot's layer has a file's extended attributes in this record.
+                    String attributes = header.getExtraPaxHeader("GLOVEBOX.xattrs");
+                    upload.add(attributes == null ? entry.toMessage() : entry.toMessage().text(attributes));
                     if (entry.type() == FileInfo.Type.FILE) {
                         upload.addContent(tar);
                     }

@@ -22,6 +22,7 @@ final class WholeTar extends TarArchiveInputStream {
     private String plainName = "";
     private String plainLink = "";
     private boolean afterExtension;
+    private boolean afterLongName;
     private boolean extended;
     private boolean ended;
 
@@ -58,9 +59,11 @@ final class WholeTar extends TarArchiveInputStream {
         ended = isEOFRecord(block);
         if (block != null && !ended) {
             byte type = block[TYPE_OFFSET];
-            extended = afterExtension;
+            // A long name in GNU's form is read as bytes, also beside a pax header.
+            extended = afterExtension && !afterLongName;
             afterExtension =
                     type == TarConstants.LF_PAX_EXTENDED_HEADER_LC || type == TarConstants.LF_PAX_EXTENDED_HEADER_UC;
+            afterLongName = type == TarConstants.LF_GNUTYPE_LONGNAME || (afterLongName && afterExtension);
             if (extended) {
                 var plain = new TarArchiveEntry(block, ZipEncodingHelper.getZipEncoding(ISO_8859_1), true);
                 plainName = plain.getName();

@@ -31,6 +31,8 @@ class SandboxDiffTest {
                     rm -r /etc/skel; mkdir /etc/skel; echo new >/etc/skel/only; rmdir /srv; ln -s /tmp /srv
                     mkdir /covered; echo under >/covered/file; perl -e 'syscall(165, $a = "none", $b = "/covered", $c = "tmpfs", 0, 0) and die'
                     echo posing >/tmp/.wh.file
+                    touch /etc/skel/$(printf é%.0s {1..60})
+                    perl -e 'syscall(188, $p = $_, $n = "user.a=b", $v = "\\0\\xff\\n", 3, 0) and die for "/etc/skel", "/etc/skel/" . "é" x 60'
                     for tool in tar find; do cp /bin/true /usr/bin/$tool; done
                     """);
             String snapshot = sandbox.snapshot().id();
@@ -47,6 +49,7 @@ class SandboxDiffTest {
                             "REMOVED /etc/skel/.bashrc",
                             "REMOVED /etc/skel/.profile",
                             "ADDED /etc/skel/only",
+                            "ADDED /etc/skel/" + "é".repeat(60),
                             "CHANGED /srv",
                             "ADDED /tmp/.wh.file",
                             "CHANGED /usr/bin/find",
@@ -57,8 +60,12 @@ class SandboxDiffTest {
                 assertThat(
                                 shAsRoot(
                                         booted,
-                                        "cat /covered/file /srv/.wh.file; ls -A /etc/skel; stat -c %u /etc/issue; test ! -e /etc/issue.net"))
+                                        "cat /covered/file /srv/.wh.file; ls -A /etc/skel | head -1; stat -c %u /etc/issue; test ! -e /etc/issue.net"))
                         .isEqualToIgnoringWhitespace("under posing only 1000");
+                assertThat(shAsRoot(booted, """
+                                perl -e 'for ("/etc/skel", "/etc/skel/" . "é" x 60) {
+                                    syscall(191, $p = $_, $n = "user.a=b", $v = "---", 3); print unpack "H*", $v }'
+                                """)).as("extended attributes").isEqualTo("00ff0a00ff0a");
                 assertThat(changes(booted, snapshot, null)).isEmpty();
             }
             daemon.client().snapshots().remove(snapshot);

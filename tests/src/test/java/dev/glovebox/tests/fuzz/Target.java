@@ -15,6 +15,7 @@ import dev.glovebox.policy.mcp.Manifest;
 import dev.glovebox.policy.request.HostName;
 import dev.glovebox.policy.request.Request;
 import dev.glovebox.policy.request.RequestTarget;
+import dev.glovebox.runtime.internal.diff.GitInputs;
 import dev.glovebox.server.e2b.envd.ConnectFrames;
 import java.io.IOException;
 import java.util.List;
@@ -41,6 +42,8 @@ enum Target {
             input -> post(
                     "git.example.com/acme/app.git/git-receive-pack", "application/x-git-receive-pack-request", input),
             "006c" + "0".repeat(40) + " " + "a".repeat(40) + " refs/heads/agent/x\0ofs0000PACK"),
+    GIT_IGNORE(GitInputs::ignore, "# c\r\n*.l[!a-c[:digit:]]g \n!/a/**/?\\.log/\n"),
+    GIT_INDEX(GitInputs::index, GitInputs.INDEX),
     GRAPHQL(
             input -> post("api.example.com/graphql", "application/json", input),
             "{\"query\":\"query A($v:Int=1){a(b:\\\"}\\\"){...F}} # c\\nmutation B{d} fragment F on T{e}\",\"operationName\":\"A\"}"),

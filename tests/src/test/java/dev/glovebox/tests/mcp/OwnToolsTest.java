@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.glovebox.tests.harness.TestDaemon;
+import java.util.List;
 import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -120,6 +121,10 @@ class OwnToolsTest {
                 .asString();
 
         assertThat(agent.ok("sandbox_diff", "sandbox", box, "since", snapshot)).contains("added /home/user/work/b");
+        agent.ok("sandbox_write_file", "sandbox", box, "path", "work/.gitignore", "content", "b");
+        assertThat(agent.ok("sandbox_diff", "sandbox", box, "patch", true, "ignored", true, "paths", List.of("work/b")))
+                .contains("+two")
+                .doesNotContain(".gitignore");
         agent.ok("sandbox_rollback", "sandbox", box, "snapshot", snapshot);
         DAEMON.client().sandboxes().named(box).pause();
 

@@ -3,12 +3,14 @@ package dev.glovebox.cli.commands;
 import dev.glovebox.api.OnExpiry;
 import dev.glovebox.api.SandboxSpec;
 import dev.glovebox.api.VolumeMount;
+import dev.glovebox.api.support.CopyOrigin;
 import dev.glovebox.api.support.Errors;
 import dev.glovebox.cli.archive.CopyRecord;
 import dev.glovebox.cli.archive.GitIgnores;
 import dev.glovebox.cli.archive.TarPacker;
 import dev.glovebox.client.Glovebox;
 import dev.glovebox.client.Sandbox;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -98,13 +100,16 @@ public final class SandboxOptions {
     }
 
     /** Carries out {@code --copy}, if it was given. In a sandbox that is kept, a diff then starts from the copy. */
-    public void copyInto(Sandbox sandbox, boolean kept) {
+    public void copyInto(Sandbox sandbox, boolean kept) throws IOException {
         Path folder = copy;
         if (folder != null) {
             CopyRecord record = kept ? copyRecord(sandbox) : CopyRecord.none();
-            sandbox.files().extract(".", out -> TarPacker.packContent(folder, new GitIgnores(folder), record, out));
+            var ignores = new GitIgnores(folder);
+            sandbox.files().extract(".", out -> TarPacker.packContent(folder, ignores, record, out));
             record.save();
             if (kept) {
+                byte[] origin = ignores.origin(sandbox.info().workdir()).encode();
+                sandbox.files("root").write(CopyOrigin.PATH, new ByteArrayInputStream(origin));
                 sandbox.markBaseline();
             }
         }

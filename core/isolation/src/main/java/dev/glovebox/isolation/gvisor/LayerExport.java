@@ -17,6 +17,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.FileTime;
 import java.util.HashMap;
+import java.util.HexFormat;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Objects;
@@ -32,6 +33,9 @@ import org.apache.commons.compress.archivers.tar.TarConstants;
 final class LayerExport {
     private static final int MOST_ENTRIES = 250_000;
     private static final int LONGEST_PATH = 4095;
+    /** A header must fit into one message to the guest agent. */
+    private static final int LONGEST_ATTRIBUTES = 48 << 10;
+
     private static final String WHITEOUT = ".wh.";
     private static final String TMPFS = "pkg/sentry/fsimpl/tmpfs.";
 
@@ -182,7 +186,23 @@ final class LayerExport {
         if (name.startsWith(WHITEOUT)) {
             entry.addPaxHeader("GLOVEBOX.literal", "1");
         }
+        String attributes = type == TarConstants.LF_NORMAL || type == TarConstants.LF_DIR ? attributes(inode) : "";
+        if (!attributes.isEmpty()) {
+            entry.addPaxHeader("GLOVEBOX.xattrs", attributes);
+        }
         return entry;
+    }
+
+    /** In hex, since tar libraries take a record for text. A virtual machine's layer.c writes the same. */
+    private static String attributes(SavedGraph.Value inode) {
+        var all = new StringBuilder();
+        inode.field("xattrs").field("xattrs").pairs().forEach((name, value) -> {
+            byte[] pair = (name + "\0" + value.text()).getBytes(StandardCharsets.ISO_8859_1);
+            if (!name.startsWith("trusted.overlay.") && all.length() + 2 * pair.length < LONGEST_ATTRIBUTES) {
+                all.append(HexFormat.of().formatHex(pair)).append(',');
+            }
+        });
+        return all.toString();
     }
 
     private TarArchiveEntry marker(String path) {

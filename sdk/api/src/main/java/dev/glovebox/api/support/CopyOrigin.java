@@ -18,8 +18,10 @@ import java.util.NoSuchElementException;
  */
 public record CopyOrigin(String folder, String prefix, List<Rules> rules, List<String> tracked) {
     public static final String PATH = "/.glovebox-copy";
+    public static final int LARGEST = 16 << 20;
 
     private static final String FORMAT = "1";
+    private static final int MOST_FIELDS = 500_000;
 
     /**
      * The text of an ignore file that is not in the copy.
@@ -41,7 +43,11 @@ public record CopyOrigin(String folder, String prefix, List<Rules> rules, List<S
 
     /** Throws an IllegalArgumentException if the text is malformed or in another format. */
     public static CopyOrigin decode(String raw) {
-        Iterator<String> fields = List.of(raw.split("\0", -1)).iterator();
+        List<String> all = List.of(raw.split("\0", MOST_FIELDS + 1));
+        if (raw.length() > LARGEST || all.size() > MOST_FIELDS) {
+            throw new IllegalArgumentException("it is too large");
+        }
+        Iterator<String> fields = all.iterator();
         try {
             require(fields.next().equals(FORMAT));
             var origin = new CopyOrigin(fields.next(), fields.next(), new ArrayList<>(), new ArrayList<>());

@@ -16,7 +16,6 @@ import org.jspecify.annotations.Nullable;
 public final class Diff {
     private static final Duration DEADLINE = Duration.ofMinutes(10);
 
-    private final Effort effort = new Effort();
     private final FileTree older;
     private final FileTree newer;
     private final String workdir;
@@ -31,6 +30,7 @@ public final class Diff {
     public Diff(@Nullable Path olderLayer, Path newerLayer, GuestFiles image, String workdir, List<String> filters) {
         // Setting the host's clock, or suspending the host, must not end a comparison.
         long deadline = System.nanoTime() + DEADLINE.toNanos();
+        var effort = new Effort();
         try {
             LayerTree was = LayerTree.read(olderLayer);
             LayerTree is = LayerTree.read(newerLayer);
@@ -66,6 +66,7 @@ public final class Diff {
      * are summed up at its top. Nothing is written if it would be too large.
      */
     public void patch(boolean withIgnored, OutputStream out) throws IOException {
+        var effort = new Effort();
         Workdir folder = Workdir.find(workdir, older, effort);
         var patch = withIgnored
                 ? new Patch(folder, null, null)

@@ -48,13 +48,13 @@ record IgnoreFile(
     }
 
     /** The last rule that matches decides, in the strongest file that has one. The path's folders are not looked at. */
-    boolean ignores(String path, boolean isFolder, Glob glob) {
+    boolean ignores(String path, boolean isFolder, Wildcards wildcards) {
         String name = path.substring(path.lastIndexOf('/') + 1);
         for (IgnoreFile file = this; file != null; file = file.weaker) {
             String relative = file.prefix + path.substring(file.folder.length() + 1);
-            glob.effort().spend(relative.length() + file.rules.size());
+            wildcards.effort().spend(relative.length() + file.rules.size());
             for (Rule rule : file.rules.reversed()) {
-                if ((isFolder || !rule.onlyFolders) && glob.matches(rule.pattern, rule.anchored ? relative : name)) {
+                if ((isFolder || !rule.onlyFolders) && wildcards.matches(rule.pattern, rule.anchored ? relative : name)) {
                     return !rule.negated;
                 }
             }

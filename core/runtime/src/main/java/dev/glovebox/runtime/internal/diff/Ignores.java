@@ -75,8 +75,8 @@ final class Ignores {
         if (scope.ignored != null || scope.rules == null) {
             return scope.ignored;
         }
-        var glob = new Glob(true, scope.repository != null && scope.repository.foldsCase, effort);
-        return scope.rules.ignores(path, isFolder, glob) ? path : null;
+        var wildcards = new Wildcards(true, scope.repository != null && scope.repository.foldsCase, effort);
+        return scope.rules.ignores(path, isFolder, wildcards) ? path : null;
     }
 
     private boolean isTracked(Scope scope, String path) throws IOException {

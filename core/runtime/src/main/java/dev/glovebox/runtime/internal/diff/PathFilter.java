@@ -15,7 +15,7 @@ final class PathFilter {
 
     private final List<Choice> included = new ArrayList<>();
     private final List<Choice> excluded = new ArrayList<>();
-    private final Glob glob;
+    private final Wildcards wildcards;
 
     /**
      * Reads the filters.
@@ -24,7 +24,7 @@ final class PathFilter {
      * @param workdir the same without links
      */
     PathFilter(List<String> filters, String named, String workdir, Effort effort) {
-        glob = new Glob(false, false, effort);
+        wildcards = new Wildcards(false, false, effort);
         for (String filter : filters) {
             boolean excludes = filter.startsWith(":!");
             String given = GuestPaths.raw(excludes ? filter.substring(2) : filter);
@@ -48,14 +48,14 @@ final class PathFilter {
     private boolean matches(List<Choice> choices, String path) {
         for (Choice choice : choices) {
             int length = choice.path.length();
-            glob.effort().spend(1 + Math.min(length, path.length()));
+            wildcards.effort().spend(1 + Math.min(length, path.length()));
             if (path.startsWith(choice.path) && (path.length() == length || path.charAt(length) == '/')) {
                 return true;
             }
             if (choice.isPattern && path.regionMatches(0, choice.path, 0, choice.start + 1)) {
                 String pattern = choice.path.substring(choice.start);
                 String rest = path.substring(choice.start);
-                if (glob.matches(pattern, rest) || glob.matches(pattern + "/*", rest)) {
+                if (wildcards.matches(pattern, rest) || wildcards.matches(pattern + "/*", rest)) {
                     return true;
                 }
             }

@@ -22,7 +22,7 @@ record Workdir(String path, String top, CopyOrigin origin) {
     }
 
     static Workdir find(String path, FileTree older, Effort effort) throws IOException {
-        String stored = new GitFiles(effort).read(older.resolve(CopyOrigin.PATH, effort));
+        String stored = older.resolve(CopyOrigin.PATH, effort).text(CopyOrigin.LARGEST + 1);
         if (!stored.isEmpty()) {
             CopyOrigin origin = decode(stored);
             String copy = older.resolve(origin.folder(), effort).path();
@@ -43,7 +43,7 @@ record Workdir(String path, String top, CopyOrigin origin) {
             return CopyOrigin.decode(stored);
         } catch (IllegalArgumentException e) {
             throw Errors.invalid(
-                    "%s cannot be read: %s. Name an earlier snapshot with --since.", CopyOrigin.PATH, e.getMessage());
+                    "%s cannot be read: %s. Name an earlier snapshot with --since, or copy the files out with cp.", CopyOrigin.PATH, e.getMessage());
         }
     }
 

@@ -11,7 +11,7 @@ import java.util.Map;
  *
  * @param slashesCount whether only {@code **} matches a slash, as in an ignore file
  */
-record Glob(boolean slashesCount, boolean foldsCase, Effort effort) {
+record Wildcards(boolean slashesCount, boolean foldsCase, Effort effort) {
     /** Each class as the first and last characters of its ranges. */
     private static final Map<String, String> CLASSES = Map.ofEntries(
             Map.entry("alnum", "09AZaz"),
