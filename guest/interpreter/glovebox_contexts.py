@@ -17,6 +17,7 @@ LANGUAGES = ("python", "javascript", "bash")
 GRACE_SECONDS = 10
 ROOM = {"stdout": 4 << 20, "stderr": 4 << 20, "value": 24 << 20}
 LONGEST_ERROR_TEXT = 64 << 10
+MEMORY_KILLS = "/run/glovebox/memory-kills"
 
 
 class Refusal(Exception):
@@ -27,6 +28,16 @@ class Refusal(Exception):
 
 def failure(name: str, message: str, traceback: str = "") -> Message:
     return {"name": name, "message": message, "traceback": traceback or f"{name}: {message}"}
+
+
+def memory_kills(start: int) -> bytes:
+    """The guest agent's lines about processes that were killed for lack of memory, from this position on."""
+    try:
+        with open(MEMORY_KILLS, "rb") as lines:
+            lines.seek(start)
+            return lines.read()
+    except OSError:
+        return b""
 
 
 class Cell:
@@ -164,6 +175,7 @@ class Context:
         if self.unreported_loss:
             cell.emit("stderr", f"glovebox: Before this cell: {self.unreported_loss}\n")
             self.unreported_loss = None
+        earlier_kills = len(memory_kills(0))
         kernel.submit(cell.code, cell.env, self.count)
         self.wait(cell, lambda: cell.over or (cell.stopped_by is not None and (cell.begun or cell.is_late())))
         if not cell.over:
@@ -174,6 +186,9 @@ class Context:
                 kernel.interrupt()
         if not cell.over:
             self.lose(f"The cell did not stop within {GRACE_SECONDS} s of its interrupt, so its process was killed.")
+        kills = memory_kills(earlier_kills)
+        if kills:
+            cell.emit("stderr", kills.decode(errors="replace"))
 
     def wait(self, cell: Cell, until: Callable[[], bool]) -> None:
         while not until():

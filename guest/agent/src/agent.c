@@ -9,7 +9,6 @@
 #include "flush.h"
 #include "link.h"
 #include "loop.h"
-#include "memory.h"
 #include "network.h"
 #include "platform.h"
 #include "sudo.h"
@@ -33,6 +32,7 @@ void agent_run(void) {
         loop_wait();
         link_receive();
         children_reap();
+        if (platform->enforce_limits) platform->enforce_limits();
         commands_serve();
         network_serve();
         sudo_serve();
@@ -40,6 +40,5 @@ void agent_run(void) {
         link_flush();
         commands_tidy();
         flush_serve();
-        memory_watch();
     }
 }

@@ -27,6 +27,7 @@ void children_init(void) {
 }
 
 pid_t children_fork(void) {
+    if (platform->before_child) platform->before_child();
     pid_t pid = fork();
     exist |= pid > 0;
     return pid;
@@ -34,6 +35,7 @@ pid_t children_fork(void) {
 
 pid_t children_spawn(int (*run)(void *), void *argument) {
     static char stack[64 << 10] __attribute__((aligned(16)));
+    if (platform->before_child) platform->before_child();
     pid_t pid = clone(run, stack + sizeof stack, SIGCHLD | (platform->lends_memory ? CLONE_VM | CLONE_VFORK : 0), argument);
     exist |= pid > 0;
     return pid;

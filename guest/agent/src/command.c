@@ -8,6 +8,7 @@
 #include <sys/ioctl.h>
 #include <sys/wait.h>
 
+#include "memory.h"
 #include "platform.h"
 #include "spawn.h"
 #include "util.h"
@@ -105,7 +106,8 @@ static void list_oldest_first(struct buffer *out, const struct command *command)
     put_u32(out, command->pid);
     put_u64(out, command->started_at.tv_sec);
     put_u32(out, command->started_at.tv_nsec);
-    put_u8(out, command->ended);
+    /* The host ends a sandbox whose command outlives its deadline, so a slow reader must not delay this. */
+    put_u8(out, command->ended || (command->killed && command->reaped));
     put_u8(out, command->code);
     put_u8(out, command->reason);
     put_bytes(out, buffer_bytes(&command->description), command->description.size);
@@ -122,7 +124,7 @@ void command_signal(struct stream *stream, struct cursor *request) {
     int signal = take_u8(request);
     if (!command) return;
     if (command->tree) platform->tree_signal(command->tree, signal);
-    if (signal == SIGKILL) command->waits_for_output = false;
+    if (signal == SIGKILL) command->killed = true, command->waits_for_output = false;
     put_empty_record(&stream->out, TAG_OK);
 }
 
@@ -143,16 +145,38 @@ void commands_reaped(pid_t pid, int status) {
     for (struct command *command = commands; command; command = command->next) {
         if (command->pid != pid || command->reaped) continue;
         command->reaped = true;
-        command->status = status;
+        command->code = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+        command->reason = WIFSIGNALED(status) ? REASON_SIGNALLED : REASON_EXITED;
         command->reaped_at = now_ms();
         command->reaped_position = command->output.end;
         for (int i = 0; i < 2; i++) command->out[i].readable = command->out[i].open;
     }
 }
 
-void commands_ran_out_of_memory(uint32_t tree) {
+struct command *command_of_tree(uint32_t tree) {
     for (struct command *command = commands; command && tree; command = command->next)
-        if (command->tree == tree) command->ran_out_of_memory = true;
+        if (command->tree == tree) return command;
+    return NULL;
+}
+
+/* How much output can be added before it would overwrite what a reader waits for. */
+static size_t room_for_output(const struct command *command) {
+    size_t size = WINDOW;
+    for (const struct bookmark *mark = command->bookmarks; mark; mark = mark->next)
+        if (mark->holds) size = least(size, OUTPUT_KEPT - least(command->output.end - mark->position, OUTPUT_KEPT));
+    return size;
+}
+
+void command_tell(struct command *command, const char *text) {
+    char line[256];
+    size_t length = snprintf(line, sizeof line, "glovebox: %.240s%s", text, command->has_terminal ? "\r\n" : "\n");
+    if (length > room_for_output(command)) return;
+    for (size_t done = 0, size; (size = length - done); done += size) {
+        uint8_t *room = output_reserve(&command->output, &size);
+        memcpy(room, line + done, size);
+        output_commit(&command->output, size, !command->has_terminal);
+    }
+    loop_again();
 }
 
 static void read_report(struct command *command) {
@@ -164,9 +188,7 @@ static void read_report(struct command *command) {
 
 static void collect(struct command *command, bool is_stderr) {
     struct pollable *pipe = &command->out[is_stderr];
-    size_t size = WINDOW;
-    for (const struct bookmark *mark = command->bookmarks; mark; mark = mark->next)
-        if (mark->holds) size = least(size, OUTPUT_KEPT - least(command->output.end - mark->position, OUTPUT_KEPT));
+    size_t size = room_for_output(command);
     if (!pipe->readable || !size) return;
     uint8_t *room = output_reserve(&command->output, &size);
     ssize_t got = pollable_read(pipe, room, size);
@@ -183,12 +205,8 @@ static bool has_ended(const struct command *command) {
 }
 
 static void end(struct command *command) {
-    bool signalled = WIFSIGNALED(command->status);
-    command->code = signalled ? 128 + WTERMSIG(command->status) : WEXITSTATUS(command->status);
-    command->reason = signalled ? REASON_SIGNALLED : REASON_EXITED;
-    if (command->code && (command->ran_out_of_memory ||
-                          (platform->tree_ran_out_of_memory && platform->tree_ran_out_of_memory(command->tree))))
-        command->reason = REASON_OUT_OF_MEMORY;
+    memory_count_kills(command);
+    if (command->ran_out_of_memory) command->reason = REASON_OUT_OF_MEMORY;
     command->ended = untidy = true;
     command->end_position = command->output.end;
     pollable_close(&command->in);
@@ -196,7 +214,9 @@ static void end(struct command *command) {
 
 void commands_serve(void) {
     static bool stderr_first;
+    bool kills = platform->has_new_memory_kills && platform->has_new_memory_kills();
     for (struct command *command = commands; command; command = command->next) {
+        if (kills) memory_count_kills(command);
         if (command->report.open) read_report(command);
         /* A full ring takes from each in turn, so that neither starves. */
         bool swap = command->output.end > OUTPUT_KEPT / 2 && (stderr_first = !stderr_first);

@@ -29,8 +29,8 @@ struct command {
     struct output output;
     struct bookmark *bookmarks;
 
-    bool reaped, ran_out_of_memory;
-    int status;
+    bool killed, reaped, ran_out_of_memory, told_of_file_limit;
+    uint32_t memory_kills; /* As the kernel counts them. */
     int64_t reaped_at;
     uint64_t reaped_position;
 
@@ -48,7 +48,10 @@ void command_signal(struct stream *stream, struct cursor *request);
 void command_resize(struct stream *stream, struct cursor *request);
 
 void commands_reaped(pid_t pid, int status);
-void commands_ran_out_of_memory(uint32_t tree);
+/* The command that has this tree, or NULL. */
+struct command *command_of_tree(uint32_t tree);
+/* Adds a line of the agent's own to what the command writes to stderr, unless a slow reader leaves no room for it. */
+void command_tell(struct command *command, const char *text);
 /* Collects output, and notices which commands have ended. */
 void commands_serve(void);
 /* Removes empty trees, and forgets the oldest of the commands that are over. */

@@ -1,78 +1,194 @@
 #include "memory.h"
 
-#include <dirent.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include "children.h"
-#include "command.h"
-#include "loop.h"
 #include "platform.h"
+#include "processes.h"
 #include "util.h"
 
+/* The interpreter reads the new lines of this file, to tell a cell. */
+#define KILLS RUN_DIR "/memory-kills"
+
 enum {
-    /* The next check comes before a workload that allocates this fast could pass the limit. */
-    BYTES_PER_MS = 4 << 20,
-    SHORTEST_MS = 10,
-    LONGEST_MS = 250,
-    /* A killed process needs a moment to give its memory back. */
-    DYING_MS = 200,
-    /* The kernel counts that memory for a while after the process is gone, the longer the busier the host is. */
-    SETTLING_MS = 5000,
-    SETTLING_GROWTH = 32 << 20,
+    /* Processes that hold less than this together are not the cause, and may be the ones that remove it. */
+    TRIFLE = 16 << 20,
+    PATIENCE_MS = 50,
+    MEMORY_FILES_SEEN = 64,
+    FEW_DESCRIPTORS = 128,
 };
 
 static uint64_t limit;
-static int64_t next_look, last_kill;
-static pid_t last_victim;
-/* The use and the time at which the limit was passed. The use is zero while it is kept. */
-static uint64_t used_when_passed;
-static int64_t passed_at;
+static pid_t pids[MOST_PROCESSES];
+/* The living, and those that were killed and still have their memory. */
+static struct process table[MOST_PROCESSES], dying[MOST_PROCESSES];
+static size_t count, dying_count;
+/* When the search for victims began, or 0, and whether it has stopped all processes. */
+static int64_t began;
+static bool stopped;
 
 void memory_set_limit(uint64_t bytes) { limit = bytes; }
 
-static pid_t largest_process(void) {
-    DIR *processes = opendir("/proc");
-    pid_t largest = 0;
-    unsigned long most = 0, resident;
-    for (struct dirent *entry; processes && (entry = readdir(processes));) {
-        pid_t pid = atoi(entry->d_name);
-        char path[64], text[128];
-        snprintf(path, sizeof path, "/proc/%d/statm", pid);
-        if (pid > 1 && read_text(path, text, sizeof text) == 0 && sscanf(text, "%*u %lu", &resident) == 1 &&
-            resident > most) {
-            most = resident;
-            largest = pid;
-        }
-    }
-    if (processes) closedir(processes);
-    return largest;
+/* Among hundreds of busy processes each of the agent's calls takes a tenth of a second, while they go on filling memory.
+ * One call stops them all. It is kept for that case, since a shell may notice the stop of its job. */
+static void stop_all_if_late(void) {
+    if (began && !stopped && now_ms() - began > PATIENCE_MS) stopped = kill(-1, SIGSTOP) == 0;
 }
 
-static void kill_largest(void) {
-    if (last_victim && now_ms() - last_kill < DYING_MS && kill(last_victim, 0) == 0) return;
-    last_victim = largest_process();
-    last_kill = now_ms();
-    if (!last_victim) return;
-    commands_ran_out_of_memory(platform->tree_of(last_victim));
-    kill(last_victim, SIGKILL);
+static bool is_dying(pid_t pid) {
+    for (size_t i = 0; i < dying_count; i++)
+        if (dying[i].pid == pid) return true;
+    return false;
 }
 
-void memory_watch(void) {
-    if (!limit || !platform->memory_used || !children_exist() || !loop_due(next_look)) return;
-    uint64_t used = platform->memory_used();
-    if (used <= limit) {
-        used_when_passed = 0;
-    } else if (!used_when_passed) {
-        used_when_passed = used;
-        passed_at = now_ms();
-        kill_largest();
-    } else if (used > used_when_passed + SETTLING_GROWTH || now_ms() - passed_at > SETTLING_MS) {
-        kill_largest();
+static void tell(struct command *command, const char *victims) {
+    char text[160];
+    snprintf(text, sizeof text, "The sandbox ran out of memory, so %s killed.", victims);
+    int kills = open(KILLS, O_WRONLY | O_CREAT | O_APPEND | O_NONBLOCK | O_CLOEXEC, 0644);
+    if (kills >= 0) dprintf(kills, "glovebox: %s\n", text), close(kills);
+    command_tell(command, text);
+    command->ran_out_of_memory = true;
+}
+
+/* Tells the command of a process before it can end. The format takes the process's id and name. */
+static void announce(const struct process *process, const char *format) {
+    struct command *command = command_of_tree(platform->tree_of(process->pid));
+    char victims[96];
+    snprintf(victims, sizeof victims, format, process->pid, process->name);
+    if (command) tell(command, victims);
+}
+
+static void doom(struct process *process) {
+    if (!is_dying(process->pid) && dying_count < MOST_PROCESSES && !platform->tree_memory_kills)
+        dying[dying_count++] = *process;
+    stop_all_if_late();
+    kill(process->pid, SIGKILL);
+    process->memory = 0;
+}
+
+/* The memory that is on its way back. A system call that fills memory runs to its end even in a killed process. */
+static uint64_t dying_memory(void) {
+    uint64_t bytes = 0;
+    for (size_t i = dying_count; i--;) {
+        struct process now;
+        stop_all_if_late();
+        if (process_read(dying[i].pid, &now) && (now.state != 'Z' || now.threads > 1)) bytes += dying[i].memory;
+        else dying[i] = dying[--dying_count];
     }
-    size_t wait = used > limit ? 0 : least((limit - used) / BYTES_PER_MS, LONGEST_MS);
-    next_look = now_ms() + (wait < SHORTEST_MS ? SHORTEST_MS : wait);
-    if (loop_due(next_look)) loop_again();
+    return bytes;
+}
+
+static void scan(void) {
+    stop_all_if_late();
+    size_t listed = processes_list("/proc", pids);
+    count = 0;
+    for (size_t i = 0; i < listed; i++) {
+        stop_all_if_late();
+        if (!is_dying(pids[i]) && process_read(pids[i], &table[count])) count++;
+    }
+}
+
+static bool are_alike(const struct process *a, const struct process *b) {
+    return a->memory && a->group == b->group && !strcmp(a->name, b->name);
+}
+
+/* A pool replaces a killed worker and waits for its result for ever. So where the other processes of a program take much
+ * of the memory too, the whole program goes. Gives the memory that they had. */
+static uint64_t kill_pool(struct process *member) {
+    uint64_t bytes = 0;
+    size_t others = 0;
+    for (size_t i = 0; i < count; i++)
+        if (&table[i] != member && are_alike(&table[i], member)) bytes += table[i].memory, others++;
+    if (others < 2 || bytes < limit / 3 || member->group <= 1) return 0;
+    announce(member, "process %d (%s) and the others of that program were");
+    for (size_t i = 0; i < count; i++)
+        if (&table[i] != member && are_alike(&table[i], member)) doom(&table[i]);
+    doom(member);
+    return bytes;
+}
+
+void memory_count_kills(struct command *command) {
+    uint32_t kills = platform->tree_memory_kills && command->tree ? platform->tree_memory_kills(command->tree) : 0;
+    if (kills <= command->memory_kills) return;
+    command->memory_kills = kills;
+    tell(command, "a process was");
+    scan();
+    for (size_t i = 0; i < count; i++)
+        if (table[i].memory && platform->tree_of(table[i].pid) == command->tree && kill_pool(&table[i])) return;
+}
+
+static size_t list_descriptors(pid_t pid) {
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/fd", pid);
+    return processes_list(path, pids);
+}
+
+/* Files in memory that have no name end with the process, and are no part of its size until it maps them. */
+static uint64_t memory_files(pid_t pid) {
+    uint64_t bytes = 0;
+    for (size_t i = least(list_descriptors(pid), MEMORY_FILES_SEEN); i--;) {
+        char path[48], target[16] = "";
+        struct stat file;
+        snprintf(path, sizeof path, "/proc/%d/fd/%d", pid, pids[i]);
+        if (readlink(path, target, sizeof target - 1) > 0 && strstr(target, "memfd:") && stat(path, &file) == 0)
+            bytes += least(file.st_size, 2 * limit);
+    }
+    return bytes;
+}
+
+static int largest_first(const void *a, const void *b) {
+    uint64_t first = ((const struct process *)a)->memory, second = ((const struct process *)b)->memory;
+    return (first < second) - (first > second);
+}
+
+static void kill_largest(uint64_t (*in_use)(void)) {
+    uint64_t freed = dying_memory(), held = 0;
+    if (in_use() <= limit + freed) return;
+    scan();
+    uint64_t used = in_use();
+    for (size_t i = 0; i < count; i++) held += table[i].memory;
+    uint64_t unexplained = used - least(used, held + freed);
+    for (size_t i = 0; unexplained > limit / 8 && i < count; i++) {
+        uint64_t bytes = least(memory_files(table[i].pid), unexplained);
+        table[i].memory += bytes;
+        held += bytes;
+    }
+    if (held < TRIFLE) return;
+    qsort(table, count, sizeof *table, largest_first);
+    for (size_t i = 0; i < count && used > limit + freed; i++) {
+        struct process *victim = &table[i];
+        if (!victim->memory) continue;
+        freed += victim->memory;
+        uint64_t others = kill_pool(victim);
+        freed += others;
+        if (others) continue;
+        announce(victim, "process %d (%s) was");
+        doom(victim);
+    }
+}
+
+void memory_kill_largest(uint64_t (*in_use)(void), int64_t since_ms) {
+    began = since_ms;
+    stop_all_if_late();
+    kill_largest(in_use);
+    if (stopped) kill(-1, SIGCONT);
+    began = stopped = 0;
+}
+
+void memory_kill_hoarders(void) {
+    static size_t descriptors[MOST_PROCESSES];
+    size_t most = FEW_DESCRIPTORS;
+    scan();
+    for (size_t i = 0; i < count; i++)
+        if ((descriptors[i] = list_descriptors(table[i].pid)) > most) most = descriptors[i];
+    for (size_t i = 0; i < count; i++) {
+        if (descriptors[i] < FEW_DESCRIPTORS || descriptors[i] < most / 2) continue;
+        announce(&table[i], "process %d (%s), with its many pipes or sockets, was");
+        kill(table[i].pid, SIGKILL);
+    }
 }

@@ -89,11 +89,14 @@ struct platform {
     /* Removes a tree if it is empty, and says whether it did. */
     bool (*tree_remove)(uint32_t tree);
 
-    /* Where the kernel has an out-of-memory killer: whether it has killed in this tree. Optional. */
-    bool (*tree_ran_out_of_memory)(uint32_t tree);
-    /* Where it has none: the bytes in use. While workloads run, the agent asks many times a second, and kills the
-     * largest process once this passes memory_limit. Optional. */
-    uint64_t (*memory_used)(void);
+    /* Where the kernel has an out-of-memory killer: how often it has killed in this tree, and whether it has killed in
+     * any since the last call, which each pass of the event loop makes. Optional. */
+    uint32_t (*tree_memory_kills)(uint32_t tree);
+    bool (*has_new_memory_kills)(void);
+    /* Where the agent must keep limits in the kernel's stead: these run in each pass of the event loop, and before the
+     * agent starts any child. Optional. */
+    void (*enforce_limits)(void);
+    void (*before_child)(void);
 };
 
 extern const struct platform platform_gvisor __attribute__((weak));

@@ -3,16 +3,15 @@
  * runsc starts the agent from a descriptor, on the read-only image. The host's side of each name here is in
  * dev.glovebox.isolation.gvisor.Bundle. */
 #include <fcntl.h>
-#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/sysinfo.h>
 #include <unistd.h>
 
 #include "platform_gvisor.h"
+#include "platform_gvisor_names.h"
 #include "run_dir.h"
 #include "util.h"
 
@@ -51,20 +50,12 @@ static void attach_volumes(void) {
     }
 }
 
-/* Programs size their thread pools by this mask. Under gVisor it pins nothing: the host's quota is the limit. */
-static void show_cpus(const char *count) {
-    cpu_set_t cpus;
-    CPU_ZERO(&cpus);
-    for (int i = 0; count && i < atoi(count) && i < CPU_SETSIZE; i++) CPU_SET(i, &cpus);
-    if (sched_setaffinity(0, sizeof cpus, &cpus)) die("set the number of CPUs");
-}
-
 static void boot(void) {
     if (getenv(BOOTED)) {
-        if (fcntl(GVISOR_UPPER, F_SETFD, FD_CLOEXEC)) die("keep the disk");
+        if (fcntl(GVISOR_UPPER, F_SETFD, FD_CLOEXEC) || fcntl(GVISOR_IMAGE, F_SETFD, FD_CLOEXEC)) die("keep the disk");
         return;
     }
-    show_cpus(getenv("CPUS"));
+    if (dup2(open("/", O_RDONLY | O_CLOEXEC), GVISOR_IMAGE) < 0) die("open the image");
     if (mkdir(DISK "/upper", 0755) || mkdir(DISK "/work", 0700)) die("prepare the disk");
     if (dup2(open(DISK "/upper", O_RDONLY | O_CLOEXEC), GVISOR_UPPER) < 0) die("open the disk");
     attach("overlay", ROOT, "overlay", 0, "lowerdir=/,upperdir=" DISK "/upper,workdir=" DISK "/work");
@@ -75,6 +66,7 @@ static void boot(void) {
     copy_agent(ROOT AGENT_PATH);
     if (chdir(ROOT) || syscall(SYS_pivot_root, ".", "sys") || chdir("/")) die("enter the root");
     if (umount2("/sys", MNT_DETACH)) die("leave the image");
+    gvisor_show_cpus(atoi(getenv("CPUS")));
     attach_volumes();
     umount2(DISK, MNT_DETACH);
     rmdir(DISK);
@@ -102,10 +94,15 @@ static const char *prepare(const struct machine_setup *setup) {
     return NULL;
 }
 
-/* Unlike /proc/meminfo, this does not make gVisor scan the memory. */
-static uint64_t memory_used(void) {
-    struct sysinfo info;
-    return sysinfo(&info) ? 0 : (uint64_t)(info.totalram - info.freeram) * info.mem_unit;
+static int freeze(void) {
+    names_make_way(true);
+    return gvisor_freeze();
+}
+
+static int thaw(void) {
+    int result = gvisor_thaw();
+    names_make_way(false);
+    return result;
 }
 
 const struct platform platform_gvisor = {
@@ -116,8 +113,8 @@ const struct platform platform_gvisor = {
     .boot = boot,
     .open_link = open_link,
     .prepare = prepare,
-    .freeze = gvisor_freeze,
-    .thaw = gvisor_thaw,
+    .freeze = freeze,
+    .thaw = thaw,
     .release = gvisor_release,
     .deleted_volume_file = gvisor_deleted_volume_file,
     .watch_files = gvisor_watch_files,
@@ -127,5 +124,6 @@ const struct platform platform_gvisor = {
     .tree_signal = gvisor_tree_signal,
     .tree_of = gvisor_tree_of,
     .tree_remove = gvisor_tree_remove,
-    .memory_used = memory_used,
+    .enforce_limits = gvisor_enforce_limits,
+    .before_child = names_before_child,
 };

@@ -11,6 +11,8 @@
 
 /* The agent's descriptor of the overlay's upper layer, which no path leads to. */
 enum { GVISOR_UPPER = 20 };
+/* The same for the root of the image. */
+enum { GVISOR_IMAGE = 21 };
 
 /* From the latest session. 0 means no limit. */
 extern struct gvisor_limits {
@@ -20,6 +22,8 @@ extern struct gvisor_limits {
 
 /* Binds the calling process and all that it starts. Gives 0, or -1 with errno. */
 int gvisor_inherit_limits(void);
+void gvisor_enforce_limits(void);
+void gvisor_show_cpus(int count);
 
 void gvisor_watch_files(void);
 bool gvisor_files_touched(void);

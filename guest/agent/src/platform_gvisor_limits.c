@@ -1,12 +1,37 @@
-/* The limits that each command inherits under gVisor. */
+/* The limits that gVisor's kernel does not keep by itself. Without them the host would end the whole sandbox. Each
+ * command inherits some, and the agent checks the others for as long as any process runs. */
+#include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <sys/sysinfo.h>
+#include <unistd.h>
 
+#include "children.h"
+#include "loop.h"
+#include "memory.h"
 #include "platform_gvisor.h"
+#include "platform_gvisor_names.h"
 #include "util.h"
+
+enum {
+    /* The next check comes before a workload that allocates this fast could pass the limit. */
+    BYTES_PER_MS = 4 << 20,
+    SHORTEST_MS = 10,
+    LONGEST_MS = 250,
+    /* What gVisor's heap may hold for other things than files, pipes and sockets. */
+    USUAL_HEAP = 128 << 20,
+    /* A command can always start this many tasks, with which it can end others. */
+    SPARE_TASKS = 8,
+    /* Fewer tasks than this cannot crowd out the agent. */
+    CROWD = 32,
+};
 
 struct gvisor_limits gvisor_limits;
 
@@ -52,4 +77,81 @@ int gvisor_inherit_limits(void) {
     rlim_t processes = gvisor_limits.processes;
     if (processes && setrlimit(RLIMIT_NPROC, &(struct rlimit){processes, processes})) return -1;
     return gvisor_limits.memory && refuse_huge_mappings(gvisor_limits.memory) ? -1 : 0;
+}
+
+/* A figure of a file in /proc, in bytes. The file stays open, since each call counts when the CPUs are crowded. */
+static uint64_t read_size(int *fd, const char *path, const char *label) {
+    char text[1024] = "";
+    if (*fd <= 0) *fd = open(path, O_RDONLY | O_CLOEXEC);
+    const char *at = pread(*fd, text, sizeof text - 1, 0) > 0 ? strstr(text, label) : NULL;
+    return at ? strtoull(at + strlen(label), NULL, 10) << 10 : 0;
+}
+
+/* Pages of processes and of files in memory. It makes gVisor scan the memory, but unlike sysinfo it can show an excess,
+ * and leaves out what is freed or only caches a volume. */
+static uint64_t memory_in_use(void) {
+    static int fd;
+    return read_size(&fd, "/proc/meminfo", "AnonPages:");
+}
+
+/* Garbage stays in the heap for a while after a kill, so only what comes on top of that counts afterwards. */
+static void check_heap(uint64_t heap) {
+    static uint64_t explained;
+    uint64_t usual = USUAL_HEAP + names_heap();
+    explained = least(explained, heap);
+    if (heap < (explained > usual ? explained : usual) + gvisor_limits.memory) return;
+    memory_kill_hoarders();
+    explained = heap;
+}
+
+/* gVisor does not add up the tasks of a group's children. So near the limit, each tree may add only what is left. */
+static void share_tasks(uint32_t tasks) {
+    static bool was_tight;
+    uint32_t limit = gvisor_limits.processes, left = limit - least(tasks, limit);
+    bool tight = tasks > limit / 2;
+    DIR *trees = limit && (tight || was_tight) ? opendir(GVISOR_WORKLOADS) : NULL;
+    if (!trees) return;
+    was_tight = tight;
+    for (struct dirent *entry; (entry = readdir(trees));) {
+        char path[96], text[24];
+        int tree = atoi(entry->d_name);
+        snprintf(path, sizeof path, GVISOR_WORKLOADS "/%d/pids.current", tree);
+        if (!tree || read_text(path, text, sizeof text)) continue;
+        size_t most = tight ? least(atoi(text) + left, limit) : limit;
+        snprintf(text, sizeof text, "%zu", most < SPARE_TASKS ? SPARE_TASKS : most);
+        snprintf(path, sizeof path, GVISOR_WORKLOADS "/%d/pids.max", tree);
+        write_text(path, text);
+    }
+    closedir(trees);
+}
+
+/* These take many calls, and reading the heap's size stops gVisor for a moment. */
+static void check_others(uint32_t tasks) {
+    static int fd;
+    static int64_t next;
+    int64_t began = now_ms();
+    if (began < next) return;
+    uint64_t heap = read_size(&fd, "/proc/sentry-meminfo", "HeapAlloc:");
+    check_heap(heap);
+    names_check(heap, tasks);
+    share_tasks(tasks - 1);
+    next = now_ms() + LONGEST_MS / 2 + least(4 * (now_ms() - began), 10 * LONGEST_MS);
+}
+
+void gvisor_enforce_limits(void) {
+    static int64_t next;
+    uint64_t limit = gvisor_limits.memory;
+    struct sysinfo info;
+    names_tend();
+    if (!limit || !children_exist() || !loop_due(next)) return;
+    int64_t began = now_ms();
+    if (sysinfo(&info)) return;
+    uint64_t used = (uint64_t)(info.totalram - info.freeram) * info.mem_unit;
+    /* gVisor can lose a SIGCONT that reaches a traced task. */
+    if (used > limit && (used = memory_in_use()) > limit)
+        memory_kill_largest(memory_in_use, info.procs > CROWD && !names_are_traced() ? began : 0);
+    check_others(info.procs);
+    size_t wait = used > limit ? 0 : least((limit - used) / BYTES_PER_MS, LONGEST_MS);
+    next = now_ms() + (wait < SHORTEST_MS ? SHORTEST_MS : wait);
+    if (loop_due(next)) loop_again();
 }

@@ -180,5 +180,6 @@ const struct platform platform_vm = {
     .tree_signal = vm_tree_signal,
     .tree_of = vm_tree_of,
     .tree_remove = vm_tree_remove,
-    .tree_ran_out_of_memory = vm_tree_ran_out_of_memory,
+    .tree_memory_kills = vm_tree_memory_kills,
+    .has_new_memory_kills = vm_has_new_memory_kills,
 };

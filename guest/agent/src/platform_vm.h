@@ -28,7 +28,8 @@ int vm_tree_join(uint32_t tree);
 void vm_tree_signal(uint32_t tree, int signal);
 uint32_t vm_tree_of(pid_t pid);
 bool vm_tree_remove(uint32_t tree);
-bool vm_tree_ran_out_of_memory(uint32_t tree);
+uint32_t vm_tree_memory_kills(uint32_t tree);
+bool vm_has_new_memory_kills(void);
 
 /* platform_vm_export.c: writes the changes on the disk in this slot to stdout, or dies. */
 void vm_export(int slot);

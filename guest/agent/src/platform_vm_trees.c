@@ -1,4 +1,5 @@
 /* Process trees in a virtual machine: one cgroup each, under one that holds the limits and freezes them all. */
+#include "loop.h"
 #include "platform_vm.h"
 #include "util.h"
 
@@ -93,9 +94,21 @@ uint32_t vm_tree_of(pid_t pid) {
 
 bool vm_tree_remove(uint32_t tree) { return !rmdir(tree_file(tree, "")) || errno == ENOENT; }
 
-bool vm_tree_ran_out_of_memory(uint32_t tree) {
+static uint32_t memory_kills(const char *events) {
     char text[256];
-    if (read_text(tree_file(tree, "memory.events"), text, sizeof text)) return false;
-    const char *count = strstr(text, "\noom_kill ");
-    return count && atoi(count + strlen("\noom_kill ")) > 0;
+    const char *count = read_text(events, text, sizeof text) ? NULL : strstr(text, "\noom_kill ");
+    return count ? atoi(count + strlen("\noom_kill ")) : 0;
+}
+
+uint32_t vm_tree_memory_kills(uint32_t tree) { return memory_kills(tree_file(tree, "memory.events")); }
+
+bool vm_has_new_memory_kills(void) {
+    static struct pollable events;
+    static uint32_t known;
+    if (!events.open) pollable_open(&events, open(WORKLOADS "/memory.events", O_RDONLY | O_CLOEXEC));
+    if (!events.readable) return false;
+    events.readable = false;
+    uint32_t before = known;
+    known = memory_kills(WORKLOADS "/memory.events");
+    return known != before;
 }

@@ -5,16 +5,21 @@ import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import java.util.function.Function;
 
 /** One request, on a stream of its own, and the records that answer it. */
 record AgentRequest(ByteStream stream, Duration timeout) implements AutoCloseable {
     private static final int MOST_LISTED_BYTES = 32 << 20;
 
+    /** What it takes to keep a deadline, and to save a sandbox. */
+    private static final Set<Integer> URGENT =
+            Set.of(WireFormat.PROCESSES, WireFormat.SIGNAL, WireFormat.FREEZE, WireFormat.THAW);
+
     /** Sends a request. The whole answer is due within the timeout, unless that is {@link #renewed}. */
     static AgentRequest open(Multiplexer streams, Message request, Duration timeout) {
         byte[] bytes = request.toBytes();
-        return new AgentRequest(streams.open(), timeout).begin(opened -> {
+        return new AgentRequest(streams.open(URGENT.contains((int) bytes[0])), timeout).begin(opened -> {
             opened.send(bytes);
             return opened;
         });

@@ -16,6 +16,7 @@ final class Multiplexer implements Link.Receiver {
     /** The agent holds 256 at a time. The rest is for those that it has closed and the host has not. */
     static final int MOST_OUTBOUND = 320;
 
+    private static final int SPARE_REQUESTS = 64;
     private static final int LONGEST_NAME = 255;
     private static final Logger LOG = LoggerFactory.getLogger(Multiplexer.class);
 
@@ -25,6 +26,7 @@ final class Multiplexer implements Link.Receiver {
     private final Map<Integer, ByteStream> streams = new HashMap<>();
 
     private final Semaphore requests = new Semaphore(MOST_REQUESTS);
+    private final Semaphore spare = new Semaphore(SPARE_REQUESTS);
     private final Semaphore connections = new Semaphore(MOST_OUTBOUND);
     private final Semaphore callbacks = new Semaphore(MOST_OUTBOUND);
     private final Outbound outbound;
@@ -36,18 +38,23 @@ final class Multiplexer implements Link.Receiver {
         this.outbound = outbound;
     }
 
-    /** The agent hears of the stream with its first bytes. */
-    ByteStream open() {
+    /**
+     * The agent hears of the stream with its first bytes.
+     *
+     * @param urgent whether it may use the streams that are set aside, so that a busy sandbox can still be controlled
+     */
+    ByteStream open(boolean urgent) {
         link.lock.lock();
         try {
             link.requireOpen();
-            if (!requests.tryAcquire()) {
+            Semaphore places = urgent && requests.availablePermits() == 0 ? spare : requests;
+            if (!places.tryAcquire()) {
                 throw Errors.overQuota(
                         "The sandbox has %d commands, transfers and connections open. Close some, and try again."
                                 .formatted(MOST_REQUESTS));
             }
             nextId += 2;
-            return add(nextId, WireFormat.WINDOW, false, requests);
+            return add(nextId, WireFormat.WINDOW, false, places);
         } finally {
             link.lock.unlock();
         }

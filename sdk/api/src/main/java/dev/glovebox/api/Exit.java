@@ -13,6 +13,7 @@ public record Exit(int code, Reason reason) {
         EXITED,
         SIGNALLED,
         TIMED_OUT,
+        /** One of its processes was killed for lack of memory. The code is still that of the first, and may be 0. */
         OUT_OF_MEMORY
     }
 }

@@ -110,7 +110,7 @@ public final class Foreground {
             String after = spec.timeout() == null ? "" : " after " + Durations.format(spec.timeout());
             Output.note("The command timed out" + after + " and was killed. A longer --timeout gives it more time.");
         } else if (exit.reason() == Exit.Reason.OUT_OF_MEMORY) {
-            Output.note("The command ran out of memory and was killed. A larger --memory gives a sandbox more.");
+            Output.note("A process of the command ran out of memory. A larger --memory gives a sandbox more.");
         }
     }
 }

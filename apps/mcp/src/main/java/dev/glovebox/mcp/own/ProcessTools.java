@@ -157,7 +157,7 @@ record ProcessTools(Outputs outputs) {
             case EXITED -> "";
             case SIGNALLED -> " (ended by a signal)";
             case TIMED_OUT -> " (killed at its time limit)";
-            case OUT_OF_MEMORY -> " (killed: the sandbox ran out of memory)";
+            case OUT_OF_MEMORY -> " (a process was killed: the sandbox ran out of memory)";
         };
         return "Exit code %d%s.".formatted(exit.code(), reason);
     }

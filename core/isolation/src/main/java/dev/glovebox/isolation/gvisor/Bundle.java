@@ -75,9 +75,13 @@ final class Bundle {
         return jail;
     }
 
-    /** The guest's memory, with room for gVisor itself and for what a process takes before the agent can end it. */
+    /**
+     * Three times the guest's memory: for its pages, for the files that the guest agent allows, and for a system call
+     * that fills a buffer before the agent can end it. Then gVisor itself with a stub for each process, and the page
+     * tables for the disk.
+     */
     static long hostMemory(MachineSpec spec) {
-        return spec.memory() + spec.memory() / 4 + 384 * Sizes.MIB;
+        return 3 * spec.memory() + 768 * Sizes.MIB + spec.disk() / 512;
     }
 
     private static Map<String, Object> configuration(MachineSpec spec) {

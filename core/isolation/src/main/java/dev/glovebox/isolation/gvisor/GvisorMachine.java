@@ -27,6 +27,7 @@ final class GvisorMachine implements Machine {
         this.engine = engine;
         loan = new MemoryLoan(spec, engine);
         ended = engine.ended().thenApply(RunscErrors::gist);
+        StubPriority.lowerSoon(engine);
     }
 
     static Optional<Machine> adopt(MachineSpec spec) {

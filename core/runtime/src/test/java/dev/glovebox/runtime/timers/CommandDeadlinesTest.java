@@ -77,7 +77,7 @@ class CommandDeadlinesTest {
     void aDeadlineAndTheMarkOfATimeoutOutliveARestart() {
         sandbox.exec(SLEEP);
 
-        fake.restart(() -> fake.clock().advance(ofSeconds(20)));
+        fake.restart(() -> fake.clock().advance(ofSeconds(180)));
         assertKilledAfter(ofSeconds(40), sandbox.id());
 
         fake.restart();
@@ -126,10 +126,10 @@ class CommandDeadlinesTest {
     }
 
     @Test
-    void aGuestThatIgnoresTheKillForTwentySecondsIsLost() {
+    void aGuestThatIgnoresTheKillForThreeMinutesIsLost() {
         Command command = sandbox.exec(SLEEP);
         fake.host().machineOf(sandbox.id()).guest().ignoreSignals();
-        fake.hooks().beforeNext(Operation.SIGNAL, () -> fake.clock().advance(ofSeconds(21)));
+        fake.hooks().beforeNext(Operation.SIGNAL, () -> fake.clock().advance(ofSeconds(181)));
 
         fake.advance(MINUTE);
 
@@ -140,7 +140,7 @@ class CommandDeadlinesTest {
     }
 
     @Test
-    void aGuestThatReportsSuccessWithinTheTwentySecondsRunsOnAndTheCommandStillTimedOut() {
+    void aGuestThatReportsSuccessWithinTheThreeMinutesRunsOnAndTheCommandStillTimedOut() {
         Command command = sandbox.exec(SLEEP);
         FakeGuest guest = fake.host().machineOf(sandbox.id()).guest();
         guest.ignoreSignals();
@@ -155,6 +155,19 @@ class CommandDeadlinesTest {
         fake.advance(MINUTE);
 
         assertThat(exitOf(command)).isEqualTo(Exit.TIMED_OUT);
+        assertThat(sandbox.info().state()).isEqualTo(RUNNING);
+    }
+
+    @Test
+    void aDeadlineHoldsWhileTheSandboxHasAllTheCommandsOpenThatItMay() {
+        Command late = sandbox.exec(SLEEP);
+        for (int open = 1; open < 512; open++) {
+            var _ = sandbox.attach(late.pid(), Replay.ALL);
+        }
+
+        fake.advance(MINUTE);
+
+        assertThat(exitOf(late)).isEqualTo(Exit.TIMED_OUT);
         assertThat(sandbox.info().state()).isEqualTo(RUNNING);
     }
 

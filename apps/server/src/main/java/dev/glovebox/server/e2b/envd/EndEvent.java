@@ -10,13 +10,15 @@ record EndEvent(
         String status,
         @Nullable String error) {
     static EndEvent of(Exit exit) {
-        if (exit.reason() == Exit.Reason.EXITED) {
+        boolean outOfMemory = exit.reason() == Exit.Reason.OUT_OF_MEMORY;
+        String cause = outOfMemory ? " (out of memory)" : "";
+        // A command can outlive a process that was killed for lack of memory.
+        if (exit.reason() == Exit.Reason.EXITED || (outOfMemory && exit.code() != 128 + 9)) {
             String status = "exit status " + exit.code();
-            return new EndEvent(exit.code(), true, status, exit.code() == 0 ? null : status);
+            return new EndEvent(exit.code(), true, status, exit.code() == 0 ? null : status + cause);
         }
         String status = "signal: " + signalName(exit.reason() == Exit.Reason.SIGNALLED ? exit.code() - 128 : 9);
-        return new EndEvent(
-                -1, false, status, exit.reason() == Exit.Reason.OUT_OF_MEMORY ? status + " (out of memory)" : status);
+        return new EndEvent(-1, false, status, status + cause);
     }
 
     private static String signalName(int signal) {

@@ -15,8 +15,11 @@ import org.jspecify.annotations.Nullable;
 
 /** Kills commands that are past their deadline, and stores the deadlines that are only in memory. */
 public record DeadlineTask(Lifecycle lifecycle, Deadlines deadlines, Clock clock) implements SandboxTask {
-    /** How long a guest may take to end a command that is past its deadline, before the whole sandbox is ended. */
-    private static final Duration KILL_GRACE = Duration.ofSeconds(20);
+    /**
+     * How long a guest may take to end a command that is past its deadline, before the whole sandbox is ended. It is as
+     * long as the wait for any answer, since an honest guest is slow too when its CPUs are crowded.
+     */
+    private static final Duration KILL_GRACE = Duration.ofMinutes(3);
 
     private static final int SIGKILL = 9;
 

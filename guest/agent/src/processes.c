@@ -1,0 +1,34 @@
+#include "processes.h"
+
+#include <dirent.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "util.h"
+
+size_t processes_list(const char *folder, pid_t *numbers) {
+    DIR *listing = opendir(folder);
+    if (!listing) return 0;
+    size_t count = 0;
+    for (struct dirent *entry; count < MOST_PROCESSES && (entry = readdir(listing));)
+        if ((numbers[count] = atoi(entry->d_name)) > 1) count++;
+    closedir(listing);
+    return count;
+}
+
+bool process_read(pid_t pid, struct process *process) {
+    char path[32], text[512];
+    snprintf(path, sizeof path, "/proc/%d/stat", pid);
+    if (read_text(path, text, sizeof text)) return false;
+    const char *name = strchr(text, '('), *rest = strrchr(text, ')');
+    *process = (struct process){.pid = pid};
+    if (!name || !rest ||
+        sscanf(rest, ") %c %*s %d %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %d %*s %*s %*s %" SCNu64,
+               &process->state, &process->group, &process->threads, &process->memory) != 4)
+        return false;
+    memcpy(process->name, name + 1, least(rest - name - 1, sizeof process->name - 1));
+    process->memory *= 4096;
+    return true;
+}
