@@ -33,7 +33,10 @@ final class TarUpload {
                     Entry entry = entry(header, tar.name(header), tar.link(header));
                     // A snapshot's layer has a file's extended attributes in this record.
                     String attributes = header.getExtraPaxHeader("GLOVEBOX.xattrs");
-                    upload.add(attributes == null ? entry.toMessage() : entry.toMessage().text(attributes));
+                    upload.add(
+                            attributes == null
+                                    ? entry.toMessage()
+                                    : entry.toMessage().text(attributes));
                     if (entry.type() == FileInfo.Type.FILE) {
                         upload.addContent(tar);
                     }

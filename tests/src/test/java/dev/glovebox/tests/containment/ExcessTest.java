@@ -75,7 +75,9 @@ class ExcessTest {
     @Test
     void aCellIsToldOfItsKilledChild() {
         try (TemporarySandbox sandbox = small(Isolation.GVISOR)) {
-            assertThat(sandbox.interpreter().run("import os; os.system('tail /dev/zero')").transcript())
+            assertThat(sandbox.interpreter()
+                            .run("import os; os.system('tail /dev/zero')")
+                            .transcript())
                     .contains(KILLED, "(tail)");
             assertThat(sandbox.interpreter().run("os.sep").transcript()).isEqualTo("'/'");
         }
@@ -123,7 +125,8 @@ class ExcessTest {
         try (TemporarySandbox sandbox = small(level);
                 var _ = sandbox.exec(CommandSpec.of("yes").withTimeout(Duration.ofSeconds(2)))) {
             await().atMost(Duration.ofMinutes(2))
-                    .until(() -> Exit.TIMED_OUT.equals(sandbox.processes().getFirst().exit()));
+                    .until(() ->
+                            Exit.TIMED_OUT.equals(sandbox.processes().getFirst().exit()));
             assertThat(sh(sandbox, "echo alive")).isEqualTo("alive");
         }
     }

@@ -67,19 +67,29 @@ class RoundTripTest {
         String reviewed = sandbox.pin().id();
         sh(sandbox, "echo late >src/a.js");
 
-        String patch = daemon.cli("diff", sandbox.id(), "--patch", "--until", reviewed).stdout();
+        String patch =
+                daemon.cli("diff", sandbox.id(), "--patch", "--until", reviewed).stdout();
 
-        assertThat(patch).hasSizeLessThan(2000).contains("50 added in /workspace/node_modules/\n", "50 added in /home/user/.npm/\n");
+        assertThat(patch)
+                .hasSizeLessThan(2000)
+                .contains("50 added in /workspace/node_modules/\n", "50 added in /home/user/.npm/\n");
         Files.writeString(host.resolve("patch"), patch);
         assertThat(onHost("cd app; git apply ../patch; grep -r . src *.log .a.swp node_modules | LC_ALL=C sort"))
-                .isEqualTo(".a.swp:old\nkept.log:new\nnode_modules/p1/index.js:old\nsrc/a.js:new\nsrc/b.js:new\nsrc/d.js:new\n");
+                .isEqualTo(
+                        ".a.swp:old\nkept.log:new\nnode_modules/p1/index.js:old\nsrc/a.js:new\nsrc/b.js:new\nsrc/d.js:new\n");
         assertThat(daemon.cli("diff", sandbox.id(), "--until", reviewed, "*.log", "src", ":!src/[ab].js")
                         .ok()
                         .lines())
-                .containsExactly("A /workspace/debug.log", "C /workspace/kept.log", "D /workspace/src/c.js", "A /workspace/src/d.js");
+                .containsExactly(
+                        "A /workspace/debug.log",
+                        "C /workspace/kept.log",
+                        "D /workspace/src/c.js",
+                        "A /workspace/src/d.js");
         var asked = DiffSpec.between(null, reviewed).withPaths("debug.log").withIgnored();
         try (InputStream ignored = sandbox.patch(asked)) {
-            assertThat(new String(ignored.readAllBytes(), UTF_8)).startsWith("diff --git a/debug.log").endsWith("+new\n");
+            assertThat(new String(ignored.readAllBytes(), UTF_8))
+                    .startsWith("diff --git a/debug.log")
+                    .endsWith("+new\n");
         }
     }
 
@@ -93,7 +103,9 @@ class RoundTripTest {
         copyIn(Isolation.GVISOR, "all/apps/web", "/workspace");
         sh(sandbox, "echo new | tee main dist/{built,tracked} .env a.tmp");
 
-        Files.writeString(host.resolve("patch"), daemon.cli("diff", sandbox.id(), "--patch").stdout());
+        Files.writeString(
+                host.resolve("patch"),
+                daemon.cli("diff", sandbox.id(), "--patch").stdout());
 
         assertThat(onHost("cd all/apps/web; git apply ../../../patch; grep -r . | LC_ALL=C sort"))
                 .isEqualTo(".env:old\ndist/built:old\ndist/tracked:new\nmain:new\n");

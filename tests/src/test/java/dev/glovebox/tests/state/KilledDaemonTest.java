@@ -176,7 +176,10 @@ class KilledDaemonTest {
 
         soon().untilAsserted(() -> {
             assertThat(MoreFiles.listFiles(machines(daemon, level))).as(as).hasSizeLessThanOrEqualTo(POOL);
-            assertThat(daemon.engines()).as(as).filteredOn(HostProcess::isEngine).hasSizeLessThanOrEqualTo(POOL);
+            assertThat(daemon.engines())
+                    .as(as)
+                    .filteredOn(HostProcess::isEngine)
+                    .hasSizeLessThanOrEqualTo(POOL);
             assertThat(daemon.home().resolve("snapshots")).as(as).isEmptyDirectory();
         });
     }

@@ -54,7 +54,8 @@ record IgnoreFile(
             String relative = file.prefix + path.substring(file.folder.length() + 1);
             wildcards.effort().spend(relative.length() + file.rules.size());
             for (Rule rule : file.rules.reversed()) {
-                if ((isFolder || !rule.onlyFolders) && wildcards.matches(rule.pattern, rule.anchored ? relative : name)) {
+                if ((isFolder || !rule.onlyFolders)
+                        && wildcards.matches(rule.pattern, rule.anchored ? relative : name)) {
                     return !rule.negated;
                 }
             }

@@ -43,7 +43,8 @@ record Workdir(String path, String top, CopyOrigin origin) {
             return CopyOrigin.decode(stored);
         } catch (IllegalArgumentException e) {
             throw Errors.invalid(
-                    "%s cannot be read: %s. Name an earlier snapshot with --since, or copy the files out with cp.", CopyOrigin.PATH, e.getMessage());
+                    "%s cannot be read: %s. Name an earlier snapshot with --since, or copy the files out with cp.",
+                    CopyOrigin.PATH, e.getMessage());
         }
     }
 
