@@ -27,7 +27,6 @@ final class GvisorMachine implements Machine {
         this.engine = engine;
         loan = new MemoryLoan(spec, engine);
         ended = engine.ended().thenApply(RunscErrors::gist);
-        StubPriority.lowerSoon(engine);
     }
 
     static Optional<Machine> adopt(MachineSpec spec) {
