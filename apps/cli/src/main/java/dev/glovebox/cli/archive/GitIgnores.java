@@ -1,5 +1,6 @@
 package dev.glovebox.cli.archive;
 
+import java.util.Optional;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -65,6 +66,11 @@ public final class GitIgnores implements TarPacker.Filter {
             }
         }
         return ignored.contains(path);
+    }
+
+    @Override
+    public Optional<byte[]> replacement(Path file) throws IOException {
+        return GitCredentials.without(file);
     }
 
     private static boolean isRepository(Path folder) {

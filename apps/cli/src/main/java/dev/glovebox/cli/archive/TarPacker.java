@@ -1,5 +1,7 @@
 package dev.glovebox.cli.archive;
 
+import java.util.Optional;
+import java.io.ByteArrayInputStream;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.glovebox.cli.terminal.Output;
@@ -25,6 +27,11 @@ public final class TarPacker {
     /** Picks what to leave out. A filter is asked about a folder before the folder's content. */
     public interface Filter {
         boolean skips(Path path) throws IOException;
+
+        /** What to send in place of a regular file's content. */
+        default Optional<byte[]> replacement(Path file) throws IOException {
+            return Optional.empty();
+        }
     }
 
     public static final Filter EVERYTHING = _ -> false;
@@ -112,6 +119,7 @@ public final class TarPacker {
 
     private void add(Path path, String name) throws IOException {
         BasicFileAttributes file = Files.readAttributes(path, BasicFileAttributes.class, LinkOption.NOFOLLOW_LINKS);
+        Optional<byte[]> replacement = file.isRegularFile() ? filter.replacement(path) : Optional.empty();
         TarArchiveEntry entry;
         if (file.isOther()) {
             Output.note("Left out " + path + ", which is not a file, a folder or a link.");
@@ -122,7 +130,7 @@ public final class TarPacker {
             record.note(path, Fingerprint.of(path));
         } else {
             entry = new TarArchiveEntry(file.isDirectory() ? name + "/" : name);
-            entry.setSize(file.isDirectory() ? 0 : file.size());
+            entry.setSize(replacement.map(bytes -> (long) bytes.length).orElse(file.isDirectory() ? 0 : file.size()));
         }
         entry.setModTime(TimeUnit.SECONDS.toMillis(file.lastModifiedTime().to(TimeUnit.SECONDS)));
         if (hasModes(path)) {
@@ -130,7 +138,10 @@ public final class TarPacker {
         }
         tar.putArchiveEntry(entry);
         if (file.isRegularFile()) {
-            copy(path, file.size());
+            InputStream content = replacement.isPresent()
+                    ? new ByteArrayInputStream(replacement.get())
+                    : Files.newInputStream(path, LinkOption.NOFOLLOW_LINKS);
+            copy(path, content, entry.getSize());
         }
         tar.closeArchiveEntry();
         if (file.isDirectory()) {
@@ -139,9 +150,9 @@ public final class TarPacker {
     }
 
     /** A file that grows meanwhile, such as a log, is packed at its original size. */
-    private void copy(Path path, long size) throws IOException {
+    private void copy(Path path, InputStream source, long size) throws IOException {
         var sent = new Fingerprint();
-        try (InputStream content = sent.over(Files.newInputStream(path, LinkOption.NOFOLLOW_LINKS))) {
+        try (InputStream content = sent.over(source)) {
             if (IOUtils.copyLarge(content, tar, 0, size) < size) {
                 throw new IOException(path + " shrank while it was being copied. Try again.");
             }

@@ -1,5 +1,6 @@
 package dev.glovebox.cli.archive;
 
+import java.nio.file.Files;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -54,6 +55,31 @@ class GitIgnoresTest {
         assertThat(copied("src")).containsExactly("main");
         assertThat(copied("new")).containsExactly("d");
         assertThat(copied("build")).containsExactly("out");
+    }
+
+    @Test
+    void takesLoginsOutOfARepositoryAndLeavesItWorking() throws Exception {
+        shell("""
+                git init -q project; cd project
+                git remote add origin https://ci:CANARY@git.example.com/app.git
+                git config http.https://git.example.com/.extraHeader 'AUTHORIZATION: basic CANARY'
+                git config credential.helper '!echo password=CANARY'
+                git config github.token CANARY
+                git config user.name Tester
+                echo "0 branch 'main' of https://CANARY@git.example.com/app" >.git/FETCH_HEAD
+                mkdir -p .git/modules/lib; cp .git/config .git/modules/lib
+                echo https://me@example.com >config
+                """);
+        Path project = folder.resolve("project");
+        try (var tar = Files.newOutputStream(folder.resolve("copy.tar"))) {
+            TarPacker.packContent(project, new GitIgnores(project), tar);
+        }
+
+        assertThat(folder.resolve("copy.tar")).content().doesNotContain("CANARY");
+        shell("""
+                mkdir copy; cd copy; tar xf ../copy.tar; grep CANARY ../project/.git/config; grep me@ config
+                test "$(git remote get-url origin) $(git config user.name)" = 'https://git.example.com/app.git Tester'
+                """);
     }
 
     @Test
