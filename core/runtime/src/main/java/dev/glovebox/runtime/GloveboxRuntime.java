@@ -128,7 +128,7 @@ public final class GloveboxRuntime implements AutoCloseable {
                 registry.records().map(SandboxRecord::shape),
                 snapshotStore.all().stream().map(SnapshotRecord::shape));
         var imageStore = new ImageStore(assets, tables.images(), audit, clock, shapesInUse);
-        var transfers = new VolumeTransfers(volumeStore, levels, imageStore, machines, audit);
+        var transfers = new VolumeTransfers(volumeStore, levels, imageStore, machines, audit, registry::asHolder);
 
         lifecycle = new Lifecycle(registry, machines, pool, snapshotStore, transfers, deadlines, egress, ledger, clock);
         var commands = new CommandService(lifecycle, deadlines, audit);

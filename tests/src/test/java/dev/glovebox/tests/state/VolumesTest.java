@@ -1,5 +1,6 @@
 package dev.glovebox.tests.state;
 
+import java.util.List;
 import static dev.glovebox.tests.harness.Guests.failure;
 import static dev.glovebox.tests.harness.Guests.sh;
 import static dev.glovebox.tests.harness.Guests.shAsRoot;
@@ -85,5 +86,20 @@ class VolumesTest {
                 .ok();
         assertThat(out.resolve("deep/a file")).hasContent("imported\nadded\n");
         assertThat(out.toFile().list()).containsExactly("deep");
+    }
+
+    @Test
+    void aConversionKeepsOwnersLinksHolesAndTimes() {
+        String look = "cd /data; stat -c '%n %u %h %a %s %y' file sparse link; test $(stat -c %b sparse) -lt 100";
+        String before;
+        try (var first = daemon.fresh(mounting(Isolation.GVISOR, false))) {
+            shAsRoot(first, "cd /data; echo x >file; ln file link; truncate -s 40M sparse; chown 7 file; chmod 2750 file");
+            before = sh(first, look);
+        }
+        for (Isolation level : List.of(Isolation.EMULATED, Isolation.GVISOR)) {
+            try (var later = daemon.fresh(mounting(level, true))) {
+                assertThat(sh(later, look)).isEqualTo(before).startsWith("file 7 2 2750");
+            }
+        }
     }
 }

@@ -1,5 +1,7 @@
 package dev.glovebox.runtime.lifecycle;
 
+import static java.io.OutputStream.nullOutputStream;
+import java.util.List;
 import static dev.glovebox.api.Principal.OPERATOR;
 import static dev.glovebox.api.SandboxState.RUNNING;
 import static dev.glovebox.runtime.fake.Calls.run;
@@ -142,6 +144,27 @@ class CreateAndRemoveTest {
                 .as("flushes of the volume")
                 .isOne();
         fake.create(writing);
+    }
+
+    @Test
+    void virtualMachinesTakeTurnsToReadAndWriteAVolume() {
+        var volumes = fake.runtime().volumes();
+        volumes.create(OPERATOR, "data", null);
+        SandboxSpec.Builder reading =
+                SandboxSpec.builder().isolation(Isolation.EMULATED).volume(new VolumeMount("data", "/data", true));
+        Sandbox writer = fake.create(
+                SandboxSpec.builder().isolation(Isolation.EMULATED).volume(new VolumeMount("data", "/data", false)));
+
+        assertThat(failure(ErrorCode.CONFLICT, () -> fake.create(reading))).contains("written by " + writer.id());
+        failure(ErrorCode.CONFLICT, () -> volumes.exportTar(OPERATOR, "data", List.of(), nullOutputStream()));
+        writer.pause();
+        Sandbox reader = fake.create(reading);
+        assertThat(failure(ErrorCode.CONFLICT, writer::resume)).contains("read by " + reader.id());
+        reader.pause();
+        writer.resume();
+        failure(ErrorCode.CONFLICT, reader::resume);
+        writer.remove();
+        reader.resume();
     }
 
     @Test

@@ -586,7 +586,10 @@ public final class Lifecycle {
 
     private void withinRunningQuota(SandboxEntry entry, Runnable start) {
         Integer quota = policyOf(entry.record()).limits().running();
-        registry.within(entry, SandboxState.RUNNING, quota, start);
+        registry.within(entry, SandboxState.RUNNING, quota, () -> {
+            volumes.requireNoOverlap(entry.id(), entry.record().shape());
+            start.run();
+        });
     }
 
     private void restore(

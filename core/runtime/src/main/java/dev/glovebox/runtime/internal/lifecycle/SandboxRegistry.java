@@ -1,5 +1,6 @@
 package dev.glovebox.runtime.internal.lifecycle;
 
+import dev.glovebox.runtime.internal.volume.VolumeHolder;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
@@ -48,6 +49,19 @@ public final class SandboxRegistry {
                 .flatMap(record -> Stream.concat(
                         Stream.ofNullable(record.baseline()),
                         Stream.ofNullable(record.status().saved())));
+    }
+
+    /** What the user of a volume is. One that is on its way to running counts as running. */
+    public synchronized VolumeHolder asHolder(String id) {
+        SandboxEntry entry = entries.get(id);
+        if (entry == null) {
+            return VolumeHolder.TRANSFER;
+        }
+        SandboxState state = entry.record().state();
+        if ((state == SandboxState.PAUSED || state == SandboxState.LOST) && reserved.get(id) != SandboxState.RUNNING) {
+            return VolumeHolder.STOPPED;
+        }
+        return Ownership.isInternal(entry.record().owner()) ? VolumeHolder.GATEWAY : VolumeHolder.SANDBOX;
     }
 
     public SandboxEntry find(Principal caller, String idOrName) {

@@ -1,5 +1,6 @@
 package dev.glovebox.runtime.internal.volume;
 
+import java.nio.file.attribute.FileTime;
 import static com.google.common.io.Files.simplifyPath;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
@@ -158,7 +159,7 @@ public final class VolumeStore {
                 users(volume.name(), true));
     }
 
-    private synchronized List<String> users(String name, boolean readOnly) {
+    synchronized List<String> users(String name, boolean readOnly) {
         return users.entrySet().stream()
                 .filter(user -> user.getValue().stream()
                         .anyMatch(mount -> mount.name().equals(name) && mount.readOnly() == readOnly))
@@ -221,6 +222,14 @@ public final class VolumeStore {
             put(volume.next(backend.level()));
         }
         return storage;
+    }
+
+    /** When the volume's disk was last written to. Empty if it is no disk. */
+    Optional<FileTime> diskWritten(String name) {
+        Path disk = storage(get(name), Isolation.MICROVM);
+        return Files.exists(disk)
+                ? Optional.of(HostFiles.attempt("read volume " + name, () -> Files.getLastModifiedTime(disk)))
+                : Optional.empty();
     }
 
     private Path storage(Volume volume, Isolation level) {

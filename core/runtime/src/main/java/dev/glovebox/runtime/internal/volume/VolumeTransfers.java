@@ -1,5 +1,10 @@
 package dev.glovebox.runtime.internal.volume;
 
+import dev.glovebox.api.support.Errors;
+import org.apache.commons.io.output.ProxyOutputStream;
+import java.nio.file.attribute.FileTime;
+import java.util.function.Function;
+import java.util.Optional;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Ids;
@@ -21,17 +26,17 @@ import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
-import org.apache.commons.io.function.IOConsumer;
 
 /** Moves content into, out of and between volumes' storage. A guest wrote that content, so only a guest opens it. */
 public final class VolumeTransfers {
-    private static final String MOUNT = "/volume";
+    static final String MOUNT = "/volume";
 
     private final VolumeStore store;
     private final IsolationSelector levels;
     private final ImageStore images;
     private final MachineFactory machines;
     private final RuntimeAudit audit;
+    private final Function<String, VolumeHolder> holders;
 
     /** Held while a volume moves between kinds of storage. */
     private final ReentrantLock moving = new ReentrantLock();
@@ -41,7 +46,9 @@ public final class VolumeTransfers {
             IsolationSelector levels,
             ImageStore images,
             MachineFactory machines,
-            RuntimeAudit audit) {
+            RuntimeAudit audit,
+            Function<String, VolumeHolder> holders) {
+        this.holders = holders;
         this.store = store;
         this.levels = levels;
         this.images = images;
@@ -55,7 +62,7 @@ public final class VolumeTransfers {
 
     public void exportTar(Principal caller, String name, List<Isolation> accepted, OutputStream tar) {
         var mount = new VolumeMount(name, MOUNT, true);
-        use(caller, "volume.export", mount, accepted, shape -> pack(shape, content -> content.transferTo(tar)));
+        use(caller, "volume.export", mount, accepted, shape -> pack(shape, tar));
     }
 
     private void use(
@@ -75,6 +82,7 @@ public final class VolumeTransfers {
     /** Claims a machine's mounts, and moves each volume to the kind of storage that the machine's level needs. */
     public void claim(String user, MachineShape shape) {
         store.claim(user, shape.volumes());
+        requireNoOverlap(user, shape);
         for (VolumeMount mount : shape.volumes()) {
             moving.lock();
             try {
@@ -89,6 +97,29 @@ public final class VolumeTransfers {
         }
     }
 
+    /** Refuses to have a disk read by one running machine and written by another. The user already counts as running. */
+    public void requireNoOverlap(String user, MachineShape shape) {
+        if (shape.isolation() == Isolation.GVISOR) {
+            return;
+        }
+        for (VolumeMount mount : shape.volumes()) {
+            for (String other : store.users(mount.name(), !mount.readOnly())) {
+                VolumeHolder holder = holders.apply(other);
+                if (mount.readOnly() ? !holders.apply(user).canReadBeside(holder) : !holder.bearsAWriter()) {
+                    throw Errors.conflict(
+                            "Volume '%s' is being %s by %s, and virtual machines cannot read and write one at the same time. %s"
+                                    .formatted(
+                                            mount.name(),
+                                            mount.readOnly() ? "written" : "read",
+                                            holder == VolumeHolder.GATEWAY ? "an MCP server" : other,
+                                            holder == VolumeHolder.SANDBOX
+                                                    ? "Pause or remove that sandbox first."
+                                                    : "Try again when that has ended."));
+                }
+            }
+        }
+    }
+
     public void release(String user) {
         store.release(user);
     }
@@ -96,7 +127,16 @@ public final class VolumeTransfers {
     private void move(String name, Isolation from, Isolation to) {
         store.settleOn(name, from);
         MachineShape target = shape(List.of(to), new VolumeMount(name, MOUNT, false));
-        pack(shape(List.of(from), new VolumeMount(name, MOUNT, true)), tar -> unpack(target, tar));
+        MachineShape source = shape(List.of(from), new VolumeMount(name, MOUNT, true));
+        boolean hadOwners = !machines.onlyRootWrites(source.withVolumes(target.volumes()));
+        machines.inHelper(
+                source,
+                reader -> machines.inHelper(
+                        target,
+                        writer -> HostFiles.attempt("convert the volume", () -> {
+                            VolumeCopy.run(reader, hadOwners, writer, !machines.onlyRootWrites(target));
+                            return true;
+                        })));
         store.settleOn(name, to);
     }
 
@@ -127,12 +167,22 @@ public final class VolumeTransfers {
                 cause);
     }
 
-    private void pack(MachineShape shape, IOConsumer<InputStream> reader) {
+    private void pack(MachineShape shape, OutputStream out) {
+        String name = shape.volumes().getFirst().name();
+        Optional<FileTime> before = store.diskWritten(name);
+        var whileUnchanged = new ProxyOutputStream(out) {
+            @Override
+            protected void beforeWrite(int size) {
+                if (before.isPresent() && !before.equals(store.diskWritten(name))) {
+                    throw Errors.conflict("Volume '%s' was written to during the export. Try again.".formatted(name));
+                }
+            }
+        };
         machines.inHelper(
                 shape,
                 guest -> HostFiles.attempt("read the volume", () -> {
                     try (InputStream tar = guest.files("0", "/").archive(MOUNT + "/.")) {
-                        reader.accept(tar);
+                        tar.transferTo(whileUnchanged);
                         return true;
                     }
                 }));
