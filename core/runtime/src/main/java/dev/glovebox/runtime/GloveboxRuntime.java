@@ -236,7 +236,7 @@ public final class GloveboxRuntime implements AutoCloseable {
     private void adoptSandboxes(VolumeStore volumeStore, MachineFactory machines, Deadlines deadlines) {
         registry.records()
                 .forEach(record -> volumeStore.claim(record.id(), record.shape().volumes()));
-        forEachSandbox(entry -> entry.record().state() == SandboxState.RUNNING, lifecycle::adopt);
+        forEachSandbox(entry -> entry.record().state() == SandboxState.RUNNING, lifecycle.sessions()::adopt);
         machines.reapAllBut(registry.records()
                 .flatMap(record -> Stream.ofNullable(record.status().machine()))
                 .collect(Collectors.toSet()));

@@ -185,17 +185,17 @@ record SandboxService(
 
         @Override
         public boolean pause() {
-            return lifecycle.pause(entry, caller, Status.PauseCause.REQUEST);
+            return lifecycle.saves().pause(entry, caller, Status.PauseCause.REQUEST);
         }
 
         @Override
         public boolean resume() {
-            return lifecycle.resume(entry, caller, false);
+            return lifecycle.restores().resume(entry, caller, false);
         }
 
         @Override
         public boolean pauseFiles() {
-            return lifecycle.pause(entry, caller, Status.PauseCause.FILES_ONLY);
+            return lifecycle.saves().pause(entry, caller, Status.PauseCause.FILES_ONLY);
         }
 
         @Override
@@ -205,12 +205,12 @@ record SandboxService(
 
         @Override
         public boolean resumeFiles() {
-            return lifecycle.resume(entry, caller, true);
+            return lifecycle.restores().resume(entry, caller, true);
         }
 
         @Override
         public boolean previewsOpen() {
-            return lifecycle.policyOf(entry.record()).judge().previewsOpen();
+            return lifecycle.sessions().policyOf(entry.record()).judge().previewsOpen();
         }
 
         @Override
@@ -239,7 +239,7 @@ record SandboxService(
 
         @Override
         public void rollback(String snapshot) {
-            lifecycle.rollback(entry, caller, snapshot);
+            lifecycle.restores().rollback(entry, caller, snapshot);
         }
 
         @Override

@@ -1,6 +1,5 @@
 package dev.glovebox.tests.state;
 
-import java.util.List;
 import static dev.glovebox.tests.harness.Guests.failure;
 import static dev.glovebox.tests.harness.Guests.sh;
 import static dev.glovebox.tests.harness.Guests.shAsRoot;
@@ -18,6 +17,7 @@ import dev.glovebox.tests.harness.TestDaemon;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -93,7 +93,9 @@ class VolumesTest {
         String look = "cd /data; stat -c '%n %u %h %a %s %y' file sparse link; test $(stat -c %b sparse) -lt 100";
         String before;
         try (var first = daemon.fresh(mounting(Isolation.GVISOR, false))) {
-            shAsRoot(first, "cd /data; echo x >file; ln file link; truncate -s 40M sparse; chown 7 file; chmod 2750 file");
+            shAsRoot(
+                    first,
+                    "cd /data; echo x >file; ln file link; truncate -s 40M sparse; chown 7 file; chmod 2750 file");
             before = sh(first, look);
         }
         for (Isolation level : List.of(Isolation.EMULATED, Isolation.GVISOR)) {

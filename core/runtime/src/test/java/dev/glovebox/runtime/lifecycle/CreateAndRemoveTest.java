@@ -1,13 +1,12 @@
 package dev.glovebox.runtime.lifecycle;
 
-import static java.io.OutputStream.nullOutputStream;
-import java.util.List;
 import static dev.glovebox.api.Principal.OPERATOR;
 import static dev.glovebox.api.SandboxState.RUNNING;
 import static dev.glovebox.runtime.fake.Calls.run;
 import static dev.glovebox.runtime.fake.Checks.failure;
 import static dev.glovebox.runtime.fake.Checks.inBackground;
 import static dev.glovebox.runtime.fake.FakeRuntime.spec;
+import static java.io.OutputStream.nullOutputStream;
 import static java.time.Duration.ofHours;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -28,6 +27,7 @@ import dev.glovebox.runtime.Sandbox;
 import dev.glovebox.runtime.fake.FakeRuntime;
 import dev.glovebox.runtime.fake.Hooks;
 import dev.glovebox.runtime.fake.Operation;
+import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;

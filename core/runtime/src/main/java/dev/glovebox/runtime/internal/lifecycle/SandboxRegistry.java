@@ -1,6 +1,5 @@
 package dev.glovebox.runtime.internal.lifecycle;
 
-import dev.glovebox.runtime.internal.volume.VolumeHolder;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
@@ -11,6 +10,7 @@ import dev.glovebox.api.support.Errors;
 import dev.glovebox.policy.Limits;
 import dev.glovebox.runtime.internal.access.Ownership;
 import dev.glovebox.runtime.internal.store.JsonTable;
+import dev.glovebox.runtime.internal.volume.VolumeHolder;
 import java.time.Clock;
 import java.util.Collection;
 import java.util.HashMap;

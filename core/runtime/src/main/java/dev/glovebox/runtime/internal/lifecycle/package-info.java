@@ -1,6 +1,7 @@
 /**
- * A sandbox's record, its session, and the changes between its states. Only {@code Lifecycle} writes a record:
- * the setters and the registry's writes are package-private, so a new kind of change is a method there.
+ * A sandbox's record, its session, and the changes between its states. Only {@code Lifecycle} and its
+ * parts, {@code Sessions}, {@code Saves} and {@code Restores}, write a record: the setters and the registry's writes are
+ * package-private, so a new kind of change is a method there.
  *
  * <p>Lock order: a sandbox's lock comes first. Under it may be taken the monitor of the registry, the deadlines,
  * the session or the activity, which are never nested, and the locks of the stores. A caller's use of a guest

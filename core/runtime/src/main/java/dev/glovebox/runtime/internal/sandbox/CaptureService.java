@@ -33,10 +33,12 @@ public record CaptureService(Lifecycle lifecycle, SnapshotStore snapshots, Runti
                 return snapshots.hold(saved(entry));
             }
             String id = Ids.next();
-            return lifecycle.capture(
-                    entry,
-                    draft(entry, id, SnapshotRecord.Kind.UNLISTED, null),
-                    () -> audit.record(caller, action, entry.id(), id));
+            return lifecycle
+                    .saves()
+                    .capture(
+                            entry,
+                            draft(entry, id, SnapshotRecord.Kind.UNLISTED, null),
+                            () -> audit.record(caller, action, entry.id(), id));
         });
     }
 
@@ -53,7 +55,8 @@ public record CaptureService(Lifecycle lifecycle, SnapshotStore snapshots, Runti
             if (entry.record().state() == SandboxState.PAUSED) {
                 return copy(entry, draft(entry, id, kind, name), audited);
             }
-            try (SnapshotStore.Held snapshot = lifecycle.capture(entry, draft(entry, id, kind, name), audited)) {
+            try (SnapshotStore.Held snapshot =
+                    lifecycle.saves().capture(entry, draft(entry, id, kind, name), audited)) {
                 return snapshot.record().info();
             }
         });
@@ -90,7 +93,7 @@ public record CaptureService(Lifecycle lifecycle, SnapshotStore snapshots, Runti
                 throw Errors.forbidden("A diff's baseline can be moved only before the sandbox's first command.");
             }
             try (SnapshotStore.Held snapshot = now(entry, caller, "sandbox.baseline")) {
-                lifecycle.setBaseline(entry, snapshot.id());
+                lifecycle.saves().setBaseline(entry, snapshot.id());
             }
         });
     }

@@ -197,7 +197,7 @@ public record SandboxCreator(
                     "Sandbox %s writes to volume '%s', which has one writer at a time. To fork, mount it with :ro."
                             .formatted(source.id(), mount.name()));
         });
-        EffectivePolicy policy = lifecycle.policyOf(original);
+        EffectivePolicy policy = lifecycle.sessions().policyOf(original);
         registry.requireRoomToStart(original.owner(), onFailure == null ? count : 1, policy.limits());
         try (Restorer restorer = machines.restorer(original.shape());
                 SnapshotStore.Held snapshot = captures.now(source, caller, "sandbox.fork")) {

@@ -29,7 +29,7 @@ public final class Shutdown {
                 entry.change(() -> {
                     if (entry.session() != null
                             && !Ownership.isInternal(entry.record().owner())) {
-                        lifecycle.pause(entry, RuntimeAudit.DAEMON, Status.PauseCause.SHUTDOWN);
+                        lifecycle.saves().pause(entry, RuntimeAudit.DAEMON, Status.PauseCause.SHUTDOWN);
                     }
                 });
             } catch (RuntimeException e) {

@@ -42,7 +42,7 @@ public record DeadlineTask(Lifecycle lifecycle, Deadlines deadlines, Clock clock
                     try {
                         kill(session.guest(), deadline);
                     } catch (GloveboxException e) {
-                        lifecycle.lose(entry, session, "a command outlived its deadline: " + e.getMessage());
+                        lifecycle.sessions().lose(entry, session, "a command outlived its deadline: " + e.getMessage());
                     }
                 }
             });

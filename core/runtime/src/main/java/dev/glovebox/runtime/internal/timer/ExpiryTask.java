@@ -42,7 +42,7 @@ public record ExpiryTask(Lifecycle lifecycle, Clock clock) implements SandboxTas
             return;
         }
         try {
-            lifecycle.pause(entry, RuntimeAudit.DAEMON, Status.PauseCause.EXPIRY);
+            lifecycle.saves().pause(entry, RuntimeAudit.DAEMON, Status.PauseCause.EXPIRY);
         } catch (RuntimeException e) {
             // A guest that makes the pause fail must gain no running time by it.
             Optional.ofNullable(entry.session()).ifPresent(GuestSession::suspend);

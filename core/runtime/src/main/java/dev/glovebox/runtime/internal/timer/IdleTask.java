@@ -46,7 +46,7 @@ public record IdleTask(Lifecycle lifecycle, Clock clock) implements SandboxTask 
         if (idleTimeHasPassed(entry, now)
                 && isUnused(entry.activity(), session, now)
                 && !entry.activity().sample(session.usage().cpuTime())) {
-            lifecycle.pause(entry, RuntimeAudit.DAEMON, Status.PauseCause.IDLENESS);
+            lifecycle.saves().pause(entry, RuntimeAudit.DAEMON, Status.PauseCause.IDLENESS);
         }
     }
 
@@ -59,7 +59,7 @@ public record IdleTask(Lifecycle lifecycle, Clock clock) implements SandboxTask 
         }
         Status status = entry.record().status();
         // Asked of a throwaway sandbox too, since it may be kept while it is suspended.
-        FileChanges changes = lifecycle.losesFilesWithEngine(entry)
+        FileChanges changes = lifecycle.saves().losesFilesWithEngine(entry)
                 ? FileChanges.since(session.guest(), status.saved(), false)
                 : FileChanges.NONE;
         entry.change(() -> {

@@ -38,7 +38,7 @@ public final class RecoveryTask implements SandboxTask {
     @Override
     public @Nullable Runnable due(SandboxEntry entry, Instant now) {
         GuestSession session = entry.session();
-        if (session == null || !lifecycle.needsRecoveryPoints(entry)) {
+        if (session == null || !lifecycle.saves().needsRecoveryPoints(entry)) {
             return null;
         }
         UnsavedFiles files = entry.unsavedFiles();
@@ -105,7 +105,7 @@ public final class RecoveryTask implements SandboxTask {
 
     private void capture(SandboxEntry entry, GuestSession session) {
         try {
-            attempt(entry, () -> lifecycle.renewRecoveryPoint(entry, session));
+            attempt(entry, () -> lifecycle.saves().renewRecoveryPoint(entry, session));
         } finally {
             turns.giveBack();
         }

@@ -49,7 +49,8 @@ final class VolumeCopy {
                 case CommandEvent.Stdout(byte[] bytes) -> out.write(bytes);
                 case CommandEvent.Stderr(byte[] bytes) ->
                     complaint.write(bytes, 0, Math.min(bytes.length, MOST_COMPLAINT - complaint.size()));
-                case CommandEvent.Ended(Exit exit) when exit.code() == 0 -> {
+                case CommandEvent.Ended(Exit exit)
+                when exit.code() == 0 -> {
                     return;
                 }
                 default ->

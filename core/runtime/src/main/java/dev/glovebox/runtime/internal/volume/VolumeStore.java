@@ -1,6 +1,5 @@
 package dev.glovebox.runtime.internal.volume;
 
-import java.nio.file.attribute.FileTime;
 import static com.google.common.io.Files.simplifyPath;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
@@ -21,6 +20,7 @@ import dev.glovebox.runtime.internal.store.JsonTable;
 import dev.glovebox.runtime.internal.store.Unfinished;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.FileTime;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;

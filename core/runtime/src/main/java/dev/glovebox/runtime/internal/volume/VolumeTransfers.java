@@ -1,10 +1,5 @@
 package dev.glovebox.runtime.internal.volume;
 
-import dev.glovebox.api.support.Errors;
-import org.apache.commons.io.output.ProxyOutputStream;
-import java.nio.file.attribute.FileTime;
-import java.util.function.Function;
-import java.util.Optional;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Ids;
@@ -13,6 +8,7 @@ import dev.glovebox.api.Isolation;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.Progress;
 import dev.glovebox.api.VolumeMount;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.runtime.internal.access.RuntimeAudit;
 import dev.glovebox.runtime.internal.image.ImageStore;
 import dev.glovebox.runtime.internal.machine.IsolationSelector;
@@ -22,10 +18,14 @@ import dev.glovebox.runtime.internal.machine.Resources;
 import dev.glovebox.runtime.internal.store.HostFiles;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.nio.file.attribute.FileTime;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
+import java.util.function.Function;
+import org.apache.commons.io.output.ProxyOutputStream;
 
 /** Moves content into, out of and between volumes' storage. A guest wrote that content, so only a guest opens it. */
 public final class VolumeTransfers {

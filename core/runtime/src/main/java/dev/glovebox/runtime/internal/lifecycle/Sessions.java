@@ -1,0 +1,207 @@
+package dev.glovebox.runtime.internal.lifecycle;
+
+import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.Principal;
+import dev.glovebox.api.Recovery;
+import dev.glovebox.api.SandboxState;
+import dev.glovebox.api.support.Errors;
+import dev.glovebox.channel.Guest;
+import dev.glovebox.egress.proxy.Egress;
+import dev.glovebox.egress.proxy.Gate;
+import dev.glovebox.ledger.Ledger;
+import dev.glovebox.runtime.internal.access.RuntimeAudit;
+import dev.glovebox.runtime.internal.machine.MachineFactory;
+import dev.glovebox.runtime.internal.machine.MachineFactory.Started;
+import dev.glovebox.runtime.internal.machine.MachineShape;
+import java.time.Clock;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Joins a sandbox to a machine, and parts them when the machine fails or is replaced. */
+public final class Sessions {
+    private static final Logger LOG = LoggerFactory.getLogger(Sessions.class);
+
+    private final SandboxRegistry registry;
+    private final MachineFactory machines;
+    private final Egress egress;
+    private final Ledger ledger;
+    private final RuntimeAudit audit;
+    private final Remains remains;
+    private final Clock clock;
+
+    Sessions(
+            SandboxRegistry registry,
+            MachineFactory machines,
+            Egress egress,
+            Ledger ledger,
+            RuntimeAudit audit,
+            Remains remains,
+            Clock clock) {
+        this.registry = registry;
+        this.machines = machines;
+        this.egress = egress;
+        this.ledger = ledger;
+        this.audit = audit;
+        this.remains = remains;
+        this.clock = clock;
+    }
+
+    /** What the sandbox may do, under its key's current policy. */
+    public EffectivePolicy policyOf(SandboxRecord record) {
+        return EffectivePolicy.of(ledger, record.owner(), record.policy());
+    }
+
+    /**
+     * Gives the sandbox a new machine, in place of any that it has. After a failure the new machine is gone and the
+     * sandbox is as it was.
+     *
+     * @param next the record to store, except for its status
+     * @param snapshot the snapshot that the machine was restored from
+     * @param recovery what this brings back of a lost sandbox
+     */
+    void run(
+            SandboxEntry entry,
+            SandboxRecord next,
+            Started started,
+            @Nullable String snapshot,
+            @Nullable Recovery recovery,
+            Consumer<Guest> prepare) {
+        Status before = entry.record().status();
+        GuestSession session = null;
+        try {
+            session = attach(started, next, snapshot != null);
+            prepare.accept(session.guest);
+            String saved = snapshot == null ? next.status().saved() : snapshot;
+            registry.save(entry, next.with(before.running(started.id(), saved, recovery)));
+        } catch (RuntimeException e) {
+            if (session != null) {
+                session.close(entry.notRunning());
+            }
+            started.machine().destroy();
+            throw e;
+        }
+        String rolledBack = "Sandbox %s was rolled back during this call. Make the call again.".formatted(entry.id());
+        end(entry, Errors.conflict(rolledBack));
+        entry.unsavedFiles().markSaved(clock.instant());
+        watch(entry, session);
+        dropLostDisk(next.shape(), before);
+    }
+
+    void dropLostDisk(MachineShape shape, Status former) {
+        if (former.state() == SandboxState.LOST && former.machine() != null) {
+            machines.reap(shape.isolation(), former.machine());
+        }
+    }
+
+    private GuestSession attach(Started started, SandboxRecord record, boolean restored) {
+        Gate gate = egress.gate(record.id(), record.owner(), policyOf(record).judge());
+        return GuestSession.attach(started, record, gate, restored);
+    }
+
+    private void watch(SandboxEntry entry, GuestSession session) {
+        entry.setSession(session);
+        entry.activity().markUsed();
+        session.watch(cause -> lose(entry, session, cause));
+    }
+
+    /** Takes over the machine that an earlier daemon left running. */
+    public void adopt(SandboxEntry entry) {
+        entry.change(() -> {
+            SandboxRecord record = entry.record();
+            Optional<Started> found = Optional.empty();
+            try {
+                found = machines.adopt(Objects.requireNonNull(record.status().machine()), record.shape());
+                if (found.isPresent()) {
+                    found.get().machine().wake();
+                    entry.unsavedFiles().markSaved(remains.ofSnapshot(record).filesFrom());
+                    watch(entry, attach(found.get(), record, false));
+                } else {
+                    markLost(entry, "its engine ended while no daemon ran, as it does when the host restarts");
+                }
+            } catch (RuntimeException e) {
+                found.ifPresent(started -> started.machine().halt());
+                markLost(entry, "it could not be taken over: " + e.getMessage());
+            }
+        });
+    }
+
+    /** Ends a sandbox whose engine or guest agent has failed. Calls in progress fail at once, whoever holds the lock. */
+    public void lose(SandboxEntry entry, GuestSession session, String cause) {
+        SandboxRecord record = entry.record();
+        Status status = record.state() == SandboxState.RUNNING ? remains.afterLoss(record, cause) : record.status();
+        session.close(status.notRunning(entry.id()));
+        try {
+            entry.change(() -> {
+                if (session.equals(entry.session())) {
+                    markLost(entry, cause);
+                }
+            });
+        } catch (GloveboxException e) {
+            LOG.debug("Sandbox {} was removed as it failed", entry.id(), e);
+        }
+    }
+
+    /** Until the loss is stored, the record names the machine, so no daemon deletes its disk. */
+    private void markLost(SandboxEntry entry, String cause) {
+        LOG.warn("Sandbox {} is lost: {}", entry.id(), cause);
+        SandboxRecord lost = entry.record().with(remains.afterLoss(entry.record(), cause));
+        GuestSession session = entry.session();
+        try {
+            if (session != null) {
+                entry.setSession(null);
+                session.close(lost.status().notRunning(entry.id()));
+                session.machine.halt();
+            }
+            storeLoss(entry, lost);
+        } catch (RuntimeException e) {
+            // The sandbox is lost whether or not that can be stored, and the next daemon will find the same.
+            entry.setRecord(lost);
+            LOG.warn("Could not store the loss of sandbox {}", entry.id(), e);
+        }
+        try {
+            audit(
+                    RuntimeAudit.DAEMON,
+                    "sandbox.lost",
+                    entry,
+                    cause,
+                    entry.record().status().recovery());
+        } catch (RuntimeException e) {
+            LOG.warn("Could not audit the loss of sandbox {}", entry.id(), e);
+        }
+    }
+
+    void storeLoss(SandboxEntry entry, SandboxRecord lost) {
+        if (lost.status().machine() == null) {
+            registry.save(entry, lost);
+        } else {
+            remains.salvage(lost, status -> registry.save(entry, lost.with(status)));
+        }
+    }
+
+    void audit(Principal caller, String action, SandboxEntry entry, String subject, @Nullable Recovery recovery) {
+        audit.record(RuntimeAudit.event(caller, action, entry.id(), subject)
+                .detail("filesFrom", recovery == null ? null : recovery.filesFrom())
+                .detail("processes", recovery == null ? null : recovery.processes()));
+    }
+
+    void end(SandboxEntry entry, GloveboxException reason) {
+        GuestSession session = entry.session();
+        if (session != null) {
+            entry.setSession(null);
+            session.close(reason);
+            session.machine.destroy();
+        }
+    }
+
+    void reattach(SandboxEntry entry, GuestSession closed) {
+        try {
+            watch(entry, attach(closed.started, entry.record(), false));
+        } catch (RuntimeException e) {
+            markLost(entry, "it did not answer after a failed pause: " + e.getMessage());
+        }
+    }
+}
