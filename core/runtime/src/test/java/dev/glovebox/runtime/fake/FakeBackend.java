@@ -91,7 +91,7 @@ final class FakeBackend implements Backend {
         FakeMachine.delete(folder);
     }
 
-    /** The layer holds every file, changed or not, and no whiteouts: the image has only a few directories. */
+    /** The layer holds every file outside /run, changed or not, and no whiteouts: the image has only a few directories. */
     @Override
     public void exportChanges(MachineSpec spec, Path capture, OutputStream layer) {
         host.hooks().reach(Operation.EXPORT);
@@ -101,6 +101,9 @@ final class FakeBackend implements Backend {
                     .files()
                     .tailMap("/", false)
                     .entrySet()) {
+                if (file.getKey().startsWith("/run/")) {
+                    continue;
+                }
                 FakeFiles.Node node = file.getValue();
                 var entry = new TarArchiveEntry(file.getKey().substring(1) + (node.isDirectory() ? "/" : ""));
                 entry.setMode(node.mode());

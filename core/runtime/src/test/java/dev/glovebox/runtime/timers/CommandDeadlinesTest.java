@@ -77,7 +77,7 @@ class CommandDeadlinesTest {
     void aDeadlineAndTheMarkOfATimeoutOutliveARestart() {
         sandbox.exec(SLEEP);
 
-        fake.restart(() -> fake.clock().advance(ofSeconds(180)));
+        fake.restart(() -> fake.clock().advance(ofSeconds(20)));
         assertKilledAfter(ofSeconds(40), sandbox.id());
 
         fake.restart();
