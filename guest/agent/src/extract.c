@@ -13,6 +13,7 @@
 #include "drafts.h"
 #include "files.h"
 #include "mounts.h"
+#include "platform.h"
 #include "user.h"
 #include "util.h"
 #include "worker.h"
@@ -48,19 +49,31 @@ static const char *place_of(const char *name) {
 
 static _Noreturn void fail(const char *name) { worker_fail(place_of(name)); }
 
+/* Gives false if either cannot be opened. */
+static bool write_into(const char *name, const char *place) {
+    struct stat status;
+    int from = open(name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+    int to = from < 0 || fstat(from, &status) < 0 || !S_ISREG(status.st_mode) ? -1 : open(place, O_WRONLY | O_NONBLOCK | O_NOCTTY);
+    if (to >= 0) {
+        if (overwrite_in_place(from, to) < 0) fail(name);
+        fchmod(to, status.st_mode & 0777);
+        futimens(to, (struct timespec[]){status.st_atim, status.st_mtim});
+        close(to);
+    }
+    close_keeping_errno(from, 0);
+    return to >= 0;
+}
+
 static void put_in_place(char name[static PATH_MAX], bool is_directory) {
     const char *place = place_of(name);
+    if (platform->is_open_volume_file && platform->is_open_volume_file(place) && write_into(name, place)) return;
     /* What is in the way is replaced and never written through. */
     if (rename(name, place) == 0) return;
     if (errno == ENOTDIR && is_directory && unlink(place) == 0 && rename(name, place) == 0) return;
     char parent[PATH_MAX];
     if (errno == EXDEV && copy_over(name, place, dirname(strcpy(parent, place))) == 0) return;
-    if (errno != EBUSY || is_directory) fail(name);
     /* A mounted file, such as /etc/hosts, can only be written to. */
-    int from = open(name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK), to = open(place, O_WRONLY | O_NONBLOCK | O_NOCTTY);
-    if (from < 0 || to < 0 || overwrite_in_place(from, to) < 0) fail(name);
-    close(from);
-    close(to);
+    if (errno != EBUSY || !write_into(name, place)) fail(name);
 }
 
 /* Goes through a directory of the draft whose place is a directory too. It checks, or else it moves. */
@@ -155,6 +168,14 @@ static int create_once(const struct entry *entry, const char *name, const char *
     return link(target, name) == 0 ? 0 : errno == ENOENT ? link(place_of(target), name) : -1;
 }
 
+/* A snapshot's layer, which is unpacked at the top, has zeros for the holes of a sparse file that may exceed the disk. */
+static int append(int fd, const struct cursor *bytes) {
+    bool is_hole = !strcmp(top, "/") && bytes->left && !*bytes->at && !memcmp(bytes->at, bytes->at + 1, bytes->left - 1);
+    if (!is_hole) return write_all(fd, bytes->at, bytes->left);
+    off_t end = lseek(fd, bytes->left, SEEK_CUR);
+    return end < 0 ? -1 : ftruncate(fd, end);
+}
+
 /* Gives the record that follows the entry and its bytes. */
 static enum tag create(const struct entry *entry, const char *name, const char *target, struct cursor *record) {
     int fd = create_once(entry, name, target);
@@ -163,7 +184,7 @@ static enum tag create(const struct entry *entry, const char *name, const char *
     if (fd < 0) fail(name);
     enum tag tag;
     while ((tag = worker_receive(record)) == TAG_BYTES)
-        if (!S_ISREG(entry->mode) || write_all(fd, record->at, record->left) < 0) fail(name);
+        if (!S_ISREG(entry->mode) || append(fd, record) < 0) fail(name);
     /* As with tar, only root keeps owners. A volume may have no such user, which is no reason to fail. */
     if (is_root && entry->mode & S_IFMT) lchown(name, entry->uid, entry->gid);
     if (S_ISREG(entry->mode)) {

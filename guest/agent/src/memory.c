@@ -1,5 +1,6 @@
 #include "memory.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
@@ -19,7 +20,7 @@ enum {
     /* Processes that hold less than this together are not the cause, and may be the ones that remove it. */
     TRIFLE = 16 << 20,
     PATIENCE_MS = 50,
-    MEMORY_FILES_SEEN = 64,
+    DESCRIPTORS_SEEN = 64,
     FEW_DESCRIPTORS = 128,
 };
 
@@ -112,14 +113,30 @@ static uint64_t kill_pool(struct process *member) {
     return bytes;
 }
 
+/* The name of the last process that the kernel has killed, from its log. */
+static const char *last_victim(void) {
+    static char name[16], line[2048];
+    static int log;
+    if (log <= 0) log = open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    for (ssize_t length; (length = read(log, line, sizeof line - 1)) > 0 || (length < 0 && errno == EPIPE);) {
+        line[length < 0 ? 0 : length] = 0;
+        const char *report = strstr(line, "Killed process ");
+        if (report) sscanf(report, "Killed process %*d (%15[^)]", name);
+    }
+    return name;
+}
+
 void memory_count_kills(struct command *command) {
     uint32_t kills = platform->tree_memory_kills && command->tree ? platform->tree_memory_kills(command->tree) : 0;
     if (kills <= command->memory_kills) return;
     command->memory_kills = kills;
     tell(command, "a process was");
+    const char *victim = last_victim();
     scan();
-    for (size_t i = 0; i < count; i++)
-        if (table[i].memory && platform->tree_of(table[i].pid) == command->tree && kill_pool(&table[i])) return;
+    for (struct process *process = table; process < table + count; process++)
+        if (process->memory && !strcmp(process->name, victim) && platform->tree_of(process->pid) == command->tree &&
+            kill_pool(process))
+            return;
 }
 
 static size_t list_descriptors(pid_t pid) {
@@ -131,7 +148,7 @@ static size_t list_descriptors(pid_t pid) {
 /* Files in memory that have no name end with the process, and are no part of its size until it maps them. */
 static uint64_t memory_files(pid_t pid) {
     uint64_t bytes = 0;
-    for (size_t i = least(list_descriptors(pid), MEMORY_FILES_SEEN); i--;) {
+    for (size_t i = least(list_descriptors(pid), DESCRIPTORS_SEEN); i--;) {
         char path[48], target[16] = "";
         struct stat file;
         snprintf(path, sizeof path, "/proc/%d/fd/%d", pid, pids[i]);
@@ -151,7 +168,10 @@ static void kill_largest(uint64_t (*in_use)(void)) {
     if (in_use() <= limit + freed) return;
     scan();
     uint64_t used = in_use();
-    for (size_t i = 0; i < count; i++) held += table[i].memory;
+    for (size_t i = 0; i < count; i++) {
+        if (table[i].memory > limit / 4) table[i].memory -= least(process_mapped_files(table[i].pid), table[i].memory);
+        held += table[i].memory;
+    }
     uint64_t unexplained = used - least(used, held + freed);
     for (size_t i = 0; unexplained > limit / 8 && i < count; i++) {
         uint64_t bytes = least(memory_files(table[i].pid), unexplained);
@@ -180,12 +200,23 @@ void memory_kill_largest(uint64_t (*in_use)(void), int64_t since_ms) {
     began = stopped = 0;
 }
 
+/* An estimate from a sample, since each look takes a call. */
+static size_t count_pipes_and_sockets(pid_t pid) {
+    size_t all = list_descriptors(pid), found = 0;
+    for (size_t i = 0; all >= FEW_DESCRIPTORS && i < DESCRIPTORS_SEEN; i++) {
+        char path[48], target[8] = "";
+        snprintf(path, sizeof path, "/proc/%d/fd/%d", pid, pids[i * all / DESCRIPTORS_SEEN]);
+        found += readlink(path, target, sizeof target - 1) > 0 && (strstr(target, "pipe:") || strstr(target, "socket:"));
+    }
+    return all * found / DESCRIPTORS_SEEN;
+}
+
 void memory_kill_hoarders(void) {
     static size_t descriptors[MOST_PROCESSES];
     size_t most = FEW_DESCRIPTORS;
     scan();
     for (size_t i = 0; i < count; i++)
-        if ((descriptors[i] = list_descriptors(table[i].pid)) > most) most = descriptors[i];
+        if ((descriptors[i] = count_pipes_and_sockets(table[i].pid)) > most) most = descriptors[i];
     for (size_t i = 0; i < count; i++) {
         if (descriptors[i] < FEW_DESCRIPTORS || descriptors[i] < most / 2) continue;
         announce(&table[i], "process %d (%s), with its many pipes or sockets, was");

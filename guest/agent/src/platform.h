@@ -69,6 +69,8 @@ struct platform {
     void (*release)(pid_t thread, int status);
     /* Where a capture cannot hold a deleted file of a volume: which process has which open, or NULL. Optional. */
     const char *(*deleted_volume_file)(void);
+    /* There too, in a worker: whether replacing this file by a rename would leave a process with one. Optional. */
+    bool (*is_open_volume_file)(const char *path);
     /* Where the clock stands still during a capture: sets it before the thaw. Optional. */
     int (*set_clock)(const struct timespec *now);
 

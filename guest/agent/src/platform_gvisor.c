@@ -102,6 +102,7 @@ static int freeze(void) {
 static int thaw(void) {
     int result = gvisor_thaw();
     names_make_way(false);
+    gvisor_excuse_heap();
     return result;
 }
 
@@ -117,6 +118,7 @@ const struct platform platform_gvisor = {
     .thaw = thaw,
     .release = gvisor_release,
     .deleted_volume_file = gvisor_deleted_volume_file,
+    .is_open_volume_file = gvisor_is_open_volume_file,
     .watch_files = gvisor_watch_files,
     .files_touched = gvisor_files_touched,
     .tree_create = gvisor_tree_create,

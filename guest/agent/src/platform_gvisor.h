@@ -23,6 +23,8 @@ extern struct gvisor_limits {
 /* Binds the calling process and all that it starts. Gives 0, or -1 with errno. */
 int gvisor_inherit_limits(void);
 void gvisor_enforce_limits(void);
+/* Says that what the heap holds at the next check is the garbage of a capture or a restore. */
+void gvisor_excuse_heap(void);
 void gvisor_show_cpus(int count);
 
 void gvisor_watch_files(void);
@@ -39,3 +41,4 @@ int gvisor_freeze(void);
 int gvisor_thaw(void);
 void gvisor_release(pid_t thread, int status);
 const char *gvisor_deleted_volume_file(void);
+bool gvisor_is_open_volume_file(const char *path);

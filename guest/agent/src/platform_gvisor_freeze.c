@@ -1,19 +1,13 @@
 /* Freezing under gVisor, which has no freezer. The agent traces each thread and interrupts it. Unlike a stop by signal,
  * that tells no parent, runs no handler and hangs up on no process group. A capture keeps the threads stopped. */
-#include <dirent.h>
 #include <errno.h>
-#include <limits.h>
-#include <linux/magic.h>
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/ptrace.h>
-#include <sys/statfs.h>
 #include <sys/syscall.h>
 #include <sys/user.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include "children.h"
 #include "platform_gvisor.h"
@@ -84,47 +78,4 @@ void gvisor_release(pid_t thread, int status) {
     hide_interruption(thread);
     /* Without an event it stopped on its way to a signal, which it must still get. */
     ptrace(PTRACE_DETACH, thread, 0L, event ? 0L : (long)WSTOPSIG(status));
-}
-
-/* Volumes are the only file systems of the host, which gVisor shows as 9P. */
-static const char *deleted_from_volume(const char *pid, const char *link) {
-    static const char mark[] = " (deleted)";
-    static char found[PATH_MAX + 128];
-    char path[2 * NAME_MAX + 16], target[PATH_MAX], name[32] = "";
-    struct statfs system;
-    snprintf(path, sizeof path, "/proc/%s/%s", pid, link);
-    ssize_t length = readlink(path, target, sizeof target) - (ssize_t)strlen(mark);
-    if (length <= 0 || memcmp(target + length, mark, strlen(mark))) return NULL;
-    if (statfs(path, &system) < 0 || system.f_type != V9FS_MAGIC) return NULL;
-    /* A file may have the mark in its name. */
-    target[least(length + strlen(mark), sizeof target - 1)] = 0;
-    if (access(target, F_OK) == 0) return NULL;
-    snprintf(path, sizeof path, "/proc/%s/comm", pid);
-    read_text(path, name, sizeof name);
-    snprintf(found, sizeof found, "process %d (%.*s) holds %.*s", atoi(pid), (int)strcspn(name, "\n"), name, (int)length,
-             target);
-    return found;
-}
-
-static const char *deleted_file_of(const char *pid) {
-    char path[NAME_MAX + 16];
-    const char *found = deleted_from_volume(pid, "cwd");
-    if (!found) found = deleted_from_volume(pid, "exe");
-    snprintf(path, sizeof path, "/proc/%s/fd", pid);
-    DIR *descriptors = opendir(path);
-    for (struct dirent *entry; descriptors && !found && (entry = readdir(descriptors));) {
-        snprintf(path, sizeof path, "fd/%s", entry->d_name);
-        found = deleted_from_volume(pid, path);
-    }
-    if (descriptors) closedir(descriptors);
-    return found;
-}
-
-const char *gvisor_deleted_volume_file(void) {
-    DIR *processes = access(GVISOR_VOLUMES, F_OK) ? NULL : opendir("/proc");
-    const char *found = NULL;
-    for (struct dirent *entry; processes && !found && (entry = readdir(processes));)
-        if (atoi(entry->d_name) > 1) found = deleted_file_of(entry->d_name);
-    if (processes) closedir(processes);
-    return found;
 }

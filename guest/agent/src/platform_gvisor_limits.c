@@ -94,9 +94,12 @@ static uint64_t memory_in_use(void) {
     return read_size(&fd, "/proc/meminfo", "AnonPages:");
 }
 
-/* Garbage stays in the heap for a while after a kill, so only what comes on top of that counts afterwards. */
+/* Garbage stays in the heap for a while after a kill or a capture, so only what comes on top of that counts. */
+static uint64_t explained;
+
+void gvisor_excuse_heap(void) { explained = UINT64_MAX; }
+
 static void check_heap(uint64_t heap) {
-    static uint64_t explained;
     uint64_t usual = USUAL_HEAP + names_heap();
     explained = least(explained, heap);
     if (heap < (explained > usual ? explained : usual) + gvisor_limits.memory) return;

@@ -70,10 +70,12 @@ static bool hold_all(void) {
 
 /* Ends the gate, and with it all tracing, if there is room. */
 static void count(void) {
-    int64_t began = now_ms(), names = names_count(hold_all(), tally->limit, &ending);
+    int64_t began = now_ms();
+    bool held = hold_all();
+    int64_t names = names_count(held, tally->limit, &ending);
     if (names < 0) return;
     tally->count = names;
-    tally->stale = false;
+    tally->stale = !held;
     tally->next_count_ms = now_ms() + REST_FACTOR * (now_ms() - began);
     /* Names come until the agent notices. Those count as allowed, so that removing one makes room for one. */
     if (names < tally->limit) tally->ceiling = 0;

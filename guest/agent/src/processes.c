@@ -32,3 +32,21 @@ bool process_read(pid_t pid, struct process *process) {
     process->memory *= 4096;
     return true;
 }
+
+uint64_t process_mapped_files(pid_t pid) {
+    char line[512], name[8];
+    snprintf(line, sizeof line, "/proc/%d/smaps", pid);
+    FILE *maps = fopen(line, "re");
+    if (!maps) return 0;
+    uint64_t total = 0, size;
+    for (bool on_disk = false; fgets(line, sizeof line, maps);) {
+        *name = 0;
+        if (sscanf(line, "%*x-%*x %*s %*x %*s %" SCNu64 " %7s", &size, name) >= 1)
+            on_disk = *name == '/' && strncmp(name, "/dev/", 5) && strncmp(name, "/run/", 5) && strcmp(name, "/memfd:") &&
+                      strncmp(name, "/SYSV", 5);
+        else if (on_disk && sscanf(line, "Rss: %" SCNu64, &size) == 1) total += size;
+        else if (on_disk && sscanf(line, "Anonymous: %" SCNu64, &size) == 1) total -= least(size, total);
+    }
+    fclose(maps);
+    return total << 10;
+}

@@ -19,3 +19,5 @@ struct process {
 size_t processes_list(const char *folder, pid_t *numbers);
 /* It takes the id of a thread too. False if that is gone. */
 bool process_read(pid_t pid, struct process *process);
+/* The part of a process's memory that is the content of files on a disk, which its end would not free. */
+uint64_t process_mapped_files(pid_t pid);

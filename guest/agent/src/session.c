@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -49,7 +50,8 @@ static void thaw(struct stream *stream) {
 }
 
 void session_prepare(struct stream *stream, struct cursor *request) {
-    struct machine_setup setup = {.restored = take_u8(request)};
+    enum { LIVE, RESTORED, RESTORED_WITHOUT_PROCESSES } memory = take_u8(request);
+    struct machine_setup setup = {.restored = memory != LIVE};
     setup.entropy_size = take_u32(request);
     setup.entropy = take_bytes(request, setup.entropy_size);
     setup.now.tv_sec = take_u64(request);
@@ -71,7 +73,8 @@ void session_prepare(struct stream *stream, struct cursor *request) {
     }
     changes_after_setup();
     memory_set_limit(setup.memory_limit);
-    if (setup.restored) restored_announce();
+    if (memory == RESTORED) restored_announce();
+    if (memory == RESTORED_WITHOUT_PROCESSES) kill(-1, SIGKILL);
     thaw(stream);
 }
 

@@ -11,6 +11,7 @@
 #include "drafts.h"
 #include "files.h"
 #include "mounts.h"
+#include "platform.h"
 #include "user.h"
 #include "util.h"
 #include "worker.h"
@@ -91,6 +92,7 @@ static bool can_stand_in(int draft, int old, const char *name) {
     struct stat status, named, ours;
     if (fstat(old, &status) < 0 || lstat(name, &named) < 0 || fstat(draft, &ours) < 0) return false;
     if (status.st_nlink > 1 || status.st_ino != named.st_ino || status.st_dev != named.st_dev) return false;
+    if (platform->is_open_volume_file && platform->is_open_volume_file(name)) return false;
     bool same_owner = ours.st_uid == status.st_uid && ours.st_gid == status.st_gid;
     /* A write by anyone but root clears the set-id bits. */
     return attributes_copy(old, draft) == 0 && (same_owner || fchown(draft, status.st_uid, status.st_gid) == 0) &&
@@ -107,10 +109,10 @@ static int commit(const char *path, const char *name, const char *draft, int fd,
     if (old >= 0) close(old);
     if (renames && (rename(draft, name) == 0 || (errno == ENOENT && make_parents(path) == 0 && rename(draft, name) == 0))) {
         /* So that whoever waits for a write to this name hears of one. */
-        ftruncate(fd, received);
+        futimens(fd, (struct timespec[]){{.tv_nsec = UTIME_OMIT}, {.tv_nsec = UTIME_NOW}});
         return 1;
     }
-    /* The file has a second name, is a mount, or is another's, or its directory is not the user's to change. */
+    /* The file has a second name, is a mount, must stay open or is another's, or the user may not change its directory. */
     if (old < 0 || (old = open(path, WRITING)) < 0) return -1;
     return overwrite_in_place(fd, old) < 0 || claim(old, attributes) < 0 ? -1 : close(old);
 }

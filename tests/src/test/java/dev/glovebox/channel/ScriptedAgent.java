@@ -61,7 +61,7 @@ public final class ScriptedAgent extends OutputStream implements Duplex {
         }
         byte[] frames = Arrays.copyOfRange(script, 1, script.length);
         deliverDirectly(frames);
-        var setup = new GuestSetup("box", List.of(), 0, 0, false, List.of());
+        var setup = new GuestSetup("box", List.of(), 0, 0, GuestSetup.Memory.LIVE, List.of());
         Guest guest = Guest.attach(new ScriptedAgent(frames), setup, (_, _, connection) -> connection.close());
         try {
             switch (Math.floorMod(script[0], 6)) {

@@ -13,8 +13,13 @@ record AgentRequest(ByteStream stream, Duration timeout) implements AutoCloseabl
     private static final int MOST_LISTED_BYTES = 32 << 20;
 
     /** What it takes to keep a deadline, and to save a sandbox. */
-    private static final Set<Integer> URGENT =
-            Set.of(WireFormat.PROCESSES, WireFormat.SIGNAL, WireFormat.FREEZE, WireFormat.THAW);
+    private static final Set<Integer> URGENT = Set.of(
+            WireFormat.PROCESSES,
+            WireFormat.SIGNAL,
+            WireFormat.CHANGES,
+            WireFormat.MARK,
+            WireFormat.FREEZE,
+            WireFormat.THAW);
 
     /** Sends a request. The whole answer is due within the timeout, unless that is {@link #renewed}. */
     static AgentRequest open(Multiplexer streams, Message request, Duration timeout) {

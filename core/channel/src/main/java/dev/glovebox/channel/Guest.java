@@ -264,7 +264,12 @@ public final class Guest {
         byte[] entropy = new byte[64];
         RANDOM.nextBytes(entropy);
         Message request = new Message(WireFormat.PREPARE)
-                .flag(setup.restored())
+                .u8(
+                        switch (setup.memory()) {
+                            case LIVE -> 0;
+                            case RESTORED -> 1;
+                            case RESTORED_WITHOUT_PROCESSES -> 2;
+                        })
                 .blob(entropy)
                 .u64(now.getEpochSecond())
                 .u32(now.getNano())

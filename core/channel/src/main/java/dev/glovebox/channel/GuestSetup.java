@@ -7,15 +7,23 @@ import java.util.List;
  *
  * @param memoryLimit the bytes that its workloads may use, or 0
  * @param processLimit how many tasks they may have, or 0
- * @param restored whether its memory came from a capture
  */
 public record GuestSetup(
         String hostName,
         List<String> platformSettings,
         long memoryLimit,
         int processLimit,
-        boolean restored,
+        Memory memory,
         List<File> files) {
+
+    /** Where a guest's memory comes from. */
+    public enum Memory {
+        /** It has booted, or has run all along. */
+        LIVE,
+        RESTORED,
+        /** The capture's processes are killed before they thaw. */
+        RESTORED_WITHOUT_PROCESSES
+    }
 
     /**
      * A small file that root owns. Outside {@code /run} it covers the image's file, which stays as it was; where the

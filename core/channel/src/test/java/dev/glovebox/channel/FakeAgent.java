@@ -22,7 +22,7 @@ import java.util.function.Supplier;
 
 /** The guest's end of a link, on which a test sends whatever it likes. */
 final class FakeAgent implements AutoCloseable {
-    static final GuestSetup SETUP = new GuestSetup("box", List.of(), 0, 0, false, List.of());
+    static final GuestSetup SETUP = new GuestSetup("box", List.of(), 0, 0, GuestSetup.Memory.LIVE, List.of());
 
     private final Socket ours;
     private final Socket hosts;

@@ -135,7 +135,13 @@ public final class TestMachines implements AutoCloseable {
     }
 
     public Running attach(MachineSpec spec, Machine machine, boolean restored) {
-        var setup = new GuestSetup(spec.id(), machine.platformSettings(), MEMORY, PROCESSES, restored, List.of());
+        var setup = new GuestSetup(
+                spec.id(),
+                machine.platformSettings(),
+                MEMORY,
+                PROCESSES,
+                restored ? GuestSetup.Memory.RESTORED : GuestSetup.Memory.LIVE,
+                List.of());
         try {
             Guest guest = Guest.attach(machine.connect(), setup, (_, _, connection) -> connection.close());
             var _ = machine.ended()

@@ -15,6 +15,7 @@ import org.jspecify.annotations.Nullable;
  * @param parent the sandbox that this snapshot was taken of
  * @param recovery what a resume brings back, while it is lost; after that resume, what it brought back, until the next
  *     pause or rollback
+ * @param rewinds its rollbacks and recoveries, oldest first
  * @param saveFailure why its latest timed snapshot or recovery point failed, until one succeeds
  */
 public record SandboxInfo(
@@ -40,9 +41,10 @@ public record SandboxInfo(
         @Nullable String from,
         @Nullable String parent,
         @Nullable Recovery recovery,
+        List<Rewind> rewinds,
         @Nullable String saveFailure) {
 
-    /** One that has had no loss and no failed save. */
+    /** One that has had no loss, no rollback and no failed save. */
     public SandboxInfo(
             String id,
             @Nullable String name,
@@ -88,6 +90,7 @@ public record SandboxInfo(
                 from,
                 parent,
                 null,
+                List.of(),
                 null);
     }
 }

@@ -40,7 +40,8 @@ final class BareMachine implements AutoCloseable {
         engineAssets = assets.engineAssets(level, Progress.NONE);
         image = assets.builtInImage("base", Progress.NONE);
         machine = backend.start(newSpec(), Progress.NONE);
-        var setup = new GuestSetup("bare", machine.platformSettings(), MEMORY, PROCESSES, false, List.of());
+        var setup = new GuestSetup(
+                "bare", machine.platformSettings(), MEMORY, PROCESSES, GuestSetup.Memory.LIVE, List.of());
         guest = Guest.attach(machine.connect(), setup, (_, _, connection) -> connection.close());
     }
 

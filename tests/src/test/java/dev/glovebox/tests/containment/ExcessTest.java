@@ -56,6 +56,32 @@ class ExcessTest {
         }
     }
 
+    @OnEachLevel
+    void aPoolAndAMappedFileAreNotBlamedForAnotherProgram(Isolation level) {
+        try (TemporarySandbox sandbox = small(level)) {
+            CommandResult result = sandbox.run(python("""
+                    import mmap
+                    file = open('file', 'w+b')
+                    for _ in range(MEMORY // 2**20 * 3 // 2): file.write(b'x' * 2**20)
+                    file.flush(); os.fsync(file.fileno())
+                    workers = []
+                    for _ in range(3):
+                        ready, done = os.pipe()
+                        workers.append(os.fork())
+                        if not workers[-1]: kept = b'x' * (MEMORY // 8); os.write(done, b'.'); time.sleep(600)
+                        os.read(ready, 1)
+                    mapped = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
+                    if %s: mapped.find(b'y')
+                    os.system('tail /dev/zero; sleep 1')
+                    print([os.waitpid(each, os.WNOHANG)[0] for each in workers])
+                    for each in workers: os.kill(each, 9)
+                    """.formatted(level == Isolation.GVISOR ? "True" : "False")));
+
+            assertThat(result.stdout()).as(result.stderr()).isEqualTo("[0, 0, 0]\n");
+            assertThat(result.stderr()).contains(KILLED);
+        }
+    }
+
     @Test
     void memoryThatGvisorDoesNotCountForAProcessEndsThatProcess() {
         try (TemporarySandbox sandbox = small(Isolation.GVISOR)) {

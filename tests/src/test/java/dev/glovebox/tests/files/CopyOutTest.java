@@ -79,6 +79,26 @@ class CopyOutTest {
     }
 
     @Test
+    void aRollbackUndoesTheCopiesSinceItsSnapshotUntilItIsUndoneItself() throws IOException {
+        Path file = Files.writeString(project.resolve("file"), "first");
+        Sandbox sandbox = named(remote("create", "--copy", ".").ok());
+        String early = sandbox.snapshot().id();
+        Files.writeString(file, "the only copy");
+        remote("cp", "file", sandbox.id() + ":file").ok();
+        String late = sandbox.snapshot().id();
+
+        sandbox.rollback(early);
+        remote("cp", sandbox.id() + ":.", ".").ok();
+        assertThat(file).hasContent("the only copy");
+
+        sandbox.rollback(late);
+        sh(sandbox, "echo ' improved' >>file");
+        remote("cp", sandbox.id() + ":.", ".").ok();
+        assertThat(file).hasContent("the only copy improved");
+        List.of(early, late).forEach(daemon.client().snapshots()::remove);
+    }
+
+    @Test
     void anExportKeepsAnEditThatCameAfterTheImport() throws IOException {
         String volume =
                 daemon.client().volumes().create(Ids.next(), 16 * Sizes.MIB).name();

@@ -11,6 +11,7 @@ import static org.awaitility.Awaitility.await;
 import dev.glovebox.api.AuditFilter;
 import dev.glovebox.api.Change;
 import dev.glovebox.api.ErrorCode;
+import dev.glovebox.api.Ids;
 import dev.glovebox.api.Isolation;
 import dev.glovebox.api.SandboxState;
 import dev.glovebox.api.Sizes;
@@ -97,6 +98,55 @@ class CrashRecoveryTest {
         assertThat(sandbox(id).info().recovery().processes()).isEqualTo(level == Isolation.GVISOR);
         assertThat(sh(sandbox(id), "cat work copied")).isEqualTo("hours\nfrom the host");
         assertThat(sandbox(id).diff(null, null)).extracting(Change::path).containsExactly("/workspace/work");
+    }
+
+    private static void crashAndResume(Sandbox sandbox) {
+        DAEMON.engines().forEach(HostProcess::kill);
+        await().atMost(PATIENCE).until(() -> sandbox.info().state() == SandboxState.LOST);
+        sandbox.resume();
+    }
+
+    /** The image's {@code /lib} is a link, so the volume is mounted under another name. */
+    @OnEachLevel
+    void aVolumeKeepsItsFilesThroughACrash(Isolation level) {
+        String volume =
+                DAEMON.client().volumes().create(Ids.next(), 16 * Sizes.MIB).name();
+        Sandbox sandbox = DAEMON.client()
+                .sandboxes()
+                .create(spec(level)
+                        .disk(256 * Sizes.MIB)
+                        .volume(new VolumeMount(volume, "/lib/new/data", false))
+                        .build());
+        String look = "cd /lib/new/data; stat -c '%a %U' .; cat old new; cd; stat -c %s sparse";
+        sh(sandbox, "echo old >/lib/new/data/old; truncate -s 300M ~/sparse");
+        saveNow(sandbox);
+        String before = sh(sandbox, "echo new >/lib/new/data/new; sync; " + look);
+
+        crashAndResume(sandbox);
+
+        assertThat(sh(sandbox, look)).isEqualTo(before).contains("old\nnew");
+    }
+
+    @Test
+    void filesThatNoFreshBootTakesComeBackAndTheirOldProcessesStayAwayFromTheVolume() {
+        String volume =
+                DAEMON.client().volumes().create(Ids.next(), 16 * Sizes.MIB).name();
+        Sandbox sandbox = DAEMON.client()
+                .sandboxes()
+                .create(spec(Isolation.GVISOR)
+                        .volume(new VolumeMount(volume, "/data", false))
+                        .build());
+        sh(sandbox, "truncate -s 100G sparse");
+        int writer =
+                sandbox.start(script("while :; do until test -e /data/go; do :; done; echo old >/data/file; done"));
+        saveNow(sandbox);
+        sandbox.signal(writer, 9);
+        sh(sandbox, "while kill -0 %d; do :; done 2>/dev/null; echo new >/data/file; touch /data/go".formatted(writer));
+
+        crashAndResume(sandbox);
+
+        assertThat(sandbox.info().recovery().processes()).isFalse();
+        assertThat(sh(sandbox, "ls sparse; cat /data/file")).isEqualTo("sparse\nnew");
     }
 
     @Test

@@ -5,6 +5,7 @@ import static dev.glovebox.tests.harness.Guests.sh;
 import static dev.glovebox.tests.harness.TestDaemon.spec;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.glovebox.api.CommandSpec;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.Isolation;
 import dev.glovebox.api.Sizes;
@@ -31,10 +32,15 @@ class ManyFilesTest {
                     "mkdir many; for d in $(seq %d); do mkdir many/$d; for f in {1..100}; do : >many/$d/$f; done; done"
                             .formatted(FILES / 100));
 
+            int server = sandbox.start(CommandSpec.of(
+                    "python3", "-c", "import os, time; [os.pipe() for _ in range(200)]; time.sleep(86400)"));
+
             String snapshot = sandbox.snapshot().id();
             assertWhole(sandbox);
+            sh(sandbox, "kill -0 " + server);
             sandbox.rollback(snapshot);
             assertWhole(sandbox);
+            sh(sandbox, "kill -0 " + server);
 
             var filesOnly = spec(level).memory(memory).from(snapshot).filesOnly(true);
             if (FILES < MOST_COMPARED) {

@@ -4,6 +4,7 @@ import static dev.glovebox.tests.harness.Guests.failure;
 import static dev.glovebox.tests.harness.Guests.sh;
 import static dev.glovebox.tests.harness.Guests.shAsRoot;
 import static dev.glovebox.tests.harness.TestDaemon.spec;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.glovebox.api.ErrorCode;
@@ -14,6 +15,7 @@ import dev.glovebox.api.Sizes;
 import dev.glovebox.api.VolumeMount;
 import dev.glovebox.tests.harness.OnEachLevel;
 import dev.glovebox.tests.harness.TestDaemon;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -39,6 +41,42 @@ class VolumesTest {
 
     private SandboxSpec.Builder mounting(Isolation level, boolean readOnly) {
         return spec(level).volume(new VolumeMount(volume, "/data", readOnly));
+    }
+
+    @OnEachLevel
+    void aSnapshotsFilesLeaveAVolumeAloneWhateverTheyHadInItsPlace(Isolation level) {
+        String snapshot;
+        try (var plain = daemon.fresh(level)) {
+            shAsRoot(plain, "rm -r /var/log; mkdir /data; echo hidden >/data/note; echo kept >/kept");
+            snapshot = plain.snapshot().id();
+        }
+        try (var writer = daemon.fresh(mounting(level, false))) {
+            sh(writer, "echo precious >/data/note");
+        }
+        for (String path : List.of("/data", "/var/log/data")) {
+            try (var copy = daemon.fresh(
+                    spec(level).from(snapshot).filesOnly(true).volume(new VolumeMount(volume, path, false)))) {
+                assertThat(sh(copy, "cat /kept %s/note".formatted(path))).isEqualTo("kept\nprecious");
+            }
+        }
+        daemon.client().snapshots().remove(snapshot);
+    }
+
+    @Test
+    void writingOverAnOpenFileLeavesTheSandboxFitToSave(@TempDir Path folder) throws IOException {
+        try (var sandbox = daemon.fresh(mounting(Isolation.GVISOR, false))) {
+            sh(
+                    sandbox,
+                    "echo old | tee /data/written >/data/copied; sleep 600 </data/written 3</data/copied >/dev/null 2>&1 &");
+            sandbox.files().write("/data/written", new ByteArrayInputStream("one ".getBytes(UTF_8)));
+            daemon.cli("cp", Files.writeString(folder.resolve("copied"), "two").toString(), sandbox.id() + ":/data/")
+                    .ok();
+
+            sandbox.pause();
+            sandbox.resume();
+
+            assertThat(sh(sandbox, "cat /data/written /data/copied")).isEqualTo("one two");
+        }
     }
 
     @OnEachLevel

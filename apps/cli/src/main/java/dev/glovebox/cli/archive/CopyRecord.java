@@ -3,6 +3,7 @@ package dev.glovebox.cli.archive;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.glovebox.api.FileErrors;
+import dev.glovebox.api.Rewind;
 import dev.glovebox.cli.terminal.Output;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -37,12 +38,25 @@ public final class CopyRecord {
         return new CopyRecord(null, CopyLog.Origin.NONE, () -> Instant.EPOCH);
     }
 
-    /** Takes in the copies that a log has up to a time. */
-    public CopyRecord including(CopyLog source, long untilMillis) {
+    /** Takes in the copies that a log has up to a time, except those that the sandbox has since lost. */
+    public CopyRecord including(CopyLog source, long untilMillis, List<Rewind> rewinds) {
         for (CopyLog.Entry entry : source.entriesUntil(untilMillis)) {
-            known.merge(entry.path(), entry, (first, second) -> first.millis() > second.millis() ? first : second);
+            if (!isUndone(entry.millis(), untilMillis, rewinds)) {
+                known.merge(entry.path(), entry, (first, second) -> first.millis() > second.millis() ? first : second);
+            }
         }
         return this;
+    }
+
+    /** A rewind can itself be undone, by a later one to a state before it. */
+    private static boolean isUndone(long copied, long until, List<Rewind> rewinds) {
+        for (Rewind rewind : rewinds.reversed()) {
+            long at = rewind.at().toEpochMilli();
+            if (copied < at && at <= until) {
+                until = rewind.filesFrom().toEpochMilli();
+            }
+        }
+        return copied > until;
     }
 
     /** Stores what was noted. The copy is done by then, so a failure here is only reported. */

@@ -31,13 +31,19 @@ public record Overwrites(CopyRecord record, boolean force) {
             // A file that cannot be read may hold anything.
         }
         if (record.knows(path)) {
-            return record.has(path, arriving) ? Verdict.KEEP : Verdict.CONFLICT;
+            return record.has(path, arriving) || holdsLogins(path) ? Verdict.KEEP : Verdict.CONFLICT;
         }
         // No program can set this time, which a copy out would take from the guest.
         String changed = TarPacker.hasModes(path) ? "unix:ctime" : "lastModifiedTime";
         var time = (FileTime) Files.getAttribute(path, changed, NOFOLLOW_LINKS);
         boolean empty = Files.isRegularFile(path, NOFOLLOW_LINKS) && Files.size(path) == 0;
         return empty || time.toInstant().isBefore(record.newSince(path)) ? Verdict.REPLACE : Verdict.CONFLICT;
+    }
+
+    /** The guest got such a file without them, so its copy is no replacement. */
+    private static boolean holdsLogins(Path path) throws IOException {
+        return Files.isRegularFile(path, NOFOLLOW_LINKS)
+                && GitCredentials.without(path).isPresent();
     }
 
     private static boolean areSame(Path path, Path draft) throws IOException {

@@ -3,6 +3,7 @@ package dev.glovebox.cli.commands;
 import com.google.common.base.Suppliers;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.Rewind;
 import dev.glovebox.api.SandboxInfo;
 import dev.glovebox.api.VolumeInfo;
 import dev.glovebox.api.VolumeMount;
@@ -17,6 +18,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Supplier;
@@ -32,12 +34,15 @@ public record CopyRecords(Glovebox glovebox) {
         for (Origin step = origin;
                 !step.parent().isEmpty() && seen.add(step.parent());
                 step = originOf(step.parent())) {
-            record.including(log(step.parent()), step.millis());
+            List<Rewind> rewinds = unlessGone(glovebox.sandboxes().named(step.parent())::info)
+                    .map(SandboxInfo::rewinds)
+                    .orElse(List.of());
+            record.including(log(step.parent()), step.millis(), rewinds);
         }
         for (VolumeMount volume : sandbox.volumes()) {
-            record.including(volumeLog(volume.name()), Long.MAX_VALUE);
+            record.including(volumeLog(volume.name()), Long.MAX_VALUE, List.of());
         }
-        return record.including(log, Long.MAX_VALUE);
+        return record.including(log, Long.MAX_VALUE, sandbox.rewinds());
     }
 
     public CopyRecord ofVolume(String name) {
@@ -46,7 +51,8 @@ public record CopyRecords(Glovebox glovebox) {
                 .map(VolumeInfo::createdAt)
                 .findFirst()
                 .orElse(Instant.EPOCH));
-        return new CopyRecord(volumeLog(name), Origin.NONE, createdAt).including(volumeLog(name), Long.MAX_VALUE);
+        return new CopyRecord(volumeLog(name), Origin.NONE, createdAt)
+                .including(volumeLog(name), Long.MAX_VALUE, List.of());
     }
 
     /** Stores where a sandbox came from, which the daemon forgets with it, and which its forks need to know. */

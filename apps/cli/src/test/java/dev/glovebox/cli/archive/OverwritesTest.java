@@ -34,7 +34,7 @@ class OverwritesTest {
 
     private CopyRecord record(String name) {
         var log = new CopyLog(logs, name);
-        return new CopyRecord(log, CopyLog.Origin.NONE, () -> createdAt).including(log, Long.MAX_VALUE);
+        return new CopyRecord(log, CopyLog.Origin.NONE, () -> createdAt).including(log, Long.MAX_VALUE, List.of());
     }
 
     private void copyIn(String name) throws IOException {
@@ -90,8 +90,8 @@ class OverwritesTest {
         long edited = Fingerprint.of(Files.writeString(file, "edited"));
         parent.append(CopyLog.Origin.NONE, List.of(new CopyLog.Entry(copied.millis() + 1, copied.path(), edited)));
 
-        assertRefused(record("early").including(parent, copied.millis()));
-        copyOut(record("late").including(parent, copied.millis() + 1), "of the fork");
+        assertRefused(record("early").including(parent, copied.millis(), List.of()));
+        copyOut(record("late").including(parent, copied.millis() + 1, List.of()), "of the fork");
         assertThat(file).hasContent("of the fork");
     }
 
@@ -132,5 +132,18 @@ class OverwritesTest {
                 .hasSize(CopyLog.MOST_LOGS)
                 .contains("a")
                 .doesNotContain("log0");
+    }
+
+    @Test
+    void gitsSettingsKeepTheLoginsThatTheGuestNeverGot() throws IOException {
+        String settings = "[remote \"origin\"]\nurl = https://me:token@example.com/a";
+        file = Files.writeString(Files.createDirectory(folder.resolve(".git")).resolve("config"), settings);
+        CopyRecord record = record("a");
+        record.note(CopyRecord.plain(file), 1);
+        record.save();
+
+        copyOut(record("a"), "[user]\nname = agent");
+
+        assertThat(file).hasContent(settings);
     }
 }

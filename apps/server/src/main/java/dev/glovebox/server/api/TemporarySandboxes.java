@@ -112,8 +112,6 @@ public final class TemporarySandboxes implements AutoCloseable {
         if (pid == null) {
             Files.deleteIfExists(folder.resolve(id));
             DurableFiles.sync(folder); // A marker that came back after a power cut would remove the sandbox.
-            // A marker that came back after a crash of the host would have the sandbox removed.
-            DurableFiles.sync(folder);
             awaited.remove(id);
             sandbox.setThrowaway(false);
         } else {

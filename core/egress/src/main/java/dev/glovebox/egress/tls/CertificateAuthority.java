@@ -103,7 +103,7 @@ public final class CertificateAuthority {
         } catch (IOException | GeneralSecurityException | OperatorCreationException e) {
             throw Errors.internal(
                     e,
-                    "Cannot use the proxy's certificate authority in %s: %s. Restore the file, or remove it to get a new one."
+                    "Cannot use the proxy's certificate authority in %s: %s. Restore the file, or remove it and run `glovebox repair` to get a new one."
                             .formatted(file, e.getMessage()));
         }
     }

@@ -70,6 +70,16 @@ public final class Folders {
         return total.get();
     }
 
+    /** Waits until all that was written to this folder's file system is on the disk. */
+    public static void syncFileSystem(Path folder) throws IOException {
+        int descriptor = Libc.open(folder, 0);
+        try {
+            Libc.check(Libc.call("syncfs", descriptor), "sync " + folder);
+        } finally {
+            Libc.close(descriptor);
+        }
+    }
+
     /** Deletes a file or folder, if it is there. No engine may still be writing to it. */
     public static void delete(Path root) throws IOException {
         if (Files.isDirectory(root, LinkOption.NOFOLLOW_LINKS)) {

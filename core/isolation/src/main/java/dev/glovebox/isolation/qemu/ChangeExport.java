@@ -46,7 +46,9 @@ final class ChangeExport {
 
     static void run(QemuMachine reader, MachineSpec spec, OutputStream layer) throws IOException {
         Guest guest = Guest.attach(
-                reader.connect(), new GuestSetup("export", List.of(), 0, 0, false, List.of()), Guest.NO_EGRESS);
+                reader.connect(),
+                new GuestSetup("export", List.of(), 0, 0, GuestSetup.Memory.LIVE, List.of()),
+                Guest.NO_EGRESS);
         CompletableFuture<String> trouble = guest.failed()
                 .thenApply(Guest.Failure::message)
                 .completeOnTimeout("it took longer than ten minutes", DEADLINE.toSeconds(), TimeUnit.SECONDS);

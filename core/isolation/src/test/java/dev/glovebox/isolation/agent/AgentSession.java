@@ -59,7 +59,12 @@ final class AgentSession {
         Machine machine = running.machine();
         var file = new GuestSetup.File("/run/glovebox/note", "placed".getBytes(StandardCharsets.UTF_8), 0644);
         var setup = new GuestSetup(
-                "box", machine.platformSettings(), TestMachines.MEMORY, TestMachines.PROCESSES, false, List.of(file));
+                "box",
+                machine.platformSettings(),
+                TestMachines.MEMORY,
+                TestMachines.PROCESSES,
+                GuestSetup.Memory.LIVE,
+                List.of(file));
         link = machine.connect();
         guest = Guest.attach(link, setup, (host, port, connection) -> dialled.add(new Dialled(host, port, connection)));
         running = new TestMachines.Running(running.spec(), machine, guest);

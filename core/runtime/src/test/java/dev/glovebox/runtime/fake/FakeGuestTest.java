@@ -18,7 +18,6 @@ import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.Exit;
 import dev.glovebox.api.FileInfo;
 import dev.glovebox.api.ImageInfo;
-import dev.glovebox.api.Isolation;
 import dev.glovebox.api.Replay;
 import dev.glovebox.api.VolumeMount;
 import dev.glovebox.runtime.Sandbox;
@@ -91,7 +90,7 @@ class FakeGuestTest {
         write(writer, "/data/note", "kept");
         writer.remove();
 
-        Sandbox reader = fake.create(spec().isolation(Isolation.EMULATED).volume(new VolumeMount("data", "/in", true)));
+        Sandbox reader = fake.create(spec().volume(new VolumeMount("data", "/in", true)));
         assertThat(read(reader, "/in/note")).isEqualTo("kept");
         failure(ErrorCode.FILE_PERMISSION_DENIED, () -> write(reader, "/in/note", "changed"));
     }

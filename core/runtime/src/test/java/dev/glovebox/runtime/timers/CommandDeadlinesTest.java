@@ -159,12 +159,13 @@ class CommandDeadlinesTest {
     }
 
     @Test
-    void aDeadlineHoldsWhileTheSandboxHasAllTheCommandsOpenThatItMay() {
+    void aDeadlineAndASnapshotHoldWhileTheSandboxHasAllTheCommandsOpenThatItMay() {
         Command late = sandbox.exec(SLEEP);
         for (int open = 1; open < 512; open++) {
             var _ = sandbox.attach(late.pid(), Replay.ALL);
         }
 
+        var _ = sandbox.snapshot(null);
         fake.advance(MINUTE);
 
         assertThat(exitOf(late)).isEqualTo(Exit.TIMED_OUT);

@@ -68,7 +68,7 @@ public final class BackupCommands {
         @Override
         protected void run() throws IOException {
             Path home = localHome();
-            if (!Files.exists(home.resolve("state.db"))) {
+            if (Stream.of("state.db", "volumes", "snapshots").map(home::resolve).noneMatch(Files::exists)) {
                 throw Errors.invalid(
                         "%s holds nothing to back up. Set GLOVEBOX_HOME, or run this as the daemon's user.", home);
             }

@@ -10,6 +10,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** How two states of a sandbox's files differ. Each state is a layer over the same image, as a backend exports it. */
@@ -34,7 +35,7 @@ public final class Diff {
         try {
             LayerTree was = LayerTree.read(olderLayer);
             LayerTree is = LayerTree.read(newerLayer);
-            ImageFolder shared = ImageFolder.root(image);
+            ImageFolder shared = ImageFolder.root(image, Set.of());
             older = FileTree.root(was, shared);
             newer = FileTree.root(is, shared);
             this.workdir = Workdir.resolve(GuestPaths.raw(workdir), older, newer, effort);

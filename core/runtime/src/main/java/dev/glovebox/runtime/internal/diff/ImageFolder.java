@@ -25,7 +25,11 @@ final class ImageFolder {
 
     private static final int LONGEST_ACCOUNT_FILE = 4 << 20;
 
-    private record Image(GuestFiles files, Supplier<Map<String, Long>> users, Supplier<Map<String, Long>> groups) {}
+    private record Image(
+            GuestFiles files,
+            Set<String> volumes,
+            Supplier<Map<String, Long>> users,
+            Supplier<Map<String, Long>> groups) {}
 
     private final Image image;
     private final String path;
@@ -34,7 +38,8 @@ final class ImageFolder {
     private ImageFolder(Image image, String path, Supplier<Boolean> exists) {
         this.image = image;
         this.path = path;
-        entries = Suppliers.memoize(() -> !MOUNTED.contains(path) && exists.get() ? list() : Map.of());
+        entries = Suppliers.memoize(
+                () -> !MOUNTED.contains(path) && !image.volumes().contains(path) && exists.get() ? list() : Map.of());
     }
 
     /** Whether a path is one where the guest agent keeps an upload that is not in its place yet. */
@@ -44,9 +49,11 @@ final class ImageFolder {
                 || path.endsWith("/.glovebox-draft");
     }
 
-    static ImageFolder root(GuestFiles files) {
+    /** The volumes are the places where the guest has mounted one. They count as empty. */
+    static ImageFolder root(GuestFiles files, Set<String> volumes) {
         var image = new Image(
                 files,
+                volumes,
                 Suppliers.memoize(() -> accounts(files, "/etc/passwd")),
                 Suppliers.memoize(() -> accounts(files, "/etc/group")));
         return new ImageFolder(image, "", () -> true);

@@ -1,15 +1,19 @@
 package dev.glovebox.runtime.internal.diff;
 
+import com.google.common.base.Splitter;
 import com.google.common.io.ByteSource;
 import com.google.common.io.MoreFiles;
 import dev.glovebox.api.GuestFiles;
+import dev.glovebox.api.VolumeMount;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Collectors;
 
 /** Brings a snapshot's files into a guest that has booted afresh. */
 public final class Layer {
@@ -18,11 +22,17 @@ public final class Layer {
 
     private Layer() {}
 
-    /** Lays an exported layer over root's view of a guest of the same image, in which nothing has run yet. */
-    public static void apply(Path layer, GuestFiles files) {
+    /**
+     * Lays an exported layer over root's view of a guest of the same image, in which nothing has run yet. Whatever the
+     * layer says of the places where that guest has volumes, those stay as they are.
+     */
+    public static void apply(Path layer, GuestFiles files, List<VolumeMount> mounts) {
+        Set<String> volumes = mounts.stream()
+                .map(mount -> GuestPaths.raw(withoutLinks("", mount.path(), files)))
+                .collect(Collectors.toSet());
         try {
-            removeReplaced(layer, files);
-            try (InputStream tar = withoutMarkers(layer).openStream()) {
+            removeReplaced(layer, files, volumes);
+            try (InputStream tar = withoutMarkers(layer, volumes).openStream()) {
                 files.extract("/", tar);
             }
         } catch (IOException e) {
@@ -30,18 +40,37 @@ public final class Layer {
         }
     }
 
-    private static void removeReplaced(Path layer, GuestFiles files) throws IOException {
+    /** Where a path leads from a folder. The guest has mounted a volume there, so its links end. */
+    private static String withoutLinks(String folder, String path, GuestFiles files) {
+        String real = path.startsWith("/") ? "" : folder;
+        for (String name : Splitter.on('/').omitEmptyStrings().split(path)) {
+            if (name.equals("..")) {
+                real = real.substring(0, Math.max(0, real.lastIndexOf('/')));
+            } else if (!name.equals(".")) {
+                String target = files.stat(real + "/" + name).target();
+                real = target == null ? real + "/" + name : withoutLinks(real, target, files);
+            }
+        }
+        return real;
+    }
+
+    private static boolean isWithin(String path, String folder) {
+        return (path + "/").startsWith(folder + "/");
+    }
+
+    private static void removeReplaced(Path layer, GuestFiles files, Set<String> volumes) throws IOException {
         AT_ONCE.acquireUninterruptibly();
         try {
-            List<Difference> differences =
-                    Comparison.candidates(LayerTree.read(null), LayerTree.read(layer), ImageFolder.root(files));
+            List<Difference> differences = Comparison.candidates(
+                    LayerTree.read(null), LayerTree.read(layer), ImageFolder.root(files, volumes));
             String removed = "//";
             for (Difference difference : differences) {
                 Inode before = difference.before();
                 Inode after = difference.after();
                 if (before != null
                         && (after == null || after.type() != before.type())
-                        && !difference.path().startsWith(removed)) {
+                        && !difference.path().startsWith(removed)
+                        && volumes.stream().noneMatch(volume -> isWithin(volume, difference.path()))) {
                     files.remove(GuestPaths.text(difference.path()));
                     removed = difference.path() + "/";
                 }
@@ -51,7 +80,7 @@ public final class Layer {
         }
     }
 
-    private static ByteSource withoutMarkers(Path layer) throws IOException {
+    private static ByteSource withoutMarkers(Path layer, Set<String> volumes) throws IOException {
         ByteSource whole = MoreFiles.asByteSource(layer);
         List<ByteSource> parts = new ArrayList<>();
         var from = new AtomicLong();
@@ -59,6 +88,7 @@ public final class Layer {
             String path = "/" + header.path();
             if (LayerTree.isMarker(header)
                     || ImageFolder.isDraft(path)
+                    || volumes.stream().anyMatch(volume -> isWithin(path, volume))
                     || ImageFolder.MOUNTED.stream().anyMatch(top -> path.startsWith(top + "/"))) {
                 parts.add(whole.slice(from.get(), header.start() - from.get()));
                 from.set(header.end());

@@ -96,10 +96,8 @@ public final class HomeRepair {
             return "The snapshots are signed with a new key.";
         }
         if (name.equals(Tables.FILE)) {
-            // The next start ends every machine that no record names.
-            if (!KeyFiles.areKnown(home)) {
-                keepFilesOf(home.resolve("machines"));
-            }
+            // The next start ends every machine that no record names, and a record's copy may be missing.
+            keepFilesOf(home.resolve("machines"));
             return "It was made again from the copies of %d records.".formatted(Tables.rebuild(home));
         }
         return "A new one is made. " + COSTS.get(name);

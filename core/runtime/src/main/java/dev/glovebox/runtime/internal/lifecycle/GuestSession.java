@@ -42,10 +42,11 @@ public final class GuestSession {
     }
 
     /** Opens a session. After a failure the gate is closed, and the machine is the caller's to end. */
-    static GuestSession attach(MachineFactory.Started started, SandboxRecord record, Gate gate, boolean restored) {
+    static GuestSession attach(
+            MachineFactory.Started started, SandboxRecord record, Gate gate, GuestSetup.Memory memory) {
         try {
             GuestSetup setup =
-                    MachineFactory.setup(record.id(), started.machine(), record.shape(), restored, files(gate));
+                    MachineFactory.setup(record.id(), started.machine(), record.shape(), memory, files(gate));
             return new GuestSession(started, Guest.attach(started.machine().connect(), setup, gate::accept), gate);
         } catch (RuntimeException e) {
             gate.close();

@@ -6,6 +6,7 @@ import dev.glovebox.api.Ids;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.Progress;
 import dev.glovebox.api.Recovery;
+import dev.glovebox.api.Rewind;
 import dev.glovebox.api.SandboxState;
 import dev.glovebox.channel.Guest;
 import dev.glovebox.runtime.internal.access.RuntimeAudit;
@@ -100,7 +101,7 @@ public final class Restores {
                 var _ = snapshot.restorable();
                 withinRunningQuota(entry, () -> {
                     audit.record(caller, "sandbox.resume", entry.id(), snapshot.id());
-                    restore(entry, snapshot, null, _ -> {});
+                    restore(entry, entry.record(), snapshot, null, _ -> {});
                 });
                 return true;
             }
@@ -128,12 +129,12 @@ public final class Restores {
             try {
                 reboot(entry, caller, snapshot, new Recovery(outlook.filesFrom(), false));
             } catch (GloveboxException e) {
-                // More files than a fresh boot takes can come back only with the memory.
+                // More files than a fresh boot takes can come back only with the memory, whose processes are killed.
                 if (e.code() != ErrorCode.TOO_LARGE
                         || memoryFirst
                         || snapshot == null
                         || record.status().saved() == null
-                        || !recoverMemory(entry, caller, snapshot, new Recovery(outlook.filesFrom(), true))) {
+                        || !recoverMemory(entry, caller, snapshot, new Recovery(outlook.filesFrom(), false))) {
                     throw e;
                 }
             }
@@ -147,6 +148,7 @@ public final class Restores {
             manifest = snapshot.restorable();
             restore(
                     entry,
+                    entry.record(),
                     snapshot,
                     recovery,
                     _ -> sessions.audit(caller, "sandbox.resume", entry, snapshot.id(), recovery));
@@ -184,7 +186,9 @@ public final class Restores {
             saves.saveAndEnd(
                     entry, entry.running(), record.status().paused(Ids.next(), Status.PauseCause.REQUEST), () -> {});
         }
-        withinRunningQuota(entry, () -> restore(entry, snapshot, null, _ -> {}));
+        SandboxRecord rewound = entry.record()
+                .with(new Rewind(clock.instant(), snapshot.record().createdAt()));
+        withinRunningQuota(entry, () -> restore(entry, rewound, snapshot, null, _ -> {}));
         deadlines.reset(entry.id(), manifest.deadlines());
     }
 
@@ -197,8 +201,12 @@ public final class Restores {
     }
 
     private void restore(
-            SandboxEntry entry, SnapshotStore.Held snapshot, @Nullable Recovery recovery, Consumer<Guest> prepare) {
-        SandboxRecord next = entry.record().resumedAt(clock.instant());
+            SandboxEntry entry,
+            SandboxRecord record,
+            SnapshotStore.Held snapshot,
+            @Nullable Recovery recovery,
+            Consumer<Guest> prepare) {
+        SandboxRecord next = record.resumedAt(clock.instant());
         sessions.run(entry, next, machines.restore(next.shape(), snapshot.capture()), snapshot.id(), recovery, prepare);
     }
 
@@ -216,7 +224,7 @@ public final class Restores {
         Started started = disk == null ? pool.take(shape, Progress.NONE) : machines.boot(shape, disk);
         sessions.run(entry, next, started, null, recovery, guest -> {
             if (layer != null) {
-                Layer.apply(layer, guest.files(null, null));
+                Layer.apply(layer, guest.files(null, null), shape.volumes());
             }
             if (snapshot == null || snapshot.id().equals(next.baseline())) {
                 guest.provideDirectory(next.defaults().user(), next.defaults().workdir());

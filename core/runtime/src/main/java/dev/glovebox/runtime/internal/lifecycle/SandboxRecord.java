@@ -1,6 +1,8 @@
 package dev.glovebox.runtime.internal.lifecycle;
 
+import com.google.common.collect.Comparators;
 import dev.glovebox.api.Principal;
+import dev.glovebox.api.Rewind;
 import dev.glovebox.api.Role;
 import dev.glovebox.api.SandboxInfo;
 import dev.glovebox.api.SandboxState;
@@ -8,6 +10,8 @@ import dev.glovebox.runtime.internal.machine.MachineShape;
 import dev.glovebox.runtime.internal.machine.ProcessDefaults;
 import dev.glovebox.runtime.internal.snapshot.SnapshotRecord;
 import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -19,7 +23,10 @@ public record SandboxRecord(
         OwnPolicy policy,
         Schedule schedule,
         @Nullable String baseline,
-        Status status) {
+        Status status,
+        List<Rewind> rewinds) {
+
+    private static final int MOST_REWINDS = 32;
 
     /** The fields that never change. See {@link SandboxInfo} for {@code from} and {@code parent}. */
     public record Identity(
@@ -51,15 +58,30 @@ public record SandboxRecord(
     }
 
     SandboxRecord with(Status newStatus) {
-        return new SandboxRecord(identity, shape, defaults, policy, schedule, baseline, newStatus);
+        return new SandboxRecord(identity, shape, defaults, policy, schedule, baseline, newStatus, rewinds);
     }
 
     SandboxRecord with(Schedule newSchedule) {
-        return new SandboxRecord(identity, shape, defaults, policy, newSchedule, baseline, status);
+        return new SandboxRecord(identity, shape, defaults, policy, newSchedule, baseline, status, rewinds);
     }
 
     SandboxRecord with(OwnPolicy newPolicy) {
-        return new SandboxRecord(identity, shape, defaults, newPolicy, schedule, baseline, status);
+        return new SandboxRecord(identity, shape, defaults, newPolicy, schedule, baseline, status, rewinds);
+    }
+
+    /** Past the limit, the oldest two become one that undoes as much as both. */
+    SandboxRecord with(Rewind newest) {
+        List<Rewind> all = new ArrayList<>(rewinds);
+        all.add(newest);
+        if (all.size() > MOST_REWINDS) {
+            Instant oldest = all.removeFirst().filesFrom();
+            all.set(
+                    0,
+                    new Rewind(
+                            all.getFirst().at(),
+                            Comparators.min(oldest, all.getFirst().filesFrom())));
+        }
+        return new SandboxRecord(identity, shape, defaults, policy, schedule, baseline, status, List.copyOf(all));
     }
 
     /** For a sandbox that runs again: a lifetime that has ended starts over. */
@@ -69,7 +91,7 @@ public record SandboxRecord(
 
     /** With the snapshot that stands for "creation" in a diff. Without one, that is the image. */
     SandboxRecord withBaseline(String snapshot) {
-        return new SandboxRecord(identity, shape, defaults, policy, schedule, snapshot, status);
+        return new SandboxRecord(identity, shape, defaults, policy, schedule, snapshot, status, rewinds);
     }
 
     /** The record of a snapshot that is about to be taken, whose size is not known yet. */
@@ -101,6 +123,7 @@ public record SandboxRecord(
                 identity.from(),
                 identity.parent(),
                 status.recovery(),
+                rewinds,
                 saveFailure);
     }
 }

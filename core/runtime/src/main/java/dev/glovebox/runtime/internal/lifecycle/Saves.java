@@ -200,6 +200,7 @@ public final class Saves {
             try (var held = snapshots.add(draft, deadlines.remaining(entry.id()), session.machine::capture, audited)) {
                 registry.save(entry, entry.record().with(paused));
                 entry.unsavedFiles().markSaved(draft.createdAt());
+                entry.timedSnapshots().clear();
                 sessions.end(entry, reason);
             }
         } catch (RuntimeException e) {

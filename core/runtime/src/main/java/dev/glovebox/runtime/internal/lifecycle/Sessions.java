@@ -3,9 +3,11 @@ package dev.glovebox.runtime.internal.lifecycle;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.Recovery;
+import dev.glovebox.api.Rewind;
 import dev.glovebox.api.SandboxState;
 import dev.glovebox.api.support.Errors;
 import dev.glovebox.channel.Guest;
+import dev.glovebox.channel.GuestSetup.Memory;
 import dev.glovebox.egress.proxy.Egress;
 import dev.glovebox.egress.proxy.Gate;
 import dev.glovebox.ledger.Ledger;
@@ -73,10 +75,20 @@ public final class Sessions {
         Status before = entry.record().status();
         GuestSession session = null;
         try {
-            session = attach(started, next, snapshot != null);
+            session = attach(
+                    started,
+                    next,
+                    snapshot == null
+                            ? Memory.LIVE
+                            : recovery == null || recovery.processes()
+                                    ? Memory.RESTORED
+                                    : Memory.RESTORED_WITHOUT_PROCESSES);
             prepare.accept(session.guest);
             String saved = snapshot == null ? next.status().saved() : snapshot;
-            registry.save(entry, next.with(before.running(started.id(), saved, recovery)));
+            SandboxRecord running = next.with(before.running(started.id(), saved, recovery));
+            registry.save(
+                    entry,
+                    recovery == null ? running : running.with(new Rewind(clock.instant(), recovery.filesFrom())));
         } catch (RuntimeException e) {
             if (session != null) {
                 session.close(entry.notRunning());
@@ -97,9 +109,9 @@ public final class Sessions {
         }
     }
 
-    private GuestSession attach(Started started, SandboxRecord record, boolean restored) {
+    private GuestSession attach(Started started, SandboxRecord record, Memory memory) {
         Gate gate = egress.gate(record.id(), record.owner(), policyOf(record).judge());
-        return GuestSession.attach(started, record, gate, restored);
+        return GuestSession.attach(started, record, gate, memory);
     }
 
     private void watch(SandboxEntry entry, GuestSession session) {
@@ -118,7 +130,7 @@ public final class Sessions {
                 if (found.isPresent()) {
                     found.get().machine().wake();
                     entry.unsavedFiles().markSaved(remains.ofSnapshot(record).filesFrom());
-                    watch(entry, attach(found.get(), record, false));
+                    watch(entry, attach(found.get(), record, Memory.LIVE));
                 } else {
                     markLost(entry, "its engine ended while no daemon ran, as it does when the host restarts");
                 }
@@ -199,7 +211,7 @@ public final class Sessions {
 
     void reattach(SandboxEntry entry, GuestSession closed) {
         try {
-            watch(entry, attach(closed.started, entry.record(), false));
+            watch(entry, attach(closed.started, entry.record(), Memory.LIVE));
         } catch (RuntimeException e) {
             markLost(entry, "it did not answer after a failed pause: " + e.getMessage());
         }

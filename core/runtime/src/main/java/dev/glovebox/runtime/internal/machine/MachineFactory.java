@@ -58,8 +58,12 @@ public final class MachineFactory {
     }
 
     public static GuestSetup setup(
-            String hostName, Machine machine, MachineShape shape, boolean restored, List<GuestSetup.File> files) {
-        return new GuestSetup(hostName, machine.platformSettings(), shape.memory(), PROCESS_LIMIT, restored, files);
+            String hostName,
+            Machine machine,
+            MachineShape shape,
+            GuestSetup.Memory memory,
+            List<GuestSetup.File> files) {
+        return new GuestSetup(hostName, machine.platformSettings(), shape.memory(), PROCESS_LIMIT, memory, files);
     }
 
     Started start(MachineShape shape, Progress progress) {
@@ -88,7 +92,7 @@ public final class MachineFactory {
     public <T> T inHelper(MachineShape shape, Function<Guest, T> work) {
         Machine machine = start(shape, Progress.NONE).machine();
         try {
-            GuestSetup setup = setup("scratch", machine, shape, false, List.of());
+            GuestSetup setup = setup("scratch", machine, shape, GuestSetup.Memory.LIVE, List.of());
             Guest guest = Guest.attach(machine.connect(), setup, Guest.NO_EGRESS);
             var _ = guest.failed()
                     .thenAccept(failure -> guest.close(Errors.engineFailed(

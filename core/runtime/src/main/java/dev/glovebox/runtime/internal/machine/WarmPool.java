@@ -3,6 +3,7 @@ package dev.glovebox.runtime.internal.machine;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glovebox.api.Progress;
 import dev.glovebox.channel.Guest;
+import dev.glovebox.channel.GuestSetup;
 import dev.glovebox.isolation.Machine;
 import dev.glovebox.runtime.internal.machine.MachineFactory.Started;
 import java.time.Clock;
@@ -132,7 +133,9 @@ public final class WarmPool {
         try {
             started = machines.start(shape, Progress.NONE);
             Machine machine = started.machine();
-            Guest.rehearse(machine.connect(), MachineFactory.setup("pooled", machine, shape, false, List.of()));
+            Guest.rehearse(
+                    machine.connect(),
+                    MachineFactory.setup("pooled", machine, shape, GuestSetup.Memory.LIVE, List.of()));
             machine.suspend();
             synchronized (this) {
                 Objects.requireNonNull(byShape.get(shape)).ready().add(started);

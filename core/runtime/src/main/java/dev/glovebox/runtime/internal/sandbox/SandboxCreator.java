@@ -112,7 +112,7 @@ public record SandboxCreator(
         MachineShape shape = choice.shape(old.imageName(), old.image(), resources, VolumeStore.checked(spec.volumes()));
         Path layer = snapshot.layer();
         SandboxRecord record = record(request, shape, snapshot.record().defaults(), snapshot.record());
-        return boot(request, record, guest -> Layer.apply(layer, guest.files(null, null)));
+        return boot(request, record, guest -> Layer.apply(layer, guest.files(null, null), shape.volumes()));
     }
 
     private SandboxEntry boot(Request request, SandboxRecord record, Consumer<Guest> fill) {
@@ -158,7 +158,8 @@ public record SandboxCreator(
                 request.own,
                 Schedule.of(spec, request.policy.limits().lifetime(), now),
                 snapshot,
-                Status.starting(spec.filesOnly() ? null : snapshot));
+                Status.starting(spec.filesOnly() ? null : snapshot),
+                List.of());
     }
 
     private @Nullable String user(Request request, MachineShape shape) {
@@ -248,6 +249,7 @@ public record SandboxCreator(
                 original.policy(),
                 original.schedule().restartedAt(now),
                 snapshot,
-                Status.starting(snapshot));
+                Status.starting(snapshot),
+                List.of());
     }
 }

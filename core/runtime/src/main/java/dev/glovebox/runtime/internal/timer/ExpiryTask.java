@@ -1,6 +1,7 @@
 package dev.glovebox.runtime.internal.timer;
 
 import dev.glovebox.api.OnExpiry;
+import dev.glovebox.channel.FileChanges;
 import dev.glovebox.runtime.internal.access.RuntimeAudit;
 import dev.glovebox.runtime.internal.lifecycle.GuestSession;
 import dev.glovebox.runtime.internal.lifecycle.Lifecycle;
@@ -46,6 +47,12 @@ public record ExpiryTask(Lifecycle lifecycle, Clock clock) implements SandboxTas
         } catch (RuntimeException e) {
             // A guest that makes the pause fail must gain no running time by it.
             Optional.ofNullable(entry.session()).ifPresent(GuestSession::suspend);
+            entry.unsavedFiles()
+                    .note(
+                            FileChanges.RECENT,
+                            clock.instant(),
+                            entry.unsavedFiles().finding().cpuTime(),
+                            false);
             throw e;
         }
     }

@@ -107,7 +107,7 @@ public final class RecoveryTask implements SandboxTask {
         try {
             attempt(entry, () -> lifecycle.saves().renewRecoveryPoint(entry, session));
         } finally {
-            turns.giveBack();
+            turns.giveBack(entry.id());
         }
     }
 

@@ -236,6 +236,13 @@ public final class VolumeStore {
         return root.resolve(volume.id()).resolve(form(level));
     }
 
+    /** Waits until what a helper has written is on the host's disk. gVisor's {@code sync} leaves out closed files. */
+    void sync(String name) {
+        HostFiles.run(
+                "sync volume " + name,
+                () -> Folders.syncFileSystem(root.resolve(get(name).id())));
+    }
+
     /** Makes this level's storage the one that holds the content, and deletes any other. */
     synchronized void settleOn(String name, Isolation level) {
         Volume volume = get(name).next(level);

@@ -137,6 +137,7 @@ public final class VolumeTransfers {
                             VolumeCopy.run(reader, hadOwners, writer, !machines.onlyRootWrites(target));
                             return true;
                         })));
+        store.sync(name);
         store.settleOn(name, to);
     }
 
@@ -157,6 +158,7 @@ public final class VolumeTransfers {
             guest.beforeCapture();
             return true;
         });
+        store.sync(shape.volumes().getFirst().name());
     }
 
     private static GloveboxException full(VolumeMount mount, GloveboxException cause) {
@@ -168,9 +170,22 @@ public final class VolumeTransfers {
     }
 
     private void pack(MachineShape shape, OutputStream out) {
-        String name = shape.volumes().getFirst().name();
+        machines.inHelper(
+                shape,
+                guest -> HostFiles.attempt("read the volume", () -> {
+                    // Only now, since starting the helper replays the journal that a crash has left.
+                    OutputStream checked =
+                            whileUnchanged(shape.volumes().getFirst().name(), out);
+                    try (InputStream tar = guest.files("0", "/").archive(MOUNT + "/.")) {
+                        tar.transferTo(checked);
+                        return true;
+                    }
+                }));
+    }
+
+    private OutputStream whileUnchanged(String name, OutputStream out) {
         Optional<FileTime> before = store.diskWritten(name);
-        var whileUnchanged = new ProxyOutputStream(out) {
+        return new ProxyOutputStream(out) {
             @Override
             protected void beforeWrite(int size) {
                 if (before.isPresent() && !before.equals(store.diskWritten(name))) {
@@ -178,13 +193,5 @@ public final class VolumeTransfers {
                 }
             }
         };
-        machines.inHelper(
-                shape,
-                guest -> HostFiles.attempt("read the volume", () -> {
-                    try (InputStream tar = guest.files("0", "/").archive(MOUNT + "/.")) {
-                        tar.transferTo(whileUnchanged);
-                        return true;
-                    }
-                }));
     }
 }

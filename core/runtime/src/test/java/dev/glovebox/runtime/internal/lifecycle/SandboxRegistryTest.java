@@ -10,6 +10,7 @@ import dev.glovebox.runtime.internal.store.JsonTable;
 import java.nio.file.Path;
 import java.time.Clock;
 import java.time.Instant;
+import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -22,7 +23,8 @@ class SandboxRegistryTest {
         try (Database database = Database.open(home.resolve("state.db"), "dev/glovebox/runtime/migrations")) {
             var registry =
                     new SandboxRegistry(new JsonTable<>(database, "sandboxes", SandboxRecord.class), Clock.systemUTC());
-            registry.admit(new SandboxRecord(identity, null, null, null, null, null, Status.starting(null)), three);
+            registry.admit(
+                    new SandboxRecord(identity, null, null, null, null, null, Status.starting(null), List.of()), three);
 
             registry.requireRoomToStart(Principal.OPERATOR, 2, three);
             assertThatThrownBy(() -> registry.requireRoomToStart(Principal.OPERATOR, 3, three))
