@@ -60,7 +60,7 @@ static bool write_into(const char *name, const char *place) {
         futimens(to, (struct timespec[]){status.st_atim, status.st_mtim});
         close(to);
     }
-    close_keeping_errno(from, 0);
+    if (from >= 0) close(from);
     return to >= 0;
 }
 
