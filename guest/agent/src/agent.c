@@ -9,6 +9,7 @@
 #include "flush.h"
 #include "link.h"
 #include "loop.h"
+#include "memory.h"
 #include "network.h"
 #include "platform.h"
 #include "sudo.h"
@@ -33,6 +34,7 @@ void agent_run(void) {
         link_receive();
         children_reap();
         if (platform->enforce_limits) platform->enforce_limits();
+        memory_sweep();
         commands_serve();
         network_serve();
         sudo_serve();

@@ -71,8 +71,7 @@ static int make(const char *parent, char draft[static PATH_MAX]) {
     if (snprintf(draft, PATH_MAX, "%s/%ld.%x", parent, number, random) >= PATH_MAX) return errno = ENAMETOOLONG, -1;
     if (symlink(draft, mark(number)) < 0) {
         unlink(mark(number));
-        mkdir(MARKS, 0700);
-        if (symlink(draft, mark(number)) < 0) return -1;
+        if ((mkdir(MARKS, 0700) < 0 && errno != EEXIST) || symlink(draft, mark(number)) < 0) return -1;
     }
     count++;
     /* The last worker to leave removes the parent, which may happen between these two steps. */

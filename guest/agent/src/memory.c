@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "loop.h"
 #include "platform.h"
 #include "processes.h"
 #include "util.h"
@@ -20,6 +21,7 @@ enum {
     /* Processes that hold less than this together are not the cause, and may be the ones that remove it. */
     TRIFLE = 16 << 20,
     PATIENCE_MS = 50,
+    SWEEP_MS = 2000,
     DESCRIPTORS_SEEN = 64,
     FEW_DESCRIPTORS = 128,
 };
@@ -29,6 +31,10 @@ static pid_t pids[MOST_PROCESSES];
 /* The living, and those that were killed and still have their memory. */
 static struct process table[MOST_PROCESSES], dying[MOST_PROCESSES];
 static size_t count, dying_count;
+/* A member of each pool that was killed lately. */
+static struct process killed_pools[4];
+static size_t pool_count;
+static int64_t sweep_until;
 /* When the search for victims began, or 0, and whether it has stopped all processes. */
 static int64_t began;
 static bool stopped;
@@ -110,7 +116,24 @@ static uint64_t kill_pool(struct process *member) {
     for (size_t i = 0; i < count; i++)
         if (&table[i] != member && are_alike(&table[i], member)) doom(&table[i]);
     doom(member);
+    killed_pools[pool_count++ % COUNT(killed_pools)] = *member;
+    sweep_until = now_ms() + SWEEP_MS;
+    loop_again();
     return bytes;
+}
+
+void memory_sweep(void) {
+    static int64_t next;
+    if (!pool_count || !loop_due(next)) return;
+    bool left = dying_memory();
+    scan();
+    for (struct process *process = table; process < table + count; process++)
+        for (size_t i = least(pool_count, COUNT(killed_pools)); process->parent == 1 && i--;)
+            if (are_alike(process, &killed_pools[i])) doom(process), left = true;
+    if (left) sweep_until = now_ms() + SWEEP_MS;
+    if (now_ms() > sweep_until) pool_count = 0;
+    next = now_ms() + SWEEP_MS / 10;
+    loop_again();
 }
 
 /* The name of the last process that the kernel has killed, from its log. */

@@ -25,8 +25,8 @@ bool process_read(pid_t pid, struct process *process) {
     const char *name = strchr(text, '('), *rest = strrchr(text, ')');
     *process = (struct process){.pid = pid};
     if (!name || !rest ||
-        sscanf(rest, ") %c %*s %d %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %d %*s %*s %*s %" SCNu64,
-               &process->state, &process->group, &process->threads, &process->memory) != 4)
+        sscanf(rest, ") %c %d %d %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %d %*s %*s %*s %" SCNu64,
+               &process->state, &process->parent, &process->group, &process->threads, &process->memory) != 5)
         return false;
     memcpy(process->name, name + 1, least(rest - name - 1, sizeof process->name - 1));
     process->memory *= 4096;

@@ -9,7 +9,7 @@
 enum { MOST_PROCESSES = 16384 };
 
 struct process {
-    pid_t pid, group;
+    pid_t pid, parent, group;
     char name[16], state;
     int threads;
     uint64_t memory; /* A page that processes share counts for each of them. */

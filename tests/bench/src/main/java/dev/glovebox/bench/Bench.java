@@ -3,6 +3,7 @@ package dev.glovebox.bench;
 import dev.glovebox.api.Isolation;
 import dev.glovebox.api.LevelReport;
 import dev.glovebox.client.Glovebox;
+import java.nio.file.Path;
 import java.util.Iterator;
 import java.util.List;
 import java.util.function.Predicate;
@@ -11,6 +12,8 @@ import java.util.stream.Stream;
 
 /** Runs what its pattern matches. A row goes by {@code LEVEL: NAME}. */
 public final class Bench {
+    private static final Path COLD_HOME = BenchHost.SCRATCH.resolve("cold");
+
     private final BenchReport report;
     private final Predicate<String> chosen;
 
@@ -32,9 +35,7 @@ public final class Bench {
         }
         var report = new BenchReport(samples);
         try (Glovebox pooled = Glovebox.connect();
-                Glovebox cold = Glovebox.builder()
-                        .home(BenchHost.SCRATCH.resolve("cold"))
-                        .build()) {
+                Glovebox cold = Glovebox.builder().home(COLD_HOME).build()) {
             new Bench(report, Pattern.compile(pattern).asPredicate()).run(pooled, cold);
         }
         System.exit(report.missed() ? 1 : 0);
@@ -66,7 +67,8 @@ public final class Bench {
                         ChannelRows.of(cold),
                         StateRows.of(cold),
                         NetworkRows.of(cold),
-                        McpRows.of(pooled))
+                        McpRows.of(pooled),
+                        Durability.rows(cold))
                 .flatMap(List::stream)
                 .filter(row -> wanted.test(row.name()))
                 .toList();
@@ -78,6 +80,9 @@ public final class Bench {
         }
         if (wanted.test("second snapshot")) {
             StateRows.secondSnapshot(cold);
+        }
+        if (cold.level() == Isolation.GVISOR && wanted.test("recovery points")) {
+            Durability.recoveryPoints(cold, COLD_HOME);
         }
         if (wanted.test("memory during a download")) {
             NetworkRows.memory(cold, report);

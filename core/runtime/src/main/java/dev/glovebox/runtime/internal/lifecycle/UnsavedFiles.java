@@ -14,6 +14,8 @@ public final class UnsavedFiles {
     private volatile boolean throwaway;
 
     /**
+     * The guest's latest answer.
+     *
      * @param savedAt the last moment at which the files were known to be saved
      * @param cpuTime the machine's total when the guest was asked
      * @param busy whether it had been computing until then
