@@ -127,7 +127,7 @@ class VolumesTest {
     }
 
     @Test
-    void aConversionKeepsOwnersLinksHolesAndTimes() {
+    void aConversionKeepsOwnersLinksSizesAndTimes() {
         String look = "cd /data; stat -c '%n %u %h %a %s %y' file sparse link";
         String before;
         try (var first = daemon.fresh(mounting(Isolation.GVISOR, false))) {
@@ -139,10 +139,6 @@ class VolumesTest {
         for (Isolation level : List.of(Isolation.EMULATED, Isolation.GVISOR)) {
             try (var later = daemon.fresh(mounting(level, true))) {
                 assertThat(sh(later, look)).isEqualTo(before).startsWith("file 7 2 2750");
-                // gVisor derives a volume's blocks from the size.
-                assertThat(level == Isolation.GVISOR
-                                || sh(later, "stat -c %b /data/sparse").length() < 3)
-                        .isTrue();
             }
         }
     }

@@ -1,5 +1,7 @@
 package dev.glovebox.runtime.internal.lifecycle;
 
+import org.jspecify.annotations.Nullable;
+import dev.glovebox.api.ErrorCode;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.SafeText;
@@ -50,8 +52,19 @@ public final class GuestSession {
             return new GuestSession(started, Guest.attach(started.machine().connect(), setup, gate::accept), gate);
         } catch (RuntimeException e) {
             gate.close();
+            if (e instanceof GloveboxException failure && failure.code() == ErrorCode.GUEST_FAILED) {
+                throw new GloveboxException(failure.code(), causeOfEnd(started.machine(), failure.getMessage()), e);
+            }
             throw e;
         }
+    }
+
+    /** A dying engine cuts the link first, and its own cause says more. */
+    private static String causeOfEnd(Machine machine, @Nullable String otherwise) {
+        return SafeText.line(machine.ended()
+                .copy()
+                .completeOnTimeout(String.valueOf(otherwise), 2, TimeUnit.SECONDS)
+                .join());
     }
 
     private static List<GuestSetup.File> files(Gate gate) {
@@ -82,12 +95,7 @@ public final class GuestSession {
             guest.reconnect(machine.connect());
             watchLink(onLoss, cuts);
         } catch (RuntimeException e) {
-            // A dying engine cuts the link first, and its own cause says more.
-            String cause = machine.ended()
-                    .copy()
-                    .completeOnTimeout("the link to its agent was cut: " + failure.message(), 2, TimeUnit.SECONDS)
-                    .join();
-            report(onLoss, cause);
+            report(onLoss, causeOfEnd(machine, "the link to its agent was cut: " + failure.message()));
         }
     }
 

@@ -13,7 +13,7 @@ import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
 
-/** Copies a volume from one guest to another with their own {@code tar}, which keeps owners, hard links and holes. */
+/** Copies a volume from one guest to another with their own {@code tar}, which keeps owners and hard links. */
 final class VolumeCopy {
     private static final String TAR = "tar --directory=" + VolumeTransfers.MOUNT + " --xattrs --numeric-owner ";
     private static final int MOST_COMPLAINT = 1024;
