@@ -1,8 +1,7 @@
 package dev.glovebox.runtime.internal.lifecycle;
 
-import org.jspecify.annotations.Nullable;
-import dev.glovebox.api.ErrorCode;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.api.Usage;
@@ -21,6 +20,7 @@ import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** A sandbox while it runs: its machine, the session with its guest agent, and its egress gate. */
 public final class GuestSession {
