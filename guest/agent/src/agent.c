@@ -15,8 +15,6 @@
 #include "sudo.h"
 #include "util.h"
 
-enum { MOST_OPEN_FILES = 65536 };
-
 void agent_run(void) {
     umask(022);
     platform->boot();

@@ -9,6 +9,11 @@
 
 static int epoll;
 static int timeout_ms;
+/* By descriptor. After a restore, gVisor can report one that was closed before, so events name the use of its number. */
+static struct {
+    struct pollable *pollable;
+    uint32_t use;
+} watched[MOST_OPEN_FILES];
 
 void loop_init(void) {
     epoll = epoll_create1(EPOLL_CLOEXEC);
@@ -20,7 +25,9 @@ void loop_wait(void) {
     int count = epoll_wait(epoll, events, COUNT(events), timeout_ms);
     timeout_ms = -1;
     for (int i = 0; i < count; i++) {
-        struct pollable *pollable = events[i].data.ptr;
+        uint32_t fd = events[i].data.u64, use = events[i].data.u64 >> 32;
+        if (watched[fd].use != use) continue;
+        struct pollable *pollable = watched[fd].pollable;
         if (events[i].events & ~EPOLLOUT) pollable->readable = true;
         if (events[i].events & ~EPOLLIN) pollable->writable = true;
     }
@@ -36,7 +43,9 @@ bool loop_due(int64_t at_ms) {
 
 void pollable_open(struct pollable *pollable, int fd) {
     *pollable = (struct pollable){.fd = fd, .open = true};
-    struct epoll_event event = {.events = EPOLLIN | EPOLLOUT | EPOLLET, .data.ptr = pollable};
+    if (fd < 0 || fd >= MOST_OPEN_FILES) die("watch descriptor %d", fd);
+    watched[fd].pollable = pollable;
+    struct epoll_event event = {EPOLLIN | EPOLLOUT | EPOLLET, {.u64 = (uint64_t)watched[fd].use << 32 | fd}};
     if (epoll_ctl(epoll, EPOLL_CTL_ADD, fd, &event) < 0 && errno != EEXIST) die("watch descriptor %d", fd);
 }
 
@@ -45,6 +54,7 @@ void pollable_close(struct pollable *pollable) {
     /* A child that has not called exec yet would keep the registration alive. */
     epoll_ctl(epoll, EPOLL_CTL_DEL, pollable->fd, NULL);
     close(pollable->fd);
+    watched[pollable->fd].use++;
     *pollable = (struct pollable){0};
 }
 

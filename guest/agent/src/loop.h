@@ -6,6 +6,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+enum { MOST_OPEN_FILES = 65536 };
+
 /* It must stay at its address while it is open. */
 struct pollable {
     int fd;
