@@ -17,6 +17,7 @@ import dev.glovebox.client.Sandbox;
 import dev.glovebox.tests.harness.OnEachLevel;
 import dev.glovebox.tests.harness.TestDaemon;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import org.junit.jupiter.api.Test;
 
 /** A snapshot, fork, pause or diff leaves every process as it was, or is refused in a sentence. */
@@ -52,6 +53,29 @@ class HarmlessCaptureTest {
             """;
 
     private final TestDaemon daemon = TestDaemon.shared();
+
+    @Test
+    void epollReportsOnlyOpenDescriptorsAfterTwoRestores() {
+        try (var sandbox = daemon.fresh(Isolation.GVISOR)) {
+            Function<String, String> python =
+                    code -> sandbox.interpreter().run(code).transcript();
+            python.apply("""
+                    import os, select
+                    epoll, pairs = select.epoll(), [os.pipe() for _ in range(4)]
+                    for near, far in pairs: epoll.register(near, select.EPOLLIN)
+                    """);
+            sandbox.pause();
+            sandbox.resume();
+            assertThat(python.apply("events = epoll.poll(0); [os.close(end) for end in pairs.pop(1)]; events"))
+                    .isEqualTo("[]");
+            sandbox.pause();
+            sandbox.resume();
+
+            assertThat(python.apply("epoll.poll(0)")).isEqualTo("[]");
+            assertThat(python.apply("[os.write(far, b'.') for near, far in pairs]; len(epoll.poll(0))"))
+                    .isEqualTo("3");
+        }
+    }
 
     @OnEachLevel
     void noProcessNotices(Isolation level) {

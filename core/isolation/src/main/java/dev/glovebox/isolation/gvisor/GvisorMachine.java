@@ -57,6 +57,7 @@ final class GvisorMachine implements Machine {
         engine.wake();
         try {
             loan.save(folder, () -> checkpoint(folder));
+            ClosedInterests.mute(folder);
         } finally {
             if (suspended) {
                 engine.suspend();

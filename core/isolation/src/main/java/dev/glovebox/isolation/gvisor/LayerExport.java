@@ -6,14 +6,11 @@ import dev.glovebox.api.SafeText;
 import dev.glovebox.api.Sizes;
 import dev.glovebox.api.support.Errors;
 import dev.glovebox.isolation.MachineSpec;
-import dev.glovebox.isolation.jail.Folders;
 import java.io.BufferedOutputStream;
-import java.io.EOFException;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.FileTime;
 import java.util.HashMap;
@@ -58,8 +55,7 @@ final class LayerExport {
     }
 
     static void write(MachineSpec spec, Path capture, OutputStream layer) throws IOException {
-        Path scratch = Files.createDirectories(spec.folder()).resolve("kernel");
-        try (var disk = new SavedDisk(capture, scratch)) {
+        try (var disk = new SavedDisk(capture)) {
             var buffered = new BufferedOutputStream(layer, 64 << 10);
             var export = new LayerExport(disk, spec.disk(), buffered);
             SavedGraph.Value upper =
@@ -73,14 +69,12 @@ final class LayerExport {
             buffered.flush();
         } catch (GloveboxException | UncheckedIOException e) {
             throw e;
-        } catch (EOFException | RuntimeException e) {
+        } catch (RuntimeException e) {
             throw new GloveboxException(
                     ErrorCode.SNAPSHOT_DAMAGED,
                     "The snapshot's files cannot be read: %s. Use another snapshot."
                             .formatted(SafeText.line(Objects.requireNonNullElse(e.getMessage(), "it is cut short"))),
                     e);
-        } finally {
-            Folders.delete(spec.folder());
         }
     }
 

@@ -2,16 +2,12 @@ package dev.glovebox.isolation.gvisor;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
-import java.io.BufferedInputStream;
-import java.io.BufferedOutputStream;
 import java.io.Closeable;
-import java.io.DataInputStream;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
-import java.nio.channels.Channels;
 import java.nio.channels.FileChannel;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -52,8 +48,7 @@ final class SavedDisk implements Closeable {
     private final SavedGraph kernel;
     private final int turns;
 
-    /** The scratch file is made here, and is the caller's to delete. */
-    SavedDisk(Path capture, Path scratch) throws IOException {
+    SavedDisk(Path capture) throws IOException {
         turns = stateSize(capture) < LARGE_STATE ? 0 : 1;
         if (turns > 0) {
             LARGE_AT_ONCE.acquireUninterruptibly();
@@ -61,8 +56,7 @@ final class SavedDisk implements Closeable {
         try {
             pages = map(capture.resolve("pages.img"));
             findExtents(map(capture.resolve("pages_meta.img")));
-            joinChunks(capture.resolve(STATE), scratch);
-            kernel = readKernel(map(scratch));
+            kernel = readKernel(map(capture.resolve(STATE)));
         } catch (IOException | RuntimeException e) {
             close();
             throw e;
@@ -134,14 +128,14 @@ final class SavedDisk implements Closeable {
 
     /** The guest's memory comes first and then the disk, each as a set of ranges and a length for each saved one. */
     private void findExtents(MemorySegment metadata) {
-        var reader = new WireReader(metadata, 0);
+        var reader = new WireReader(metadata, false, 0);
         Iterator<SavedGraph.Value> ranges = Collections.emptyIterator();
         boolean onDisk = false;
         long position = 0;
         while (reader.hasMore() && extents.size() < MOST_EXTENTS) {
             long header = reader.number();
             if (SavedGraph.begins(header)) {
-                SavedGraph.Value value = new SavedGraph(metadata, reader, header).root();
+                SavedGraph.Value value = new SavedGraph(reader, header).root();
                 onDisk |= value.type().equals("pkg/sentry/kernel.privateMemoryFileMetadata");
                 if (onDisk && value.type().equals("pkg/sentry/pgalloc.memAcctSet")) {
                     ranges = value.field("root").list().stream()
@@ -162,28 +156,15 @@ final class SavedDisk implements Closeable {
         }
     }
 
-    /** The CPU's features come first, then the kernel. */
+    /** After the file's header come the CPU's features, and then the kernel. */
     private static SavedGraph readKernel(MemorySegment state) {
-        var reader = new WireReader(state, 0);
-        var _ = new SavedGraph(state, reader, reader.number());
-        return new SavedGraph(state, reader, reader.number());
-    }
-
-    /** After its header, the file has a length before each write that gVisor made, most of them of one byte. */
-    private void joinChunks(Path checkpoint, Path joined) throws IOException {
-        try (var in = new DataInputStream(new BufferedInputStream(Channels.newInputStream(open(checkpoint))));
-                var out = new BufferedOutputStream(Files.newOutputStream(joined))) {
-            if (!Arrays.equals(in.readNBytes(MAGIC.length), MAGIC)) {
-                throw new IllegalArgumentException("checkpoint.img is not gVisor's");
-            }
-            in.skipNBytes(in.readLong() + HEADER_DIGEST);
-            while (in.readNBytes(buffer, 0, Integer.BYTES) > 0) {
-                for (int left = ByteBuffer.wrap(buffer).getInt(); left > 0; left -= buffer.length) {
-                    in.readFully(buffer, 0, Math.min(left, buffer.length));
-                    out.write(buffer, 0, Math.min(left, buffer.length));
-                }
-            }
+        ByteBuffer header = state.asSlice(0, MAGIC.length + Long.BYTES).asByteBuffer();
+        if (!header.slice(0, MAGIC.length).equals(ByteBuffer.wrap(MAGIC))) {
+            throw new IllegalArgumentException("checkpoint.img is not gVisor's");
         }
+        var reader = new WireReader(state, true, header.limit() + header.getLong(MAGIC.length) + HEADER_DIGEST);
+        var _ = new SavedGraph(reader, reader.number());
+        return new SavedGraph(reader, reader.number());
     }
 
     private MemorySegment map(Path file) throws IOException {

@@ -1,7 +1,6 @@
 package dev.glovebox.isolation.gvisor;
 
 import dev.glovebox.api.support.Errors;
-import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Iterator;
@@ -17,14 +16,14 @@ final class SavedGraph {
     private static final int MOST_TYPES = 1 << 12;
     private static final int LONGEST_POINTER_CHAIN = 8;
 
-    private final MemorySegment bytes;
+    private final WireReader reader;
     private final List<WireReader.Type> types = new ArrayList<>();
     private long[] positions = new long[16];
     private short[] structTypes = new short[16];
 
     /** Reads past the graph whose header was just read. */
-    SavedGraph(MemorySegment bytes, WireReader reader, long header) {
-        this.bytes = bytes;
+    SavedGraph(WireReader reader, long header) {
+        this.reader = reader;
         for (long left = header & Long.MAX_VALUE; left > 0; ) {
             switch (reader.read()) {
                 case WireReader.Type type
@@ -56,7 +55,7 @@ final class SavedGraph {
         int number = types.stream().map(WireReader.Type::name).toList().indexOf(type) + 1;
         return IntStream.range(1, structTypes.length)
                 .filter(id -> number > 0 && structTypes[id] == number)
-                .mapToObj(this::object);
+                .mapToObj(id -> new Value(new WireReader.Pointer(id, List.of())));
     }
 
     private void place(int id, long position, long structType) {
@@ -73,15 +72,28 @@ final class SavedGraph {
         if (position == 0) {
             throw new IllegalArgumentException("object " + id + " is missing");
         }
-        return new Value(new WireReader(bytes, position).read());
+        return new Value(reader.at(position).read());
     }
 
     /** A value in the graph. Pointers are followed, and a zero is also an empty string, list or struct. */
     final class Value {
+        private final long id;
         private Object raw;
 
         private Value(Object raw) {
             this.raw = raw;
+            id = raw instanceof WireReader.Pointer pointer ? pointer.object() : 0;
+        }
+
+        /** The number of the object that this points to. */
+        long id() {
+            return id;
+        }
+
+        /** Where the bytes lie of a field that is an unsigned number, in the struct that this points to. */
+        List<Long> placesOfNumber(String name) {
+            int index = definition((WireReader.Struct) target()).fields().indexOf(name);
+            return index < 0 ? List.of() : reader.at(positions[(int) id]).placesOfNumber(index);
         }
 
         Value field(String name) {
@@ -140,11 +152,11 @@ final class SavedGraph {
         }
 
         private Object target() {
-            for (int hops = 0; raw instanceof WireReader.Pointer(long id, List<Object> steps); hops++) {
+            for (int hops = 0; raw instanceof WireReader.Pointer(long object, List<Object> steps); hops++) {
                 if (hops > LONGEST_POINTER_CHAIN) {
                     throw new IllegalArgumentException("pointers go in a circle");
                 }
-                raw = id == 0 ? WireReader.ZERO : object(id).raw;
+                raw = object == 0 ? WireReader.ZERO : object(object).raw;
                 for (Object step : steps.reversed()) {
                     if (raw instanceof WireReader.Struct struct) {
                         raw = struct.fields().get(definition(struct).fields().indexOf((String) step));

@@ -18,9 +18,9 @@ final class SavedVolumes {
 
     private SavedVolumes() {}
 
-    /** The guest's path of one that is gone, safe to show. The machine's folder takes a scratch file. */
+    /** The guest's path of one that is gone, safe to show. */
     static Optional<String> missingFile(MachineSpec spec, Path capture) {
-        try (var saved = new SavedDisk(capture, spec.folder().resolve("kernel"))) {
+        try (var saved = new SavedDisk(capture)) {
             return saved.kernel()
                     .all("pkg/sentry/fsimpl/gofer.filesystem")
                     .flatMap(system -> missingFile(spec, system).stream())

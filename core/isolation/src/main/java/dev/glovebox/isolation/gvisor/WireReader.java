@@ -4,6 +4,8 @@ import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
 import dev.glovebox.api.support.Errors;
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.List;
@@ -17,6 +19,7 @@ final class WireReader {
     /** Stands for any value that is all zeroes. */
     static final Long ZERO = 0L;
 
+    private static final ValueLayout.OfInt FRAME = ValueLayout.JAVA_INT_UNALIGNED.withOrder(ByteOrder.BIG_ENDIAN);
     private static final int DEEPEST = 64;
     private static final int MOST_VALUES = 1 << 20;
 
@@ -55,13 +58,45 @@ final class WireReader {
     private static final Kind[] KINDS = Kind.values();
 
     private final MemorySegment bytes;
+    private final boolean framed;
     private long position;
     private int kept;
     private boolean skipping;
 
-    WireReader(MemorySegment bytes, long position) {
+    /** @param framed whether a length stands before each string, and before each byte of a number */
+    WireReader(MemorySegment bytes, boolean framed, long position) {
         this.bytes = bytes;
+        this.framed = framed;
         this.position = position;
+    }
+
+    WireReader at(long other) {
+        return new WireReader(bytes, framed, other);
+    }
+
+    /** Where the bytes lie of a field of the struct that is next. There are none unless it is an unsigned number. */
+    List<Long> placesOfNumber(int field) {
+        kind();
+        number();
+        kind();
+        count();
+        for (int i = 0; i < field; i++) {
+            skip();
+        }
+        List<Long> places = new ArrayList<>();
+        for (boolean more = kind() == Kind.UINT; more; more = bytes.get(JAVA_BYTE, places.getLast()) < 0) {
+            places.add(take(1));
+        }
+        return places;
+    }
+
+    /** Passes over what gVisor wrote at once, and gives its position. */
+    private long take(long length) {
+        if (framed && bytes.get(FRAME, position) != length) {
+            throw new IllegalArgumentException("a value does not fill its frame");
+        }
+        position += (framed ? FRAME.byteSize() : 0) + length;
+        return position - length;
     }
 
     long position() {
@@ -88,7 +123,7 @@ final class WireReader {
     long number() {
         long number = 0;
         for (int shift = 0; shift < Long.SIZE; shift += 7) {
-            byte next = bytes.get(JAVA_BYTE, position++);
+            byte next = bytes.get(JAVA_BYTE, take(1));
             number |= (next & 0x7fL) << shift;
             if (next >= 0) {
                 return number;
@@ -195,8 +230,7 @@ final class WireReader {
     }
 
     private String text(long length) {
-        MemorySegment text = bytes.asSlice(position, length);
-        position += length;
+        MemorySegment text = bytes.asSlice(take(length), length);
         if (skipping) {
             return "";
         }
