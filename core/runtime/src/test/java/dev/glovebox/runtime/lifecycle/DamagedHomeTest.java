@@ -166,8 +166,8 @@ class DamagedHomeTest {
         fake.create(spec().name("earlier").volume(mount)).pause();
         fake.runtime().close();
         Map<Path, byte[]> backup = new HashMap<>();
-        try (Stream<Path> files =
-                Stream.concat(Files.walk(home.resolve("records")), Stream.of(home.resolve("state.db")))) {
+        backup.put(home.resolve("state.db"), Files.readAllBytes(home.resolve("state.db")));
+        try (Stream<Path> files = Files.walk(home.resolve("records"))) {
             for (Path file : files.filter(Files::isRegularFile).toList()) {
                 backup.put(file, Files.readAllBytes(file));
             }
