@@ -51,7 +51,7 @@ class ChangedByteTest {
                 () -> sandbox.diff(snapshot, null),
                 () -> fake.create(spec().from(snapshot)),
                 () -> fake.create(spec().from(snapshot).filesOnly(true)))) {
-            assertThat(failure(SNAPSHOT_DAMAGED, use::run)).contains("has changed");
+            assertThat(failure(SNAPSHOT_DAMAGED, use)).contains("has changed");
         }
 
         assertThat(fake.host().machines()).isEmpty();
