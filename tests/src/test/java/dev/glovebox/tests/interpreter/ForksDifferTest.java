@@ -193,7 +193,7 @@ class ForksDifferTest {
 
     private static void assertOnlySeededAgree(List<String> drawn, int generators) {
         Map<String, List<String>> byName =
-                drawn.stream().flatMap(String::lines).collect(groupingBy(line -> line.split(" ")[0]));
+                drawn.stream().flatMap(String::lines).collect(groupingBy(line -> line.split(" ", 2)[0]));
         assertThat(byName)
                 .hasSize(generators)
                 .allSatisfy((name, lines) -> assertThat(lines.stream().distinct())

@@ -59,7 +59,7 @@ class HarmlessCaptureTest {
         try (var sandbox = daemon.fresh(Isolation.GVISOR)) {
             Function<String, String> python =
                     code -> sandbox.interpreter().run(code).transcript();
-            python.apply("""
+            sandbox.interpreter().run("""
                     import os, select
                     epoll, pairs = select.epoll(), [os.pipe() for _ in range(4)]
                     for near, far in pairs: epoll.register(near, select.EPOLLIN)
