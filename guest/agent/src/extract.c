@@ -165,7 +165,13 @@ static int create_once(const struct entry *entry, const char *name, const char *
     if (S_ISREG(entry->mode)) return open(name, O_WRONLY | O_CREAT | O_EXCL, entry->mode & 0777);
     if (S_ISLNK(entry->mode)) return symlink(target, name);
     if (S_ISFIFO(entry->mode)) return mkfifo(name, entry->mode & 0777);
-    return link(target, name) == 0 ? 0 : errno == ENOENT ? link(place_of(target), name) : -1;
+    struct stat status;
+    if (lstat(target, &status) < 0 && (errno != ENOENT || lstat(target = place_of(target), &status) < 0)) return -1;
+    if (link(target, name) < 0) return -1;
+    /* gVisor's overlay gives the file to whoever links it. */
+    if (is_root && lchown(name, status.st_uid, status.st_gid) == 0 && S_ISREG(status.st_mode))
+        chmod(name, status.st_mode & 07777);
+    return 0;
 }
 
 /* A snapshot's layer, which is unpacked at the top, has zeros for the holes of a sparse file that may exceed the disk. */
