@@ -108,7 +108,7 @@ final class AgentErrors {
             case ENOSPC, EDQUOT ->
                 error(
                         ErrorCode.DISK_FULL,
-                        "The sandbox's disk is full or has too many files, so '%s' was not written. Remove files, or ask for a larger disk, or on gVisor for more memory to allow more files. Replacing a file takes room for both versions."
+                        "There is no room at '%s', so nothing was written: the volume at that path, or else the sandbox's disk, is full or has too many files. Remove files, or use a larger volume or disk. On gVisor, more memory allows more files. Replacing a file takes room for both versions."
                                 .formatted(path));
             case EEXIST, ENOTEMPTY ->
                 error(ErrorCode.ALREADY_EXISTS, "'%s' exists already. Remove it first.".formatted(path));

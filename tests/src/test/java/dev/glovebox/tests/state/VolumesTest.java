@@ -124,6 +124,7 @@ class VolumesTest {
                 .ok();
         assertThat(out.resolve("deep/a file")).hasContent("imported\nadded\n");
         assertThat(out.toFile().list()).containsExactly("deep");
+        assertThat(daemon.cli("volume", "ls").ok()).containsPattern(volume + ".* 64MiB");
     }
 
     @Test

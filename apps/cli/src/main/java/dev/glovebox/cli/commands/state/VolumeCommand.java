@@ -125,12 +125,13 @@ public final class VolumeCommand {
 
         @Override
         protected void run() throws IOException {
-            new Table("NAME", "CREATED", "SIZE", "WRITER", "READERS")
+            new Table("NAME", "CREATED", "SIZE", "WRITER", "READERS", "CAPACITY")
                     .list(glovebox().volumes().list(), json, Ls::cells);
         }
 
         private static List<String> cells(VolumeInfo it) {
-            return Table.cells(it.name(), it.createdAt(), Sizes.format(it.size()), it.writer(), it.readers());
+            String capacity = it.capacity() == null ? null : Sizes.format(it.capacity());
+            return Table.cells(it.name(), it.createdAt(), Sizes.format(it.size()), it.writer(), it.readers(), capacity);
         }
     }
 

@@ -156,7 +156,8 @@ public final class VolumeStore {
                 volume.createdAt(),
                 Folders.allocated(root.resolve(volume.id())),
                 writers.isEmpty() ? null : writers.getFirst(),
-                users(volume.name(), true));
+                users(volume.name(), true),
+                volume.capacity());
     }
 
     synchronized List<String> users(String name, boolean readOnly) {
