@@ -17,6 +17,7 @@ void dispatch(struct stream *stream, enum tag tag, struct cursor *request) {
     case ASK_PING: session_ping(stream); break;
     case ASK_FREEZE: session_freeze(stream); break;
     case ASK_THAW: session_thaw(stream, request); break;
+    case ASK_EXPORT: session_export(stream, request); break;
     case ASK_START: reader_start(stream, request); break;
     case ASK_ATTACH: reader_attach(stream, request); break;
     case ASK_PROCESSES: commands_list(stream); break;

@@ -9,6 +9,7 @@
 
 #include "attributes.h"
 #include "children.h"
+#include "platform.h"
 #include "relay.h"
 #include "user.h"
 #include "util.h"
@@ -82,6 +83,10 @@ static struct stat status_of(const char *path) {
 }
 
 static _Noreturn void work(enum tag tag, struct cursor *request) {
+    if (tag == ASK_EXPORT) {
+        platform->export_files();
+        worker_succeed();
+    }
     const char *name = take_text(request), *workdir = take_text(request);
     char path[PATH_MAX], other[PATH_MAX];
     struct stat status;

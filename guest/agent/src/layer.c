@@ -27,9 +27,16 @@ static struct {
 } extended;
 
 static char buffer[65536];
+static FILE *out;
+
+void layer_begin(FILE *to) {
+    static char output[65536];
+    if (!(out = to)) die("cannot write the layer");
+    setvbuf(out, output, _IOFBF, sizeof output);
+}
 
 static void put(const void *bytes, size_t size) {
-    if (fwrite(bytes, 1, size, stdout) != size) die("cannot write the layer");
+    if (fwrite(bytes, 1, size, out) != size) die("cannot write the layer");
 }
 
 static void pad(uint64_t size) {
@@ -97,6 +104,7 @@ static void extend_with_attributes(int file) {
     size_t used = 0;
     ssize_t size = flistxattr(file, names, sizeof names);
     for (char *name = names; name < names + size; name += strlen(name) + 1) {
+        if (!strncmp(name, "trusted.overlay.", strlen("trusted.overlay."))) continue;
         size_t named = strlen(strcpy(buffer, name)) + 1;
         ssize_t length = fgetxattr(file, name, buffer + named, sizeof buffer - named);
         if (length < 0 || used + 2 * (named + (size_t)length) >= sizeof all) continue;
@@ -177,5 +185,5 @@ void layer_remove(const char *parent, const char *name) {
 void layer_finish(void) {
     static const char end[2 * BLOCK];
     put(end, sizeof end);
-    if (fflush(stdout)) die("cannot write the layer");
+    if (fflush(out)) die("cannot write the layer");
 }

@@ -71,6 +71,8 @@ struct platform {
     const char *(*deleted_volume_file)(void);
     /* There too, in a worker: whether replacing this file by a rename would leave a process with one. Optional. */
     bool (*is_open_volume_file)(const char *path);
+    /* There too, in a worker of a frozen guest: sends the changed files as a layer. Optional. */
+    void (*export_files)(void);
     /* Where the clock stands still during a capture: sets it before the thaw. Optional. */
     int (*set_clock)(const struct timespec *now);
 

@@ -119,6 +119,7 @@ const struct platform platform_gvisor = {
     .release = gvisor_release,
     .deleted_volume_file = gvisor_deleted_volume_file,
     .is_open_volume_file = gvisor_is_open_volume_file,
+    .export_files = gvisor_export_files,
     .watch_files = gvisor_watch_files,
     .files_touched = gvisor_files_touched,
     .tree_create = gvisor_tree_create,

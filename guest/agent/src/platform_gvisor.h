@@ -40,5 +40,6 @@ int gvisor_each_thread(void (*visit)(pid_t thread, int value), int value);
 int gvisor_freeze(void);
 int gvisor_thaw(void);
 void gvisor_release(pid_t thread, int status);
+void gvisor_export_files(void);
 const char *gvisor_deleted_volume_file(void);
 bool gvisor_is_open_volume_file(const char *path);

@@ -92,8 +92,7 @@ void vm_export(int slot) {
     if (mkdir("merged", 0700) || mount("overlay", "merged", "overlay", MS_RDONLY | MS_NOEXEC | MS_NODEV,
                                        "lowerdir=" UPPER ":image,redirect_dir=follow,metacopy=on"))
         die("cannot lay the disk over the image");
-    static char output[65536];
-    setvbuf(stdout, output, _IOFBF, sizeof output);
+    layer_begin(stdout);
     compare(&(struct place){open_directory(AT_FDCWD, "merged"), open_directory(AT_FDCWD, UPPER),
                             open_directory(AT_FDCWD, "image"), "", false});
     layer_finish();

@@ -9,6 +9,7 @@
 
 #include "changes.h"
 #include "children.h"
+#include "files.h"
 #include "flush.h"
 #include "memory.h"
 #include "network.h"
@@ -95,6 +96,12 @@ void session_freeze(struct stream *stream) {
         return;
     }
     if (platform->thaw) platform->thaw();
+}
+
+void session_export(struct stream *stream, struct cursor *request) {
+    errno = ENOSYS;
+    if (platform->export_files && platform->freeze() == 0) files_start(stream, ASK_EXPORT, request);
+    else stream_fail(stream, ABOUT_AGENT, 0, failure("freeze for an export"));
 }
 
 void session_thaw(struct stream *stream, struct cursor *request) {

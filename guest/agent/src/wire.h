@@ -42,6 +42,7 @@ enum tag {
     ASK_EXTRACT,
     ASK_WATCH,
     ASK_PROVIDE,
+    ASK_EXPORT,
 
     TAG_OK = 64,
     TAG_ERROR,

@@ -19,6 +19,7 @@ record AgentRequest(ByteStream stream, Duration timeout) implements AutoCloseabl
             WireFormat.CHANGES,
             WireFormat.MARK,
             WireFormat.FREEZE,
+            WireFormat.EXPORT,
             WireFormat.THAW);
 
     /** Sends a request. The whole answer is due within the timeout, unless that is {@link #renewed}. */

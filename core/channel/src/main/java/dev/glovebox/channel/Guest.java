@@ -12,6 +12,7 @@ import dev.glovebox.api.ProcessInfo;
 import dev.glovebox.api.Replay;
 import dev.glovebox.api.TerminalSize;
 import dev.glovebox.api.support.Errors;
+import java.io.InputStream;
 import java.security.SecureRandom;
 import java.time.Clock;
 import java.time.Duration;
@@ -233,6 +234,11 @@ public final class Guest {
     /** Freezes the workloads and syncs the disk. They stay frozen until {@link #afterCapture} or a new session. */
     public void beforeCapture() {
         ask(new Message(WireFormat.FREEZE)).answer(WireFormat.OK);
+    }
+
+    /** In place of {@link #beforeCapture}, for an engine that cannot capture: freezes, and gives the changed files as a layer. */
+    public InputStream freezeAndExport() {
+        return new Download(ask(new Message(WireFormat.EXPORT))).begun();
     }
 
     /** Thaws the workloads, once a clock that stood still has been set. */

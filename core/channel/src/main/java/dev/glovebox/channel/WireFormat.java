@@ -52,6 +52,7 @@ final class WireFormat {
     static final int EXTRACT = 40;
     static final int WATCH = 41;
     static final int PROVIDE = 42;
+    static final int EXPORT = 43;
 
     // The other records.
     static final int OK = 64;

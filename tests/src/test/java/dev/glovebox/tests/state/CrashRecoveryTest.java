@@ -64,8 +64,14 @@ class CrashRecoveryTest {
         DAEMON.client().snapshots().remove(sandbox.snapshot().id());
     }
 
+    private static List<String> wholeCaptures() {
+        return captures().stream()
+                .filter(id -> Files.exists(DAEMON.home().resolve("snapshots/" + id + "/manifest.json")))
+                .toList();
+    }
+
     private static void assertSaved(String what, Runnable change) {
-        List<String> before = captures();
+        List<String> before = wholeCaptures();
         change.run();
         await(what)
                 .atMost(PATIENCE)
@@ -147,6 +153,44 @@ class CrashRecoveryTest {
 
         assertThat(sandbox.info().recovery().processes()).isFalse();
         assertThat(sh(sandbox, "ls sparse; cat /data/file")).isEqualTo("sparse\nnew");
+    }
+
+    @Test
+    void filesComeBackThoughADeletedFileOfAVolumeStopsEveryCapture() {
+        String volume =
+                DAEMON.client().volumes().create(Ids.next(), 16 * Sizes.MIB).name();
+        Sandbox sandbox = DAEMON.client()
+                .sandboxes()
+                .create(spec(Isolation.GVISOR)
+                        .volume(new VolumeMount(volume, "/data", false))
+                        .build());
+        int holder = sandbox.start(script("exec 3>/data/open; rm /data/open; echo >/dev/shm/held; sleep 9999"));
+        String look = "stat -c '%n %U %a %h %s' work same link; md5sum work; ls -A /etc/skel; test ! -e /etc/motd";
+        sh(sandbox, """
+                until test -e /dev/shm/held; do sleep 0.05; done
+                head -c 3000000 /dev/urandom >work; chmod 750 work; ln work same; ln -s work link
+                sudo sh -c 'rm -r /etc/motd /etc/skel; mkdir /etc/skel; touch /etc/skel/only'
+                """);
+        String before = sh(sandbox, look);
+        await().atMost(PATIENCE).until(() -> !wholeCaptures().isEmpty());
+        // The first may have begun before the work was done.
+        assertSaved("a later change", () -> sh(sandbox, "touch later"));
+        assertSaved("the last change", () -> sh(sandbox, "touch last"));
+        assertThat(sandbox.info().saveFailure()).isNull();
+        sh(sandbox, "kill -0 " + holder);
+
+        crashAndResume(sandbox);
+
+        assertThat(sh(sandbox, look)).isEqualTo(before).endsWith("\nonly");
+    }
+
+    @Test
+    void aResumeSaysThatNothingHadBeenSaved() {
+        Sandbox sandbox = gvisor();
+        DAEMON.engines().forEach(HostProcess::kill);
+        await().atMost(PATIENCE).until(() -> sandbox.info().state() == SandboxState.LOST);
+
+        assertThat(DAEMON.cli("resume", sandbox.id()).stderr()).contains("before its first save");
     }
 
     @Test

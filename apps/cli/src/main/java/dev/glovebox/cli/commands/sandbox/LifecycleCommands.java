@@ -159,9 +159,16 @@ public final class LifecycleCommands {
     public static final class Resume extends Each {
         @Override
         void act(Sandbox sandbox) {
-            Recovery recovery = sandbox.resume() ? sandbox.info().recovery() : null;
+            if (!sandbox.resume()) {
+                return;
+            }
+            SandboxInfo info = sandbox.info();
+            Recovery recovery = info.recovery();
             if (recovery != null) {
-                Output.note("Sandbox %s was lost, and is back with %s.".formatted(sandbox.id(), recovery.describe()));
+                String how = recovery.filesFrom().equals(info.createdAt())
+                        ? " before its first save, and has started afresh. Any change"
+                        : ", and is back with " + recovery.describe() + ". Any later change";
+                Output.note("Sandbox %s was lost%s is gone, except in volumes.".formatted(sandbox.id(), how));
             }
         }
     }

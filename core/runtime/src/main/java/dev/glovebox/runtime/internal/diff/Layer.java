@@ -2,11 +2,16 @@ package dev.glovebox.runtime.internal.diff;
 
 import com.google.common.base.Splitter;
 import com.google.common.io.ByteSource;
+import com.google.common.io.ByteStreams;
 import com.google.common.io.MoreFiles;
 import dev.glovebox.api.GuestFiles;
+import dev.glovebox.api.Sizes;
 import dev.glovebox.api.VolumeMount;
+import dev.glovebox.api.support.Errors;
+import dev.glovebox.runtime.internal.store.HostFiles;
 import java.io.IOException;
 import java.io.InputStream;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -38,6 +43,20 @@ public final class Layer {
         } catch (IOException e) {
             throw Diff.failure(e);
         }
+    }
+
+    /** Stores a layer that a guest sends. One that is refused here could not be applied later. */
+    public static void store(InputStream source, Path layer, long mostBytes) {
+        HostFiles.attempt("save the sandbox's files", () -> {
+            try (source) {
+                if (Files.copy(ByteStreams.limit(source, mostBytes), layer) == mostBytes) {
+                    throw Errors.tooLarge("The changed files hold more than %s. Remove the sparse ones."
+                            .formatted(Sizes.format(mostBytes)));
+                }
+            }
+            LayerTree.forEach(layer, _ -> {});
+            return layer;
+        });
     }
 
     /** Where a path leads from a folder. The guest has mounted a volume there, so its links end. */

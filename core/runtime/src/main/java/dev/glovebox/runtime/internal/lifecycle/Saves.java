@@ -1,5 +1,6 @@
 package dev.glovebox.runtime.internal.lifecycle;
 
+import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Ids;
 import dev.glovebox.api.Principal;
@@ -8,6 +9,7 @@ import dev.glovebox.api.Usage;
 import dev.glovebox.channel.FileChanges;
 import dev.glovebox.runtime.internal.access.Ownership;
 import dev.glovebox.runtime.internal.access.RuntimeAudit;
+import dev.glovebox.runtime.internal.diff.Layer;
 import dev.glovebox.runtime.internal.machine.MachineFactory;
 import dev.glovebox.runtime.internal.snapshot.SnapshotRecord;
 import dev.glovebox.runtime.internal.snapshot.SnapshotStore;
@@ -58,7 +60,7 @@ public final class Saves {
         SnapshotStore.Held snapshot = snapshots.add(
                 draft,
                 deadlines.remaining(entry.id()),
-                folder -> whileFrozen(entry, session, draft.id(), () -> session.machine.capture(folder)),
+                folder -> take(entry, session, draft, folder, () -> {}),
                 audited);
         try {
             if (draft.listed() || losesFilesWithEngine(entry)) {
@@ -71,13 +73,25 @@ public final class Saves {
         }
     }
 
-    private void whileFrozen(SandboxEntry entry, GuestSession session, String capture, Runnable work) {
-        mark(entry, session, capture);
+    private void take(
+            SandboxEntry entry, GuestSession session, SnapshotRecord draft, Path folder, Runnable beforeThaw) {
+        mark(entry, session, draft.id());
         try {
-            session.guest.beforeCapture();
-            work.run();
+            if (draft.kind() == SnapshotRecord.Kind.SALVAGED) {
+                Layer.store(
+                        session.guest.freezeAndExport(),
+                        folder.resolve(SnapshotStore.LAYER),
+                        2 * draft.shape().disk());
+            } else {
+                session.guest.beforeCapture();
+                session.machine.capture(folder);
+            }
         } finally {
-            session.guest.afterCapture();
+            try {
+                beforeThaw.run();
+            } finally {
+                session.guest.afterCapture();
+            }
         }
     }
 
@@ -106,8 +120,20 @@ public final class Saves {
 
     /** Takes an unlisted capture in place of the last. Calls wait for the freeze, but not while the files are synced. */
     public void renewRecoveryPoint(SandboxEntry entry, GuestSession session) {
+        try {
+            renewRecoveryPoint(entry, session, SnapshotRecord.Kind.UNLISTED);
+        } catch (GloveboxException e) {
+            // The engine refuses for as long as a process holds a deleted file of a volume, which may be for ever.
+            if (e.code() != ErrorCode.CONFLICT) {
+                throw e;
+            }
+            renewRecoveryPoint(entry, session, SnapshotRecord.Kind.SALVAGED);
+        }
+    }
+
+    private void renewRecoveryPoint(SandboxEntry entry, GuestSession session, SnapshotRecord.Kind kind) {
         SandboxRecord record = entry.record();
-        SnapshotRecord draft = record.draftSnapshot(Ids.next(), SnapshotRecord.Kind.UNLISTED, null, clock.instant());
+        SnapshotRecord draft = record.draftSnapshot(Ids.next(), kind, null, clock.instant());
         Usage usage = session.usage();
         machines.requireRoom(
                 usage.disk() + Math.min(usage.memory(), record.shape().memory()));
@@ -119,7 +145,7 @@ public final class Saves {
             }
             captured.set(entry.record().status());
             remaining.putAll(deadlines.remaining(entry.id()));
-            captureUnnoticed(entry, session, draft.id(), folder);
+            captureUnnoticed(entry, session, draft, folder);
         });
         try (var _ = snapshots.add(draft, remaining, work)) {
             entry.change(() -> {
@@ -132,20 +158,16 @@ public final class Saves {
     }
 
     /** The capture counts against no command's timeout and no idle time, and a suspended engine stays so. */
-    private void captureUnnoticed(SandboxEntry entry, GuestSession session, String id, Path folder) {
+    private void captureUnnoticed(SandboxEntry entry, GuestSession session, SnapshotRecord draft, Path folder) {
         boolean suspended = session.isSuspended();
         Duration cpuTime = session.usage().cpuTime();
         session.wake();
+        Instant frozenAt = clock.instant();
         try {
-            whileFrozen(entry, session, id, () -> {
-                Instant frozenAt = clock.instant();
-                try {
-                    session.machine.capture(folder);
-                } finally {
-                    Duration frozen = Duration.between(frozenAt, clock.instant());
-                    entry.unsavedFiles().setLastFreeze(frozen);
-                    deadlines.postpone(entry.id(), frozen);
-                }
+            take(entry, session, draft, folder, () -> {
+                Duration frozen = Duration.between(frozenAt, clock.instant());
+                entry.unsavedFiles().setLastFreeze(frozen);
+                deadlines.postpone(entry.id(), frozen);
             });
         } finally {
             entry.activity().discount(session.usage().cpuTime().minus(cpuTime));

@@ -29,7 +29,7 @@ public record SnapshotRecord(
         TIMED,
         /** Made for a pause, a fork, a diff or a recovery point, and kept only while a sandbox refers to it. */
         UNLISTED,
-        /** The disk of a lost machine, with no memory. It too is unlisted. */
+        /** Files with no memory: the disk of a lost machine, or the layer of one that could not be captured. It too is unlisted. */
         SALVAGED,
         /** Removed by its owner, and kept only while a sandbox refers to it. */
         REMOVED

@@ -41,6 +41,9 @@ import org.slf4j.LoggerFactory;
 
 /** The snapshots of a home. One exists once its row is written, and is marked as unfinished until then. */
 public final class SnapshotStore {
+    /** The one file of a capture that is a layer already. */
+    public static final String LAYER = "files.tar";
+
     private static final Logger LOG = LoggerFactory.getLogger(SnapshotStore.class);
 
     private final Path root;
@@ -105,6 +108,9 @@ public final class SnapshotStore {
 
         /** The snapshot's changed files as an OCI layer, which is kept in its folder. One that is damaged is exported again. */
         public Path layer() {
+            if (Files.exists(capture().resolve(LAYER))) {
+                return wholeCapture().resolve(LAYER);
+            }
             Path layer = folder().resolve("changes.tar");
             Path partial = folder().resolve("changes.tar.partial");
             Path checksum = folder().resolve("changes.crc32c");

@@ -1,0 +1,60 @@
+/* Sends the overlay's upper directory as a layer, for a guest that gVisor cannot capture. It runs in a worker. */
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/xattr.h>
+
+#include "layer.h"
+#include "platform_gvisor.h"
+#include "util.h"
+#include "worker.h"
+
+static ssize_t send_bytes(void *unused, const char *bytes, size_t size) {
+    (void)unused;
+    for (size_t done = 0, part; done < size; done += part) {
+        part = least(size - done, MAX_PAYLOAD - RECORD_HEADER);
+        size_t record = record_begin(&worker_out, TAG_BYTES);
+        put_bytes(&worker_out, bytes + done, part);
+        record_end(&worker_out, record);
+        worker_flush();
+    }
+    return size;
+}
+
+static void add_children(int parent, const char *folder, const char *path) {
+    DIR *entries = fdopendir(openat(parent, folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW));
+    if (!entries) worker_fail(path);
+    int directory = dirfd(entries);
+    if (fgetxattr(directory, "trusted.overlay.opaque", NULL, 0) > 0) layer_remove(path, ".wh..opq");
+    for (const struct dirent *entry; errno = 0, entry = readdir(entries);) {
+        const char *name = entry->d_name;
+        struct stat status;
+        char *child;
+        if (!strcmp(name, ".") || !strcmp(name, "..")) continue;
+        if (fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW) < 0) {
+            if (errno == ENOENT) continue;
+            worker_fail(name);
+        }
+        if (S_ISSOCK(status.st_mode) || (S_ISCHR(status.st_mode) && !status.st_rdev)) {
+            layer_remove(path, name);
+            continue;
+        }
+        if (asprintf(&child, "%s%s%s", path, name, S_ISDIR(status.st_mode) ? "/" : "") < 0) worker_fail(name);
+        layer_add(child, directory, name, &status);
+        if (S_ISDIR(status.st_mode)) add_children(directory, name, child);
+        free(child);
+    }
+    if (errno) worker_fail(path);
+    closedir(entries);
+}
+
+void gvisor_export_files(void) {
+    char upper[32];
+    snprintf(upper, sizeof upper, "/proc/1/fd/%d/.", GVISOR_UPPER);
+    layer_begin(fopencookie(NULL, "w", (cookie_io_functions_t){.write = send_bytes}));
+    add_children(AT_FDCWD, upper, "");
+    layer_finish();
+}
