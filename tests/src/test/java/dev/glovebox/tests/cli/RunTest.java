@@ -119,9 +119,18 @@ class RunTest {
 
     @OnEachLevel
     void ctrlCAndResizesOfATerminalReachTheGuest(Isolation level, @TempDir Path folder) throws Exception {
-        String guest =
-                "trap 'stty size' WINCH; trap 'echo interrupted; exit 7' INT; echo up; while :; do sleep .1; done";
-        ProcessBuilder builder = daemon.command("exec", daemon.sandbox(level).id(), "-it", "--", "bash", "-c", guest)
+        // Not a shell with traps: bash loses a SIGINT that arrives just as a child of it ends.
+        String guest = """
+                import os, signal, sys
+                wanted = {signal.SIGWINCH, signal.SIGINT}
+                signal.pthread_sigmask(signal.SIG_BLOCK, wanted)
+                print("up")
+                while signal.sigwait(wanted) == signal.SIGWINCH:
+                    print(*reversed(os.get_terminal_size()))
+                print("interrupted")
+                sys.exit(7)
+                """;
+        ProcessBuilder builder = daemon.command("exec", daemon.sandbox(level).id(), "-it", "--", "python3", "-c", guest)
                 .processBuilder();
         String line = builder.command().stream()
                 .map(word -> "'" + word.replace("'", "'\\''") + "'")
