@@ -25,7 +25,13 @@ import dev.glovebox.mcp.Mcp;
 import dev.glovebox.policy.Policy;
 import dev.glovebox.runtime.GloveboxRuntime;
 import dev.glovebox.runtime.RuntimeOptions;
+import dev.glovebox.runtime.internal.home.Tables;
+import dev.glovebox.runtime.internal.snapshot.SnapshotManifest;
+import dev.glovebox.runtime.internal.snapshot.SnapshotRecord;
+import dev.glovebox.runtime.internal.store.JsonTable;
 import java.io.IOException;
+import java.lang.reflect.Method;
+import java.lang.reflect.RecordComponent;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Connection;
@@ -35,8 +41,11 @@ import java.sql.Statement;
 import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Collection;
+import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -130,6 +139,40 @@ class OldHomeTest {
                             ErrorCode.SNAPSHOT_DAMAGED,
                             () -> runtime.sandboxes().create(agent, copy, Progress.NONE)))
                     .contains("capture/checkpoint.img is missing");
+        }
+    }
+
+    /** A field that a later release adds is missing from these records, so it needs a default or {@code @Nullable}. */
+    @Test
+    void itsRecordsHaveEveryFieldThatTodaysCodeRequires() throws Exception {
+        Tables tables = Tables.open(home);
+        try (var _ = tables.database()) {
+            for (var table : List.of(tables.sandboxes(), tables.snapshots(), tables.volumes(), tables.images())) {
+                assertThat(table.all()).isNotEmpty();
+                assertComplete(table.all());
+            }
+            for (SnapshotRecord snapshot : tables.snapshots().all()) {
+                Path manifest = home.resolve("snapshots").resolve(snapshot.id()).resolve("manifest.json");
+                assertComplete(JsonTable.JSON.readValue(manifest, SnapshotManifest.class));
+            }
+        }
+    }
+
+    private static void assertComplete(Object value) throws ReflectiveOperationException {
+        if (value instanceof Collection<?> items) {
+            for (Object item : items) {
+                assertComplete(item);
+            }
+        } else if (value instanceof Record) {
+            for (RecordComponent field : value.getClass().getRecordComponents()) {
+                Method accessor = field.getAccessor();
+                accessor.setAccessible(true);
+                Object inner = accessor.invoke(value);
+                if (!field.getAnnotatedType().isAnnotationPresent(Nullable.class)) {
+                    assertThat(inner).as("%s", accessor).isNotNull();
+                }
+                assertComplete(inner);
+            }
         }
     }
 

@@ -13,6 +13,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** All that is stored about a sandbox. */
@@ -27,6 +28,10 @@ public record SandboxRecord(
         List<Rewind> rewinds) {
 
     private static final int MOST_REWINDS = 32;
+
+    public SandboxRecord {
+        rewinds = Objects.requireNonNullElse(rewinds, List.of()); // Records of release 0.1 lack the field.
+    }
 
     /** The fields that never change. See {@link SandboxInfo} for {@code from} and {@code parent}. */
     public record Identity(
