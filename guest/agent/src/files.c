@@ -40,7 +40,7 @@ void join_path(char path[static PATH_MAX], const char *directory, const char *na
 
 bool is_nameless(const char *path) {
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
-    return !strcmp(name, ".") || !strcmp(name, "..");
+    return is_dots(name);
 }
 
 /* With a slash at its end, a link's name would stand for the directory that it leads to. */

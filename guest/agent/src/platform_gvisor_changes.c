@@ -38,7 +38,7 @@ static bool watch_tree(char path[static PATH_MAX], int *folders) {
     size_t length = strlen(path);
     for (const struct dirent *entry; left && (entry = readdir(listing));) {
         const char *name = entry->d_name;
-        if (entry->d_type != DT_DIR || !strcmp(name, ".") || !strcmp(name, "..")) continue;
+        if (entry->d_type != DT_DIR || is_dots(name)) continue;
         if (length + 1 + strlen(name) >= PATH_MAX) break;
         strcpy(stpcpy(path + length, "/"), name);
         if (!watch_tree(path, folders)) break;

@@ -33,7 +33,7 @@ static void add_children(int parent, const char *folder, const char *path) {
         const char *name = entry->d_name;
         struct stat status;
         char *child;
-        if (!strcmp(name, ".") || !strcmp(name, "..")) continue;
+        if (is_dots(name)) continue;
         if (fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW) < 0) {
             if (errno == ENOENT) continue;
             worker_fail(name);

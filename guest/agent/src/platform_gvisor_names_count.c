@@ -40,7 +40,7 @@ static void count_folder(struct walk *walk, int folder, int image, int depth) {
     bool enters = listing && status.st_dev == walk->device && depth < DEEPEST, tidied = false;
     for (const struct dirent *entry; enters && !*walk->cancelled && (entry = readdir(listing));) {
         const char *name = entry->d_name;
-        if (!strcmp(name, ".") || !strcmp(name, "..")) continue;
+        if (is_dots(name)) continue;
         if (entry->d_type == DT_CHR && walk->tidy && remove_whiteout(folder, image, name)) {
             tidied = true;
             continue;

@@ -44,7 +44,7 @@ static void for_each(int directory, const struct place *place, void (*visit)(con
     DIR *entries = fdopendir(open_directory(directory, "."));
     if (!entries) die("cannot list /%s", place->path);
     for (struct dirent *entry; errno = 0, entry = readdir(entries);)
-        if (strcmp(entry->d_name, ".") && strcmp(entry->d_name, "..")) visit(place, entry->d_name);
+        if (!is_dots(entry->d_name)) visit(place, entry->d_name);
     if (errno) die("cannot list /%s", place->path);
     closedir(entries);
 }

@@ -4,12 +4,15 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 #include <sys/types.h>
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 #define PRINTF_LIKE __attribute__((format(printf, 1, 2)))
 
 static inline size_t least(size_t a, size_t b) { return a < b ? a : b; }
+/* Whether a name is "." or "..". */
+static inline bool is_dots(const char *name) { return !strcmp(name, ".") || !strcmp(name, ".."); }
 
 /* Logs the message with errno's text, and exits. */
 _Noreturn void die(const char *format, ...) PRINTF_LIKE;

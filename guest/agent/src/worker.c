@@ -129,7 +129,7 @@ int each_entry(char path[static PATH_MAX], visitor *visit) {
     size_t length = strlen(path);
     for (struct dirent *entry; errno = 0, entry = readdir(directory);) {
         struct stat status;
-        if (!strcmp(entry->d_name, ".") || !strcmp(entry->d_name, "..")) continue;
+        if (is_dots(entry->d_name)) continue;
         if (skips_drafts && is_drafts(entry->d_name)) continue;
         errno = ENAMETOOLONG;
         if (length + 1 + strlen(entry->d_name) >= PATH_MAX) worker_fail(path);
