@@ -13,6 +13,7 @@ import dev.glovebox.api.Change;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.Ids;
 import dev.glovebox.api.Isolation;
+import dev.glovebox.api.SandboxSpec;
 import dev.glovebox.api.SandboxState;
 import dev.glovebox.api.Sizes;
 import dev.glovebox.api.VolumeMount;
@@ -53,6 +54,14 @@ class CrashRecoveryTest {
 
     private static Sandbox gvisor() {
         return DAEMON.client().sandboxes().create(spec(Isolation.GVISOR).build());
+    }
+
+    private static Sandbox withNewVolume(SandboxSpec.Builder spec, String path) {
+        String volume =
+                DAEMON.client().volumes().create(Ids.next(), 16 * Sizes.MIB).name();
+        return DAEMON.client()
+                .sandboxes()
+                .create(spec.volume(new VolumeMount(volume, path, false)).build());
     }
 
     private static List<String> captures() {
@@ -106,23 +115,20 @@ class CrashRecoveryTest {
         assertThat(sandbox(id).diff(null, null)).extracting(Change::path).containsExactly("/workspace/work");
     }
 
-    private static void crashAndResume(Sandbox sandbox) {
+    private static void crash(Sandbox sandbox) {
         DAEMON.engines().forEach(HostProcess::kill);
         await().atMost(PATIENCE).until(() -> sandbox.info().state() == SandboxState.LOST);
+    }
+
+    private static void crashAndResume(Sandbox sandbox) {
+        crash(sandbox);
         sandbox.resume();
     }
 
     /** The image's {@code /lib} is a link, so the volume is mounted under another name. */
     @OnEachLevel
     void aVolumeKeepsItsFilesThroughACrash(Isolation level) {
-        String volume =
-                DAEMON.client().volumes().create(Ids.next(), 16 * Sizes.MIB).name();
-        Sandbox sandbox = DAEMON.client()
-                .sandboxes()
-                .create(spec(level)
-                        .disk(256 * Sizes.MIB)
-                        .volume(new VolumeMount(volume, "/lib/new/data", false))
-                        .build());
+        Sandbox sandbox = withNewVolume(spec(level).disk(256 * Sizes.MIB), "/lib/new/data");
         String look = "cd /lib/new/data; stat -c '%a %U' .; cat old new; cd; stat -c %s sparse";
         sh(sandbox, "echo old >/lib/new/data/old; truncate -s 300M ~/sparse");
         saveNow(sandbox);
@@ -135,13 +141,7 @@ class CrashRecoveryTest {
 
     @Test
     void filesThatNoFreshBootTakesComeBackAndTheirOldProcessesStayAwayFromTheVolume() {
-        String volume =
-                DAEMON.client().volumes().create(Ids.next(), 16 * Sizes.MIB).name();
-        Sandbox sandbox = DAEMON.client()
-                .sandboxes()
-                .create(spec(Isolation.GVISOR)
-                        .volume(new VolumeMount(volume, "/data", false))
-                        .build());
+        Sandbox sandbox = withNewVolume(spec(Isolation.GVISOR), "/data");
         sh(sandbox, "truncate -s 100G sparse");
         int writer =
                 sandbox.start(script("while :; do until test -e /data/go; do :; done; echo old >/data/file; done"));
@@ -157,13 +157,7 @@ class CrashRecoveryTest {
 
     @Test
     void filesComeBackThoughADeletedFileOfAVolumeStopsEveryCapture() {
-        String volume =
-                DAEMON.client().volumes().create(Ids.next(), 16 * Sizes.MIB).name();
-        Sandbox sandbox = DAEMON.client()
-                .sandboxes()
-                .create(spec(Isolation.GVISOR)
-                        .volume(new VolumeMount(volume, "/data", false))
-                        .build());
+        Sandbox sandbox = withNewVolume(spec(Isolation.GVISOR), "/data");
         int holder = sandbox.start(script("exec 3>/data/open; rm /data/open; echo >/dev/shm/held; sleep 9999"));
         String look = "stat -c '%n %U %a %h %s' work same link; md5sum work; ls -A /etc/skel; test ! -e /etc/motd";
         sh(sandbox, """
@@ -187,8 +181,7 @@ class CrashRecoveryTest {
     @Test
     void aResumeSaysThatNothingHadBeenSaved() {
         Sandbox sandbox = gvisor();
-        DAEMON.engines().forEach(HostProcess::kill);
-        await().atMost(PATIENCE).until(() -> sandbox.info().state() == SandboxState.LOST);
+        crash(sandbox);
 
         assertThat(DAEMON.cli("resume", sandbox.id()).stderr()).contains("before its first save");
     }
@@ -260,8 +253,7 @@ class CrashRecoveryTest {
                         .records())
                 .hasSameSizeAs(DAEMON.client().snapshots().list());
 
-        DAEMON.engines().forEach(HostProcess::kill);
-        await().atMost(PATIENCE).until(() -> sandbox.info().state() == SandboxState.LOST);
+        crash(sandbox);
         assertThat(operator.post("/sandboxes/" + sandbox.id() + "/connect", "{}")
                         .body())
                 .as("the answer of E2B's API")
