@@ -25,6 +25,9 @@ void worker_flush(void) {
 void worker_exit(void) {
     /* Before the answer, after which the host may end the machine. */
     drafts_close_all();
+    /* It may also capture it, which gVisor refuses while a deleted draft of a volume is still held. */
+    chdir("/");
+    close_all_but(worker_socket);
     worker_flush();
     _exit(0);
 }
