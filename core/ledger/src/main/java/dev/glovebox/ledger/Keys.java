@@ -12,6 +12,7 @@ import dev.glovebox.api.Principal;
 import dev.glovebox.api.Role;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.api.support.Errors;
+import dev.glovebox.api.support.Principals;
 import dev.glovebox.ledger.storage.Database;
 import dev.glovebox.ledger.storage.PrivateFiles;
 import dev.glovebox.policy.Policy;
@@ -104,7 +105,7 @@ public final class Keys {
 
     /** For a stream that may outlast the credential that opened it. */
     public void requireLive(Principal caller) {
-        if (!isLive(caller.id())) {
+        if (!isLive(Principals.keyId(caller))) {
             throw Errors.unauthenticated("This key has expired, or was removed.");
         }
     }

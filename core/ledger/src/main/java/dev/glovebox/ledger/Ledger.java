@@ -2,6 +2,8 @@ package dev.glovebox.ledger;
 
 import com.google.common.hash.HashFunction;
 import com.google.common.hash.Hashing;
+import dev.glovebox.ledger.budget.BudgetLimits;
+import dev.glovebox.ledger.budget.Budgets;
 import dev.glovebox.ledger.storage.CommitCount;
 import dev.glovebox.ledger.storage.Database;
 import dev.glovebox.ledger.storage.PrivateFiles;
@@ -23,6 +25,7 @@ public final class Ledger implements AutoCloseable {
 
     private final Database state;
     private final AuditTrail audit;
+    private final Budgets budgets;
     private final Keys keys;
     private final ConsoleSessions consoleSessions;
     private final SecretValues secretValues;
@@ -34,7 +37,8 @@ public final class Ledger implements AutoCloseable {
     private final ScheduledExecutorService timer = Executors.newScheduledThreadPool(
             2, Thread.ofVirtual().name("ledger-timer").factory());
 
-    private Ledger(Path home, Path folder, Clock clock, Database state, AuditTrail audit) {
+    private Ledger(Path home, Path folder, Clock clock, Database state, AuditTrail audit, Budgets budgets) {
+        this.budgets = budgets;
         this.state = state;
         this.audit = audit;
         this.settings = new Settings(state, audit);
@@ -51,11 +55,12 @@ public final class Ledger implements AutoCloseable {
     /** Opens a home's ledger: the operator's file {@code token}, and the folder {@code ledger}. One process at a time. */
     public static Ledger open(Path home, Clock clock) {
         Path folder = PrivateFiles.directory(home.resolve("ledger"));
+        var budgets = new Budgets(BudgetLimits.standard(home));
         Database state = Database.open(folder.resolve("state.db"), MIGRATIONS, commitCount(home));
         AuditTrail audit = null;
         try {
             audit = new AuditTrail(home, folder, clock);
-            Ledger ledger = new Ledger(home, folder, clock, state, audit);
+            Ledger ledger = new Ledger(home, folder, clock, state, audit, budgets);
             var _ = ledger.timer.scheduleWithFixedDelay(ledger::expire, 250, 250, TimeUnit.MILLISECONDS);
             var _ = ledger.timer.scheduleWithFixedDelay(ledger.retention::enforce, 1, 60, TimeUnit.MINUTES);
             return ledger;
@@ -75,6 +80,10 @@ public final class Ledger implements AutoCloseable {
 
     public Keys keys() {
         return keys;
+    }
+
+    public Budgets budgets() {
+        return budgets;
     }
 
     public ConsoleSessions consoleSessions() {

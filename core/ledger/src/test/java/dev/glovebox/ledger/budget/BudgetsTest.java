@@ -1,0 +1,133 @@
+package dev.glovebox.ledger.budget;
+
+import static dev.glovebox.ledger.budget.Resource.DISK;
+import static dev.glovebox.ledger.budget.Resource.HEAP;
+import static dev.glovebox.ledger.budget.Resource.RECORDS;
+import static dev.glovebox.ledger.budget.Resource.SLOTS;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.glovebox.api.ErrorCode;
+import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.Principal;
+import dev.glovebox.api.Role;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicLong;
+import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
+import org.junit.jupiter.api.Test;
+
+class BudgetsTest {
+    private final AtomicLong free = new AtomicLong(8000);
+    private final Budgets budgets = new Budgets(new BudgetLimits(
+            Map.of(HEAP, 1600L, RECORDS, 100L, DISK, 1600L, SLOTS, 2L),
+            Map.of(HEAP, 4000L, RECORDS, 400L, SLOTS, 80L),
+            free::get));
+    private final Budget a = budgets.ofKey("a");
+
+    private static void assertRefused(ThrowingCallable call, ErrorCode code, String words) {
+        assertThatThrownBy(call)
+                .isInstanceOfSatisfying(
+                        GloveboxException.class, e -> assertThat(e.code()).isEqualTo(code))
+                .hasMessageContaining(words);
+    }
+
+    @Test
+    void chargesOfOneKeyAddUp() {
+        try (Charge _ = a.take(HEAP, 1000, "This")) {
+            assertRefused(
+                    () -> a.take(HEAP, 601, "This"), ErrorCode.QUOTA_EXCEEDED, "this key's budget of 1.6KiB of memory");
+            a.take(HEAP, 600, "This").close();
+            budgets.ofKey("b").take(HEAP, 1600, "This").close();
+        }
+        assertThat(budgets.used(HEAP)).isZero();
+    }
+
+    @Test
+    void whatCanNeverFitIsTooLarge() {
+        Charge charge = a.take(HEAP, 1600, "This");
+
+        assertRefused(() -> charge.add(1), ErrorCode.TOO_LARGE, "1.6KiB of memory for calls that a key may use");
+        assertThat(charge.amount()).isEqualTo(1600);
+    }
+
+    @Test
+    void keysAtTheirLimitsLeaveRoomForOneThatUsesLittleAndForTheOperator() {
+        var _ = a.take(HEAP, 1600, "This");
+        var _ = budgets.ofKey("b").take(HEAP, 1600, "This");
+        Charge third = budgets.ofKey("c").take(HEAP, 300, "This");
+
+        assertRefused(() -> third.add(1), ErrorCode.QUOTA_EXCEEDED, "the daemon's budget");
+        Charge little = budgets.ofKey("d").take(HEAP, 100, "This");
+        assertRefused(() -> little.add(1), ErrorCode.QUOTA_EXCEEDED, "the daemon's budget");
+        Charge operator = budgets.of(Principal.OPERATOR).take(HEAP, 400, "This");
+        assertRefused(() -> operator.add(1), ErrorCode.QUOTA_EXCEEDED, "the daemon's budget");
+    }
+
+    @Test
+    void aCacheLeavesHalfForCalls() {
+        Charge cache = a.charge(HEAP, "This");
+
+        assertThat(cache.addIfSpare(800)).isTrue();
+        assertThat(cache.addIfSpare(1)).isFalse();
+        a.take(HEAP, 800, "This").close();
+    }
+
+    @Test
+    void whatIsForcedCountsAgainstLaterCharges() {
+        Charge stored = a.charge(DISK, "This");
+        stored.force(2000);
+
+        assertRefused(() -> a.requireRoom(DISK, "A snapshot"), ErrorCode.QUOTA_EXCEEDED, "A snapshot does not fit");
+        stored.release(500);
+        a.requireRoom(DISK, "A snapshot");
+    }
+
+    @Test
+    void theDaemonsDiskIsWhatIsFreeAndOnlyTheOperatorMayFillIt() {
+        free.set(800);
+
+        assertRefused(() -> a.take(DISK, 701, "This"), ErrorCode.QUOTA_EXCEEDED, "the daemon's budget");
+        a.take(DISK, 700, "This").close();
+        budgets.of(Principal.OPERATOR).take(DISK, 9000, "This").close();
+    }
+
+    @Test
+    void aRefusedOrClosedCallHoldsNothing() {
+        assertRefused(() -> a.open(1601, "This"), ErrorCode.TOO_LARGE, "memory");
+        Charge first = a.open(10, "This");
+        Charge second = a.open(10, "This");
+        assertRefused(() -> a.open(10, "This"), ErrorCode.QUOTA_EXCEEDED, "2 open calls and connections");
+        first.close();
+        first.close();
+        second.close();
+        second.add(5);
+
+        assertThat(budgets.used(HEAP) + budgets.used(SLOTS)).isZero();
+    }
+
+    @Test
+    void aServiceDrawsOnTheBudgetOfTheKeyThatItActsFor() {
+        var _ = budgets.of(new Principal("internal:mcp/a", "name", Role.OPERATOR))
+                .take(HEAP, 7, "This");
+
+        assertThat(a.used(HEAP)).isEqualTo(7);
+    }
+
+    @Test
+    void jsonCostsMoreForItsTokensThanForItsText() throws IOException {
+        assertThat(cost("[\"[{,:\\\",,\"]")).isEqualTo(3 * 12 + 48);
+        assertThat(cost("[1,2,3,{},4]")).isEqualTo(3 * 12 + 6 * 48);
+    }
+
+    private long cost(String json) throws IOException {
+        try (Charge charge = a.charge(HEAP, "This")) {
+            assertThat(JsonCost.read(new ByteArrayInputStream(json.getBytes(UTF_8)), 100, charge))
+                    .asString(UTF_8)
+                    .isEqualTo(json);
+            return charge.amount();
+        }
+    }
+}
