@@ -123,7 +123,8 @@ public final class GloveboxRuntime implements AutoCloseable {
         pool = new WarmPool(machines, clock, options.poolSize());
         var pins = new Pins(registry, clock);
         Supplier<Stream<String>> snapshotsInUse = () -> Stream.concat(registry.snapshotsInUse(), pins.snapshotsInUse());
-        var snapshotStore = new SnapshotStore(home, tables.snapshots(), snapshotsInUse, machines, audit);
+        var snapshotStore =
+                new SnapshotStore(home, tables.snapshots(), snapshotsInUse, machines, ledger.budgets(), audit);
         Supplier<Stream<MachineShape>> shapesInUse = () -> Stream.concat(
                 registry.records().map(SandboxRecord::shape),
                 snapshotStore.all().stream().map(SnapshotRecord::shape));

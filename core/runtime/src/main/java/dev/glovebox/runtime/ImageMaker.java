@@ -24,6 +24,7 @@ import dev.glovebox.runtime.internal.lifecycle.SandboxRegistry;
 import dev.glovebox.runtime.internal.machine.MachineShape;
 import dev.glovebox.runtime.internal.machine.ProcessDefaults;
 import dev.glovebox.runtime.internal.sandbox.CaptureService;
+import dev.glovebox.runtime.internal.snapshot.SnapshotLayers;
 import dev.glovebox.runtime.internal.snapshot.SnapshotStore;
 import dev.glovebox.runtime.internal.store.HostFiles;
 import java.io.BufferedInputStream;
@@ -139,8 +140,9 @@ public final class ImageMaker {
                     defaults.env(),
                     parent.map(ImageInfo::entrypoint).orElse(List.of()),
                     parent.map(ImageInfo::cmd).orElse(List.of()));
-            Path layer = snapshot.layer();
-            return images.add(caller, name, config, null, assets -> pack(assets, shape.image(), layer));
+            try (SnapshotLayers.Use layer = snapshot.layer(caller)) {
+                return images.add(caller, name, config, null, assets -> pack(assets, shape.image(), layer.path()));
+            }
         }
     }
 

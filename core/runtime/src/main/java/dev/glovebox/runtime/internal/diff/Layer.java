@@ -8,6 +8,7 @@ import dev.glovebox.api.GuestFiles;
 import dev.glovebox.api.Sizes;
 import dev.glovebox.api.VolumeMount;
 import dev.glovebox.api.support.Errors;
+import dev.glovebox.ledger.budget.Budget;
 import dev.glovebox.runtime.internal.store.HostFiles;
 import java.io.IOException;
 import java.io.InputStream;
@@ -31,7 +32,7 @@ public final class Layer {
      * Lays an exported layer over root's view of a guest of the same image, in which nothing has run yet. Whatever the
      * layer says of the places where that guest has volumes, those stay as they are.
      */
-    public static void apply(Path layer, GuestFiles files, List<VolumeMount> mounts) {
+    public static void apply(Path layer, Budget budget, GuestFiles files, List<VolumeMount> mounts) {
         Set<String> volumes = mounts.stream()
                 .map(mount -> GuestPaths.raw(withoutLinks("", mount.path(), files)))
                 .collect(Collectors.toSet());

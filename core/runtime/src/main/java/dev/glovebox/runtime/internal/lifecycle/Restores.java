@@ -15,6 +15,7 @@ import dev.glovebox.runtime.internal.machine.MachineFactory;
 import dev.glovebox.runtime.internal.machine.MachineFactory.Started;
 import dev.glovebox.runtime.internal.machine.MachineShape;
 import dev.glovebox.runtime.internal.machine.WarmPool;
+import dev.glovebox.runtime.internal.snapshot.SnapshotLayers;
 import dev.glovebox.runtime.internal.snapshot.SnapshotManifest;
 import dev.glovebox.runtime.internal.snapshot.SnapshotStore;
 import dev.glovebox.runtime.internal.volume.VolumeTransfers;
@@ -220,22 +221,24 @@ public final class Restores {
                         && snapshot.record().shape().equals(shape)
                 ? snapshot.wholeCapture()
                 : null;
-        Path layer = snapshot == null || disk != null ? null : snapshot.layer();
-        Started started = disk == null ? pool.take(shape, Progress.NONE) : machines.boot(shape, disk);
-        sessions.run(entry, next, started, null, recovery, guest -> {
-            if (layer != null) {
-                Layer.apply(layer, guest.files(null, null), shape.volumes());
-            }
-            if (snapshot == null || snapshot.id().equals(next.baseline())) {
-                guest.provideDirectory(next.defaults().user(), next.defaults().workdir());
-            }
-            sessions.audit(
-                    caller,
-                    "sandbox.resume",
-                    entry,
-                    snapshot == null ? "a fresh boot" : snapshot.id() + ", files only",
-                    recovery);
-            deadlines.forget(entry.id());
-        });
+        try (SnapshotLayers.Use layer = snapshot == null || disk != null ? null : snapshot.layer(caller)) {
+            Started started = disk == null ? pool.take(shape, Progress.NONE) : machines.boot(shape, disk);
+            sessions.run(entry, next, started, null, recovery, guest -> {
+                if (layer != null) {
+                    Layer.apply(layer.path(), layer.budget(), guest.files(null, null), shape.volumes());
+                }
+                if (snapshot == null || snapshot.id().equals(next.baseline())) {
+                    guest.provideDirectory(
+                            next.defaults().user(), next.defaults().workdir());
+                }
+                sessions.audit(
+                        caller,
+                        "sandbox.resume",
+                        entry,
+                        snapshot == null ? "a fresh boot" : snapshot.id() + ", files only",
+                        recovery);
+                deadlines.forget(entry.id());
+            });
+        }
     }
 }

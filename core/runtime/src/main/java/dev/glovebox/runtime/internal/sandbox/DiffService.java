@@ -16,6 +16,7 @@ import dev.glovebox.runtime.internal.lifecycle.SandboxEntry;
 import dev.glovebox.runtime.internal.lifecycle.SandboxRecord;
 import dev.glovebox.runtime.internal.machine.MachineFactory;
 import dev.glovebox.runtime.internal.machine.MachineShape;
+import dev.glovebox.runtime.internal.snapshot.SnapshotLayers;
 import dev.glovebox.runtime.internal.snapshot.SnapshotStore;
 import dev.glovebox.runtime.internal.store.HostFiles;
 import java.io.IOException;
@@ -95,11 +96,15 @@ public record DiffService(
             if (!Uninterruptibles.tryAcquireUninterruptibly(AT_ONCE, QUEUE)) {
                 throw new GloveboxException(ErrorCode.AT_CAPACITY, "Other diffs are still being made. Try again soon.");
             }
-            try {
-                Path from = older == null ? null : older.layer();
-                Path to = newer.layer();
+            try (SnapshotLayers.Use from = older == null ? null : older.layer(caller);
+                    SnapshotLayers.Use to = newer.layer(caller)) {
                 return machines.inHelper(shape, image -> {
-                    var diff = new Diff(from, to, image.files(null, null), workdir, spec.paths());
+                    var diff = new Diff(
+                            from == null ? null : from.path(),
+                            to.path(),
+                            image.files(null, null),
+                            workdir,
+                            spec.paths());
                     return work.apply(diff, newer.folder());
                 });
             } finally {

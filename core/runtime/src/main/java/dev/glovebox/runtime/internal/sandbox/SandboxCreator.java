@@ -30,11 +30,11 @@ import dev.glovebox.runtime.internal.machine.ProcessDefaults;
 import dev.glovebox.runtime.internal.machine.Resources;
 import dev.glovebox.runtime.internal.machine.Restorer;
 import dev.glovebox.runtime.internal.machine.WarmPool;
+import dev.glovebox.runtime.internal.snapshot.SnapshotLayers;
 import dev.glovebox.runtime.internal.snapshot.SnapshotManifest;
 import dev.glovebox.runtime.internal.snapshot.SnapshotRecord;
 import dev.glovebox.runtime.internal.snapshot.SnapshotStore;
 import dev.glovebox.runtime.internal.volume.VolumeStore;
-import java.nio.file.Path;
 import java.time.Clock;
 import java.time.Instant;
 import java.util.Collections;
@@ -110,9 +110,14 @@ public record SandboxCreator(
         IsolationSelector.Choice choice = levels.choose(request.policy.levels(named), request.progress);
         Resources resources = Resources.of(spec, old.resources(), request.policy.limits());
         MachineShape shape = choice.shape(old.imageName(), old.image(), resources, VolumeStore.checked(spec.volumes()));
-        Path layer = snapshot.layer();
+
         SandboxRecord record = record(request, shape, snapshot.record().defaults(), snapshot.record());
-        return boot(request, record, guest -> Layer.apply(layer, guest.files(null, null), shape.volumes()));
+        try (SnapshotLayers.Use layer = snapshot.layer(request.caller)) {
+            return boot(
+                    request,
+                    record,
+                    guest -> Layer.apply(layer.path(), layer.budget(), guest.files(null, null), shape.volumes()));
+        }
     }
 
     private SandboxEntry boot(Request request, SandboxRecord record, Consumer<Guest> fill) {

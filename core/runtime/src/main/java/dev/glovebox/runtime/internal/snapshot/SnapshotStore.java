@@ -2,27 +2,21 @@ package dev.glovebox.runtime.internal.snapshot;
 
 import com.google.common.collect.HashMultiset;
 import com.google.common.collect.Multiset;
-import com.google.common.util.concurrent.Striped;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.SafeText;
-import dev.glovebox.isolation.assets.Checksums;
 import dev.glovebox.isolation.jail.Folders;
+import dev.glovebox.ledger.budget.Budgets;
 import dev.glovebox.runtime.internal.access.Ownership;
 import dev.glovebox.runtime.internal.access.RuntimeAudit;
 import dev.glovebox.runtime.internal.machine.MachineFactory;
-import dev.glovebox.runtime.internal.machine.MachineShape;
 import dev.glovebox.runtime.internal.store.HostFiles;
 import dev.glovebox.runtime.internal.store.JsonTable;
 import dev.glovebox.runtime.internal.store.Unfinished;
-import java.io.BufferedOutputStream;
-import java.io.IOException;
-import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Comparator;
@@ -30,7 +24,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.locks.Lock;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
@@ -53,7 +46,7 @@ public final class SnapshotStore {
     private final Supplier<Stream<String>> inUse;
     private final MachineFactory machines;
     private final RuntimeAudit audit;
-    private final Striped<Lock> layerLocks = Striped.lock(64);
+    private final SnapshotLayers layers;
 
     @GuardedBy("this")
     private final Map<String, SnapshotRecord> records = new HashMap<>();
@@ -66,6 +59,7 @@ public final class SnapshotStore {
             JsonTable<SnapshotRecord> table,
             Supplier<Stream<String>> inUse,
             MachineFactory machines,
+            Budgets budgets,
             RuntimeAudit audit) {
         this.root = HostFiles.attempt(
                 "make the snapshots' folder", () -> Files.createDirectories(home.resolve("snapshots")));
@@ -75,6 +69,7 @@ public final class SnapshotStore {
         this.inUse = inUse;
         this.machines = machines;
         this.audit = audit;
+        this.layers = new SnapshotLayers(root, machines, budgets);
         table.all().forEach(record -> records.put(record.id(), record));
     }
 
@@ -106,33 +101,9 @@ public final class SnapshotStore {
             return folder().resolve(SnapshotSealer.CAPTURE);
         }
 
-        /** The snapshot's changed files as an OCI layer, which is kept in its folder. One that is damaged is exported again. */
-        public Path layer() {
-            if (Files.exists(capture().resolve(LAYER))) {
-                return wholeCapture().resolve(LAYER);
-            }
-            Path layer = folder().resolve("changes.tar");
-            Path partial = folder().resolve("changes.tar.partial");
-            Path checksum = folder().resolve("changes.crc32c");
-            Lock lock = layerLocks.get(id());
-            lock.lock();
-            try {
-                if (matches(layer, checksum)) {
-                    return layer;
-                }
-                MachineShape shape = sealer.verify(folder(), id(), !justTaken).shape();
-                return HostFiles.attempt("read the files of snapshot " + id(), () -> {
-                    try (OutputStream out = new BufferedOutputStream(Files.newOutputStream(partial))) {
-                        machines.exportChanges(shape, capture(), out);
-                    }
-                    // Neither file needs a sync: what a power cut spoils fails the checksum.
-                    Files.writeString(checksum, Long.toString(Checksums.crc32c(partial)));
-                    return Files.move(partial, layer, StandardCopyOption.ATOMIC_MOVE);
-                });
-            } finally {
-                HostFiles.delete(partial);
-                lock.unlock();
-            }
+        /** The snapshot's changed files as an OCI layer, at the caller's cost. Close it before this hold. */
+        public SnapshotLayers.Use layer(Principal caller) {
+            return layers.open(this, caller);
         }
 
         /** The capture, if it is whole, for a use that needs none of its memory. */
@@ -160,14 +131,6 @@ public final class SnapshotStore {
                 holds.remove(id());
             }
             sweep();
-        }
-    }
-
-    private static boolean matches(Path file, Path checksum) {
-        try {
-            return Files.readString(checksum).equals(Long.toString(Checksums.crc32c(file)));
-        } catch (IOException _) {
-            return false;
         }
     }
 
@@ -314,6 +277,7 @@ public final class SnapshotStore {
         }
         for (String id : unused) {
             try {
+                layers.forget(id);
                 // The files go first: on a full disk that makes room for the change of the row.
                 HostFiles.delete(root.resolve(id));
                 table.delete(id);
