@@ -84,8 +84,8 @@ public final class ScriptedAgent extends OutputStream implements Duplex {
     /** The link's own thread takes any exception for a cut, which would hide a mistake. */
     private static void deliverDirectly(byte[] frames) {
         var streams = new Multiplexer((_, _, connection) -> connection.close());
-        streams.open(false);
-        streams.open(false);
+        streams.open(false, Account.FREE, 0);
+        streams.open(false, Account.FREE, 0);
         streams.link.lock.lock();
         try {
             for (ByteBuffer rest = ByteBuffer.wrap(frames); rest.remaining() > WireFormat.HEADER; ) {

@@ -11,6 +11,7 @@ import java.util.function.Function;
 /** One request, on a stream of its own, and the records that answer it. */
 record AgentRequest(ByteStream stream, Duration timeout) implements AutoCloseable {
     private static final int MOST_LISTED_BYTES = 32 << 20;
+    private static final int ENTRY_HEAP = 256;
 
     /** What it takes to keep a deadline, and to save a sandbox. */
     private static final Set<Integer> URGENT = Set.of(
@@ -23,12 +24,13 @@ record AgentRequest(ByteStream stream, Duration timeout) implements AutoCloseabl
             WireFormat.THAW);
 
     /** Sends a request. The whole answer is due within the timeout, unless that is {@link #renewed}. */
-    static AgentRequest open(Multiplexer streams, Message request, Duration timeout) {
+    static AgentRequest open(Multiplexer streams, Account account, Message request, Duration timeout) {
         byte[] bytes = request.toBytes();
-        return new AgentRequest(streams.open(URGENT.contains((int) bytes[0])), timeout).begin(opened -> {
-            opened.send(bytes);
-            return opened;
-        });
+        return new AgentRequest(streams.open(URGENT.contains((int) bytes[0]), account, bytes.length), timeout)
+                .begin(opened -> {
+                    opened.send(bytes);
+                    return opened;
+                });
     }
 
     /** Takes the first steps of something that outlasts the call, and closes the request if they fail. */
@@ -69,6 +71,7 @@ record AgentRequest(ByteStream stream, Duration timeout) implements AutoCloseabl
                             "%s has too many entries to list: the limit is %d. Run a command that picks those you need."
                                     .formatted(what, most));
                 }
+                stream.keep(ENTRY_HEAP + 2L * reply.payload().length);
                 entries.add(reader.apply(reply.expect(WireFormat.ENTRY)));
             }
             return entries;

@@ -2,6 +2,7 @@ package dev.glovebox.channel;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glovebox.api.Durations;
+import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.support.Errors;
 import java.nio.ByteBuffer;
 import java.time.Duration;
@@ -40,6 +41,12 @@ final class ByteStream {
     @GuardedBy("link.lock")
     private boolean agentClosed;
 
+    @GuardedBy("link.lock")
+    private @Nullable GloveboxException failure;
+
+    @GuardedBy("link.lock")
+    private Account.Share share = Account.Share.FREE;
+
     /** This and the deadline are written only by the thread that makes the request. */
     private volatile @Nullable Duration timeout;
 
@@ -52,6 +59,37 @@ final class ByteStream {
         this.announced = announced;
         this.forget = forget;
         this.changed = link.lock.newCondition();
+    }
+
+    /** Lets an account pay for the window and one record, and end the stream. After a refusal the stream is closed. */
+    @GuardedBy("link.lock")
+    void chargeTo(Account account, int requestBytes) {
+        try {
+            share = account.open((long) window + WireFormat.MAX_PAYLOAD + requestBytes, this::fail);
+        } catch (RuntimeException e) {
+            close();
+            throw e;
+        }
+    }
+
+    /** Charges for what the reader keeps of the answer, until the stream is closed. */
+    void keep(long bytes) {
+        link.lock.lock();
+        try {
+            share.add(bytes);
+        } finally {
+            link.lock.unlock();
+        }
+    }
+
+    private void fail(GloveboxException reason) {
+        link.lock.lock();
+        try {
+            failure = reason;
+            close();
+        } finally {
+            link.lock.unlock();
+        }
     }
 
     /** Reads and writes fail once this long has passed from now. Null lets them wait for ever. */
@@ -108,7 +146,7 @@ final class ByteStream {
                 if (agentClosed || ended) {
                     return false;
                 }
-                if (credit == 0 || link.isFull()) {
+                if (credit == 0 || !link.makeRoom()) {
                     await(credit == 0 ? changed : link.room);
                     continue;
                 }
@@ -148,6 +186,7 @@ final class ByteStream {
                     link.send(WireFormat.CLOSE, id);
                 }
                 inbox.drop(inbox.size());
+                share.close();
                 forget.run();
                 wake();
             }
@@ -181,8 +220,17 @@ final class ByteStream {
         changed.signalAll();
     }
 
+    /** What has arrived can still be read, and is paid for until then. */
     @GuardedBy("link.lock")
-    void wake() {
+    void linkClosed() {
+        if (inbox.size() == 0) {
+            share.close();
+        }
+        wake();
+    }
+
+    @GuardedBy("link.lock")
+    private void wake() {
         changed.signalAll();
         link.room.signalAll();
     }
@@ -191,7 +239,9 @@ final class ByteStream {
     private void requireUsable() {
         link.requireOpen();
         if (closed) {
-            throw Errors.conflict("The stream was closed. Open a new one to go on.");
+            throw failure == null
+                    ? Errors.conflict("The stream was closed. Open a new one to go on.")
+                    : Link.copy(failure);
         }
     }
 

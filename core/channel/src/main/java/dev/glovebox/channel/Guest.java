@@ -40,6 +40,9 @@ public final class Guest {
     /** Refuses every connection that a guest asks for. */
     public static final Outbound NO_EGRESS = (host, port, connection) -> connection.close();
 
+    /** The heap that a session takes with no stream open: its buffers for frames, and its least backlog. */
+    public static final int LINK_HEAP = 2 * WireFormat.MAX_FRAME + Link.LEAST_BACKLOG;
+
     private static final int MOST_PROCESSES = 2048;
     private static final int MOST_ARGUMENTS_LISTED = 256;
     private static final SecureRandom RANDOM = new SecureRandom();
@@ -56,12 +59,14 @@ public final class Guest {
     }
 
     private final Multiplexer streams;
+    private final Account account;
     private final Clock clock;
     private final Duration patience;
 
-    private Guest(Outbound outbound, Clock clock, Duration patience) {
+    private Guest(Multiplexer streams, Account account, Clock clock, Duration patience) {
+        this.streams = streams;
+        this.account = account;
         this.clock = clock;
-        this.streams = new Multiplexer(outbound);
         this.patience = patience;
     }
 
@@ -75,7 +80,7 @@ public final class Guest {
     }
 
     static Guest attach(Duplex link, GuestSetup setup, Outbound outbound, Clock clock, Duration patience) {
-        var guest = new Guest(outbound, clock, patience);
+        var guest = new Guest(new Multiplexer(outbound), Account.FREE, clock, patience);
         var preparing = new AtomicBoolean(true);
         var _ = guest.failed().thenAccept(failure -> {
             if (preparing.get()) {
@@ -95,7 +100,8 @@ public final class Guest {
 
     /** Waits until the agent answers, tells it nothing, and closes the link: for a machine that will be a template. */
     public static void handshake(Duplex link) {
-        new Guest(NO_EGRESS, Clock.systemUTC(), PATIENCE).useOnce(guest -> guest.streams.link.connect(link, PATIENCE));
+        new Guest(new Multiplexer(NO_EGRESS), Account.FREE, Clock.systemUTC(), PATIENCE)
+                .useOnce(guest -> guest.streams.link.connect(link, PATIENCE));
     }
 
     /**
@@ -123,6 +129,16 @@ public final class Guest {
         } finally {
             close(Errors.conflict("The session is over."));
         }
+    }
+
+    /** The same session, for a caller whose account pays for each request and can end it. */
+    public Guest paidBy(Account caller) {
+        return new Guest(streams, caller, clock, patience);
+    }
+
+    /** Gives the link a share that holds {@link #LINK_HEAP}. The link adds to it for a longer backlog, and closes it. */
+    public void chargeLinkTo(Account.Share share) {
+        streams.link.chargeTo(share);
     }
 
     /** Goes on over another link to the same machine. No stream loses or repeats a byte. */
@@ -263,7 +279,7 @@ public final class Guest {
     }
 
     AgentRequest ask(Message request) {
-        return AgentRequest.open(streams, request, patience);
+        return AgentRequest.open(streams, account, request, patience);
     }
 
     private static Message preparation(GuestSetup setup, Instant now) {

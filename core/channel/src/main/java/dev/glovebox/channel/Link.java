@@ -26,6 +26,9 @@ final class Link {
     /** Other frames never wait, so an agent that causes them and acknowledges none is stopped here. */
     private static final int MOST_BACKLOG = 4 << 20;
 
+    /** The backlog that every link may have. It is above what an agent leaves unacknowledged, so data always moves. */
+    static final int LEAST_BACKLOG = WireFormat.ACK_EVERY + WireFormat.MAX_FRAME;
+
     private static final byte[] TRAILER = {WireFormat.TRAILER};
 
     /** Is called with the lock held. */
@@ -48,6 +51,13 @@ final class Link {
     private final ByteQueue backlog = new ByteQueue();
 
     private final Receiver receiver;
+
+    @GuardedBy("lock")
+    private Account.Share share = Account.Share.FREE;
+
+    /** How far the share covers the backlog. */
+    @GuardedBy("lock")
+    private int paid = LEAST_BACKLOG;
 
     @GuardedBy("lock")
     private long acknowledged;
@@ -123,6 +133,19 @@ final class Link {
         }
     }
 
+    void chargeTo(Account.Share payer) {
+        lock.lock();
+        try {
+            share = payer;
+            paid = LEAST_BACKLOG;
+            if (closed != null) {
+                payer.close();
+            }
+        } finally {
+            lock.unlock();
+        }
+    }
+
     CompletableFuture<Guest.Failure> failed() {
         return failed;
     }
@@ -138,6 +161,7 @@ final class Link {
             last = transport;
             transport = null;
             backlog.drop(backlog.size());
+            share.close();
             receiver.closed();
             work.signalAll();
             room.signalAll();
@@ -156,9 +180,23 @@ final class Link {
         }
     }
 
+    /** Whether another frame of data may be sent now. */
     @GuardedBy("lock")
-    boolean isFull() {
-        return backlog.size() >= BACKLOG;
+    boolean makeRoom() {
+        return backlog.size() < BACKLOG && payFor(backlog.size());
+    }
+
+    @GuardedBy("lock")
+    private boolean payFor(int bytes) {
+        try {
+            if (bytes > paid) {
+                share.add(bytes - paid);
+                paid = bytes;
+            }
+            return true;
+        } catch (GloveboxException _) {
+            return false;
+        }
     }
 
     @GuardedBy("lock")
@@ -227,7 +265,7 @@ final class Link {
                     0,
                     ByteBuffer.allocate(Long.BYTES).putLong(received).array());
         }
-        if (backlog.size() > MOST_BACKLOG) {
+        if (backlog.size() > MOST_BACKLOG || !payFor(backlog.size() - 2 * WireFormat.MAX_FRAME)) {
             throw new Violation("keeps sending and does not read");
         }
     }
@@ -239,6 +277,9 @@ final class Link {
         }
         backlog.drop((int) (count - acknowledged));
         acknowledged = count;
+        int needed = Math.clamp(backlog.size(), LEAST_BACKLOG, paid);
+        share.release(paid - needed);
+        paid = needed;
         room.signalAll();
     }
 
@@ -311,7 +352,7 @@ final class Link {
     }
 
     /** Each waiter gets an exception of its own, with its own stack. */
-    private static GloveboxException copy(GloveboxException error) {
+    static GloveboxException copy(GloveboxException error) {
         return new GloveboxException(error.code(), error.getMessage(), error);
     }
 

@@ -43,7 +43,8 @@ final class Multiplexer implements Link.Receiver {
      *
      * @param urgent whether it may use the streams that are set aside, so that a busy sandbox can still be controlled
      */
-    ByteStream open(boolean urgent) {
+    @SuppressWarnings("GuardedBy") // The stream has the same link.
+    ByteStream open(boolean urgent, Account account, int requestBytes) {
         link.lock.lock();
         try {
             link.requireOpen();
@@ -54,7 +55,9 @@ final class Multiplexer implements Link.Receiver {
                                 .formatted(MOST_REQUESTS));
             }
             nextId += 2;
-            return add(nextId, WireFormat.WINDOW, false, places);
+            ByteStream stream = add(nextId, WireFormat.WINDOW, false, places);
+            stream.chargeTo(account, requestBytes);
+            return stream;
         } finally {
             link.lock.unlock();
         }
@@ -80,7 +83,7 @@ final class Multiplexer implements Link.Receiver {
     @Override
     @SuppressWarnings("GuardedBy") // The link calls with its lock held.
     public void closed() {
-        streams.values().forEach(ByteStream::wake);
+        streams.values().forEach(ByteStream::linkClosed);
     }
 
     @GuardedBy("link.lock")

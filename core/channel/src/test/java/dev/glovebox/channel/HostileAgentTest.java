@@ -85,7 +85,7 @@ class HostileAgentTest {
     @Test
     void anUnansweredRequestRunsIntoTheDeadline() throws IOException {
         var streams = new Multiplexer(KEEP);
-        var request = AgentRequest.open(streams, new Message(WireFormat.PING), Duration.ofMillis(50));
+        var request = AgentRequest.open(streams, Account.FREE, new Message(WireFormat.PING), Duration.ofMillis(50));
         assertFails(inBackground(() -> request.answer(WireFormat.OK)), ErrorCode.TIMED_OUT, "did not answer");
     }
 
@@ -150,6 +150,36 @@ class HostileAgentTest {
         IntStream.range(0, 1000).forEach(_ -> many.writeBytes(dial(refused)));
         agent.flood(many.toByteArray(), 500);
         assertThat(guest.failed().join().message()).contains("does not read");
+    }
+
+    @Test
+    void aBacklogThatNobodyPaysForStopsAtTheLeast() throws IOException {
+        Guest guest = agent.attach(KEEP);
+        var refusals = new AtomicInteger();
+        var closed = new CompletableFuture<Boolean>();
+        guest.chargeLinkTo(new Account.Share() {
+            @Override
+            public void add(long bytes) {
+                refusals.incrementAndGet();
+                throw new GloveboxException(ErrorCode.QUOTA_EXCEEDED, "No room.");
+            }
+
+            @Override
+            public void release(long bytes) {}
+
+            @Override
+            public void close() {
+                closed.complete(true);
+            }
+        });
+        var many = new ByteArrayOutputStream();
+        IntStream.rangeClosed(1, 40_000).forEach(id -> many.writeBytes(dial(2 * id)));
+
+        agent.flood(many.toByteArray(), 1);
+
+        assertThat(guest.failed().join().message()).contains("does not read");
+        assertThat(refusals).hasValue(1);
+        assertThat(closed).isDone();
     }
 
     @Test

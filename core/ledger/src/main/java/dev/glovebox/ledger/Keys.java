@@ -42,6 +42,7 @@ public final class Keys {
     private static final Logger LOG = LoggerFactory.getLogger(Keys.class);
     private static final Pattern NAME = Pattern.compile("[A-Za-z0-9][A-Za-z0-9._@-]{0,63}");
     private static final int SHORTEST_TOKEN = 32;
+    private static final String TEMPORARY = "temporary-";
 
     private record Key(KeyInfo info, String hash, Policy policy, boolean temporary) {}
 
@@ -106,8 +107,18 @@ public final class Keys {
     /** For a stream that may outlast the credential that opened it. */
     public void requireLive(Principal caller) {
         if (!isLive(Principals.keyId(caller))) {
-            throw Errors.unauthenticated("This key has expired, or was removed.");
+            throw hasEnded();
         }
+    }
+
+    /** The error for a call that outlasts its key. */
+    public static GloveboxException hasEnded() {
+        return Errors.unauthenticated("This key has expired, or was removed. Ask the operator for a new one.");
+    }
+
+    /** Whether an id is that of a temporary key, which may have been forgotten since. */
+    public static boolean isTemporary(String id) {
+        return id.startsWith(TEMPORARY);
     }
 
     /** Calls the listener with the id of each key that is revoked or expires. A restart may repeat an expiry. */
@@ -175,7 +186,7 @@ public final class Keys {
 
     private synchronized NewKey create(Principal caller, KeySpec spec, boolean temporary) {
         caller.requireOperator("make a key");
-        String id = Ids.next();
+        String id = (temporary ? TEMPORARY : "") + Ids.next();
         String name = Objects.requireNonNullElse(spec.name(), id);
         Role role = Objects.requireNonNullElse(spec.role(), Role.AGENT);
         Duration lifetime = spec.expires();

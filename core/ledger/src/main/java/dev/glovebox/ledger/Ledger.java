@@ -11,6 +11,7 @@ import dev.glovebox.ledger.storage.SecretCipher;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.time.Clock;
+import java.util.List;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
@@ -121,11 +122,12 @@ public final class Ledger implements AutoCloseable {
     }
 
     private void expire() {
-        try {
-            approvals.expire();
-            keys.expire();
-        } catch (RuntimeException e) {
-            LOG.warn("Could not record an expiry: {}", e.getMessage());
+        for (Runnable expiry : List.<Runnable>of(keys::expire, approvals::expire)) {
+            try {
+                expiry.run();
+            } catch (RuntimeException e) {
+                LOG.warn("Could not record an expiry: {}", e.getMessage());
+            }
         }
     }
 

@@ -9,6 +9,7 @@ import dev.glovebox.api.FileWatch;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.GuestFiles;
 import dev.glovebox.api.Interpreter;
+import dev.glovebox.api.Principal;
 import dev.glovebox.api.ProcessInfo;
 import dev.glovebox.api.Replay;
 import dev.glovebox.api.SandboxInfo;
@@ -24,6 +25,9 @@ import org.jspecify.annotations.Nullable;
 /** One sandbox, as one caller may use it. Each call is checked and audited as that caller's. */
 public interface Sandbox {
     String id();
+
+    /** Who makes the calls. */
+    Principal caller();
 
     SandboxInfo info();
 

@@ -18,6 +18,7 @@ import dev.glovebox.api.SandboxInfo;
 import dev.glovebox.api.SandboxSpec;
 import dev.glovebox.api.SnapshotInfo;
 import dev.glovebox.api.Usage;
+import dev.glovebox.api.support.Principals;
 import dev.glovebox.channel.Guest;
 import dev.glovebox.ledger.Keys;
 import dev.glovebox.runtime.internal.access.Ownership;
@@ -91,9 +92,14 @@ record SandboxService(
                 .toList();
     }
 
+    private record Previews(SandboxRecord.OwnPolicy under, boolean open) {}
+
     private final class Handle implements Sandbox {
         private final SandboxEntry entry;
         private final Principal caller;
+
+        /** An open connection asks several times a second, and parsing a policy is slow. */
+        private volatile @Nullable Previews previews;
 
         Handle(SandboxEntry entry, Principal caller) {
             this.entry = entry;
@@ -103,6 +109,11 @@ record SandboxService(
         @Override
         public String id() {
             return entry.id();
+        }
+
+        @Override
+        public Principal caller() {
+            return caller;
         }
 
         @Override
@@ -210,7 +221,15 @@ record SandboxService(
 
         @Override
         public boolean previewsOpen() {
-            return lifecycle.sessions().policyOf(entry.record()).judge().previewsOpen();
+            SandboxRecord record = entry.record();
+            Previews known = previews;
+            if (known == null || !known.under.equals(record.policy())) {
+                known = new Previews(
+                        record.policy(),
+                        lifecycle.sessions().policyOf(record).judge().previewsOpen());
+                previews = known;
+            }
+            return known.open && keys.isLive(Principals.keyId(record.owner()));
         }
 
         @Override

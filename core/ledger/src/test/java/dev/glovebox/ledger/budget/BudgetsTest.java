@@ -76,6 +76,26 @@ class BudgetsTest {
     }
 
     @Test
+    void aKeysEntriesPushOutOnlyItsOwn() {
+        var ann = new Principal("a", "ann", Role.AGENT);
+        var bob = new Principal("b", "bob", Role.AGENT);
+        var cache = new KeyedCache<Integer, String>(budgets, 1000);
+        assertThat(cache.put(bob, 1, "bob's", 400)).isTrue();
+
+        for (int i = 1; i <= 3; i++) {
+            assertThat(cache.put(ann, i, "ann's", 400)).isTrue();
+        }
+        assertThat(cache.put(ann, 4, "too large", 1001)).isFalse();
+
+        assertThat(cache.get(ann, 1)).isNull();
+        assertThat(cache.get(ann, 2)).isEqualTo("ann's");
+        assertThat(cache.get(bob, 1)).isEqualTo("bob's");
+        cache.forget("a");
+        cache.remove(bob, 1);
+        assertThat(budgets.used(HEAP)).isZero();
+    }
+
+    @Test
     void whatIsForcedCountsAgainstLaterCharges() {
         Charge stored = a.charge(DISK, "This");
         stored.force(2000);

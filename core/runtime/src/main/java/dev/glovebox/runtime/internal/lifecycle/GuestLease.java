@@ -1,5 +1,6 @@
 package dev.glovebox.runtime.internal.lifecycle;
 
+import dev.glovebox.channel.Account;
 import dev.glovebox.channel.Guest;
 import dev.glovebox.runtime.internal.machine.ProcessDefaults;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -9,16 +10,19 @@ import java.util.function.Function;
 public final class GuestLease implements AutoCloseable {
     private final SandboxEntry entry;
     private final GuestSession session;
+    private final Guest guest;
     private final AtomicBoolean closed = new AtomicBoolean();
 
-    GuestLease(SandboxEntry entry, GuestSession session) {
+    GuestLease(SandboxEntry entry, GuestSession session, Account caller) {
         this.entry = entry;
+        this.guest = session.guest.paidBy(caller);
         this.session = session;
         entry.activity().leaseOpened();
     }
 
+    /** Its streams are charged to the caller, and end with the caller's key. */
     public Guest guest() {
-        return session.guest;
+        return guest;
     }
 
     /** The sandbox's defaults, whose variables override those that its policy sets. */

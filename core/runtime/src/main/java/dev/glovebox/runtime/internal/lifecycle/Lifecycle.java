@@ -6,6 +6,7 @@ import dev.glovebox.api.support.Errors;
 import dev.glovebox.channel.Guest;
 import dev.glovebox.egress.proxy.Egress;
 import dev.glovebox.ledger.Ledger;
+import dev.glovebox.runtime.internal.access.KeyAccounts;
 import dev.glovebox.runtime.internal.access.Ownership;
 import dev.glovebox.runtime.internal.access.RuntimeAudit;
 import dev.glovebox.runtime.internal.machine.MachineFactory;
@@ -42,6 +43,7 @@ public final class Lifecycle {
     private final Egress egress;
     private final Ledger ledger;
     private final RuntimeAudit audit;
+    private final KeyAccounts accounts;
     private final Sessions sessions;
     private final Saves saves;
     private final Restores restores;
@@ -67,7 +69,8 @@ public final class Lifecycle {
         this.clock = clock;
         audit = new RuntimeAudit(ledger);
         var remains = new Remains(machines, snapshots, clock);
-        sessions = new Sessions(registry, machines, egress, ledger, audit, remains, clock);
+        accounts = new KeyAccounts(ledger);
+        sessions = new Sessions(registry, machines, egress, ledger, accounts, audit, remains, clock);
         saves = new Saves(registry, machines, snapshots, deadlines, audit, sessions, clock);
         restores = new Restores(
                 registry, machines, pool, snapshots, volumes, deadlines, audit, remains, sessions, saves, clock);
@@ -143,10 +146,11 @@ public final class Lifecycle {
     /** Waits for any change of state in progress, and resumes the sandbox if it was paused for being idle. */
     public GuestLease lease(SandboxEntry entry, Principal caller) {
         return entry.locked(() -> {
+            ledger.keys().requireLive(caller);
             if (entry.record().status().pausedBy() == Status.PauseCause.IDLENESS) {
                 restores.resume(entry, caller, false);
             }
-            return new GuestLease(entry, entry.running());
+            return new GuestLease(entry, entry.running(), accounts.of(caller));
         });
     }
 

@@ -11,6 +11,7 @@ import dev.glovebox.channel.GuestSetup.Memory;
 import dev.glovebox.egress.proxy.Egress;
 import dev.glovebox.egress.proxy.Gate;
 import dev.glovebox.ledger.Ledger;
+import dev.glovebox.runtime.internal.access.KeyAccounts;
 import dev.glovebox.runtime.internal.access.RuntimeAudit;
 import dev.glovebox.runtime.internal.machine.MachineFactory;
 import dev.glovebox.runtime.internal.machine.MachineFactory.Started;
@@ -31,6 +32,7 @@ public final class Sessions {
     private final MachineFactory machines;
     private final Egress egress;
     private final Ledger ledger;
+    private final KeyAccounts accounts;
     private final RuntimeAudit audit;
     private final Remains remains;
     private final Clock clock;
@@ -40,6 +42,7 @@ public final class Sessions {
             MachineFactory machines,
             Egress egress,
             Ledger ledger,
+            KeyAccounts accounts,
             RuntimeAudit audit,
             Remains remains,
             Clock clock) {
@@ -47,6 +50,7 @@ public final class Sessions {
         this.machines = machines;
         this.egress = egress;
         this.ledger = ledger;
+        this.accounts = accounts;
         this.audit = audit;
         this.remains = remains;
         this.clock = clock;
@@ -111,7 +115,9 @@ public final class Sessions {
 
     private GuestSession attach(Started started, SandboxRecord record, Memory memory) {
         Gate gate = egress.gate(record.id(), record.owner(), policyOf(record).judge());
-        return GuestSession.attach(started, record, gate, memory);
+        GuestSession session = GuestSession.attach(started, record, gate, memory);
+        session.guest.chargeLinkTo(accounts.linkOf(record.owner()));
+        return session;
     }
 
     private void watch(SandboxEntry entry, GuestSession session) {
