@@ -115,7 +115,7 @@ public final class GloveboxRuntime implements AutoCloseable {
         egress = Egress.open(home.resolve("egress"), ledger, options.egress());
         var audit = new RuntimeAudit(ledger);
 
-        registry = new SandboxRegistry(tables.sandboxes(), clock);
+        registry = new SandboxRegistry(tables.sandboxes(), ledger.budgets(), clock);
         var deadlines = new Deadlines(new JsonTable<>(database, "deadlines", Deadlines.Deadline.class), clock);
         var volumeStore = new VolumeStore(home, tables.volumes());
         var machines = new MachineFactory(home, assets, backends, volumeStore::storage);

@@ -131,7 +131,7 @@ public final class ImageMaker {
         progress.step("Packing the image");
         try (SnapshotStore.Held snapshot = captures.now(entry, caller, "image.commit")) {
             MachineShape shape = snapshot.record().shape();
-            ProcessDefaults defaults = snapshot.record().defaults();
+            ProcessDefaults defaults = snapshot.defaults();
             Optional<ImageInfo> parent = images.findAdded(shape.imageName())
                     .filter(image -> image.hash().equals(shape.image()));
             var config = new ImageConfig(

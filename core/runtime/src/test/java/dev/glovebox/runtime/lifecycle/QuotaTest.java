@@ -58,6 +58,17 @@ class QuotaTest {
     }
 
     @Test
+    void timersCannotPileUpPausedSandboxes() {
+        Principal agent = agentWith("running: 1, paused: 0");
+        Sandbox first = fake.create(agent, spec().lifetime(ofSeconds(1)));
+        fake.advance(ofSeconds(1));
+
+        assertRefused("(limits.paused), and this key has 1", () -> fake.create(agent, spec()));
+        first.remove();
+        fake.create(agent, spec());
+    }
+
+    @Test
     void eachKeyHasItsOwnQuotaWhoeverMakesTheCall() {
         Principal agent = agentWith("running: 1");
         fake.create(spec());

@@ -68,7 +68,7 @@ public final class HomeRepair {
         try (Database _ = tables.database()) {
             report.addAll(Strays.settle(home, tables, faults.containsKey(Tables.FILE)));
             if (faults.containsKey(Tables.FILE)) {
-                reconcile(tables, clock);
+                reconcile(tables);
             }
         }
         KeyFiles.remember(home);
@@ -104,7 +104,7 @@ public final class HomeRepair {
     }
 
     /** Copies from different times need not fit together. A sandbox that cannot have its volumes becomes a snapshot. */
-    private void reconcile(Tables tables, Clock clock) {
+    private void reconcile(Tables tables) {
         VolumeStore volumes = new VolumeStore(home, tables.volumes());
         Comparator<SandboxRecord> byAge =
                 Comparator.comparing(each -> each.identity().createdAt());
@@ -121,8 +121,9 @@ public final class HomeRepair {
                 report.add("Sandbox %s is dropped, since a volume of it is gone or in use.".formatted(sandbox.id()));
             }
         }
-        Set<String> used =
-                new SandboxRegistry(tables.sandboxes(), clock).snapshotsInUse().collect(Collectors.toSet());
+        Set<String> used = tables.sandboxes().all().stream()
+                .flatMap(SandboxRegistry::snapshotsOf)
+                .collect(Collectors.toSet());
         for (SnapshotRecord snapshot : tables.snapshots().all()) {
             if (snapshot.kind() == SnapshotRecord.Kind.UNLISTED
                     && !used.contains(snapshot.id())

@@ -73,7 +73,7 @@ public final class Strays {
     }
 
     private void settleSnapshots() {
-        each("snapshots", tables.snapshots().all().stream().map(SnapshotRecord::id), (id, folder) -> {
+        each("snapshots", tables.snapshots().all(SnapshotRecord::id).stream(), (id, folder) -> {
             // The manifest is written last, and nothing can be read from a capture without it.
             Optional<SnapshotManifest> manifest = SnapshotSealer.unchecked(folder);
             if (manifest.isEmpty()) {
@@ -88,7 +88,7 @@ public final class Strays {
                             Principal.OPERATOR,
                             SnapshotRecord.Kind.UNLISTED,
                             manifest.get().shape(),
-                            manifest.get().defaults(),
+                            null,
                             modifiedAt(folder.resolve(SnapshotSealer.CAPTURE)),
                             Folders.allocated(folder)),
                     tables,

@@ -6,16 +6,19 @@ import dev.glovebox.ledger.storage.Database;
 import dev.glovebox.ledger.storage.Fault;
 import dev.glovebox.runtime.internal.access.Ownership;
 import dev.glovebox.runtime.internal.lifecycle.SandboxRecord;
+import dev.glovebox.runtime.internal.lifecycle.SandboxRegistry;
 import dev.glovebox.runtime.internal.snapshot.SnapshotRecord;
 import dev.glovebox.runtime.internal.store.JsonTable;
 import dev.glovebox.runtime.internal.store.RecordCopies;
 import dev.glovebox.runtime.internal.volume.VolumeStore;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Collection;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicInteger;
 import tools.jackson.core.JacksonException;
 
 /** The open {@code state.db} of a home. The tables that say which files are whose have a copy of each row. */
@@ -48,10 +51,13 @@ public record Tables(
         return Database.inspect(home.resolve(FILE), MIGRATIONS, true, sql -> {
             boolean older = commitCount(home).isAheadOf(sql);
             for (var table : COPIED.entrySet()) {
-                Map<String, String> rows = JsonTable.rows(sql, table.getKey());
-                rows.values().forEach(body -> JsonTable.JSON.readValue(body, table.getValue()));
-                older |= !rows.keySet()
-                        .containsAll(RecordCopies.of(home, table.getKey()).all().keySet());
+                Set<String> onlyCopied = new HashSet<>();
+                RecordCopies.of(home, table.getKey()).forEach((id, _) -> onlyCopied.add(id));
+                JsonTable.eachRow(sql, table.getKey(), (id, body) -> {
+                    JsonTable.JSON.readValue(body, table.getValue());
+                    onlyCopied.remove(id);
+                });
+                older |= !onlyCopied.isEmpty();
             }
             return older;
         });
@@ -61,10 +67,14 @@ public record Tables(
     static List<String> wantedSnapshots(Path home) {
         List<String> ids = new ArrayList<>();
         var _ = Database.inspect(home.resolve(FILE), MIGRATIONS, false, sql -> {
-            Collection<String> sandboxes = JsonTable.rows(sql, "sandboxes").values();
-            JsonTable.rows(sql, "snapshots").forEach((id, body) -> {
-                if (JsonTable.JSON.readValue(body, SnapshotRecord.class).listed()
-                        || sandboxes.stream().anyMatch(sandbox -> sandbox.contains(id))) {
+            Set<String> used = new HashSet<>();
+            JsonTable.eachRow(
+                    sql,
+                    "sandboxes",
+                    (_, body) -> SandboxRegistry.snapshotsOf(JsonTable.JSON.readValue(body, SandboxRecord.class))
+                            .forEach(used::add));
+            JsonTable.eachRow(sql, "snapshots", (id, body) -> {
+                if (JsonTable.JSON.readValue(body, SnapshotRecord.class).listed() || used.contains(id)) {
                     ids.add(id);
                 }
             });
@@ -77,7 +87,7 @@ public record Tables(
     static List<String> unsavedSandboxes(Path home) {
         List<String> ids = new ArrayList<>();
         var _ = Database.inspect(home.resolve(FILE), MIGRATIONS, false, sql -> {
-            JsonTable.rows(sql, "sandboxes").forEach((id, body) -> {
+            JsonTable.eachRow(sql, "sandboxes", (id, body) -> {
                 SandboxRecord record = JsonTable.JSON.readValue(body, SandboxRecord.class);
                 if (record.status().machine() != null && !Ownership.isInternal(record.owner())) {
                     ids.add(id);
@@ -92,16 +102,13 @@ public record Tables(
     static int rebuild(Path home) {
         try (Database database = Database.open(home.resolve(FILE), MIGRATIONS)) {
             return database.write(sql -> {
-                int rows = 0;
-                for (var table : COPIED.entrySet()) {
-                    for (var copy : RecordCopies.of(home, table.getKey()).all().entrySet()) {
-                        if (isReadable(copy.getValue(), table.getValue())) {
-                            String insert = "INSERT INTO " + table.getKey() + " VALUES (?, ?)";
-                            rows += sql.execute(insert, copy.getKey(), copy.getValue());
-                        }
+                var rows = new AtomicInteger();
+                COPIED.forEach((table, type) -> RecordCopies.of(home, table).forEach((id, body) -> {
+                    if (isReadable(body, type)) {
+                        rows.addAndGet(sql.execute("INSERT INTO " + table + " VALUES (?, ?)", id, body));
                     }
-                }
-                return rows;
+                }));
+                return rows.get();
             });
         }
     }

@@ -2,9 +2,11 @@ package dev.glovebox.runtime.internal.lifecycle;
 
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Principal;
+import dev.glovebox.api.SandboxState;
 import dev.glovebox.api.support.Errors;
 import dev.glovebox.channel.Guest;
 import dev.glovebox.egress.proxy.Egress;
+import dev.glovebox.ledger.Keys;
 import dev.glovebox.ledger.Ledger;
 import dev.glovebox.runtime.internal.access.KeyAccounts;
 import dev.glovebox.runtime.internal.access.Ownership;
@@ -20,6 +22,7 @@ import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
@@ -204,6 +207,28 @@ public final class Lifecycle {
                 session.gate.setPolicies(sessions.policyOf(entry.record()).judge());
             }
         }
+    }
+
+    /** Whether the sandbox's key was a temporary one and has ended, and {@link #retire} is still to be done. */
+    public boolean isAbandoned(SandboxRecord record) {
+        String key = record.owner().id();
+        return Keys.isTemporary(key)
+                && record.schedule().keyEndedAt() == null
+                && (record.state() == SandboxState.RUNNING || record.state() == SandboxState.PAUSED)
+                && !ledger.keys().isLive(key);
+    }
+
+    /** Pauses an abandoned sandbox, and gives it the lifetime after which it is removed. */
+    public void retire(SandboxEntry entry) {
+        entry.change(() -> {
+            saves.pause(entry, RuntimeAudit.DAEMON, Status.PauseCause.KEY_ENDED);
+            SandboxRecord record = entry.record();
+            Status paused = record.status()
+                    .paused(Objects.requireNonNull(record.status().saved()), Status.PauseCause.KEY_ENDED);
+            Schedule schedule = record.schedule().afterKeyEnded(clock.instant());
+            audit.record(RuntimeAudit.DAEMON, "sandbox.extend", entry.id(), "until " + schedule.expiresAt());
+            registry.save(entry, record.with(paused).with(schedule));
+        });
     }
 
     public void remove(SandboxEntry entry, Principal caller, String why) {

@@ -4,6 +4,7 @@ import com.google.common.base.Preconditions;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.SandboxInfo;
 import dev.glovebox.api.SandboxState;
+import dev.glovebox.ledger.budget.Charge;
 import java.time.Clock;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.locks.ReentrantLock;
@@ -13,6 +14,9 @@ import org.jspecify.annotations.Nullable;
 /** A sandbox in memory. Its state changes one step at a time, under its lock. Calls to its guest hold no lock. */
 public final class SandboxEntry {
     public static final int MOST_CELLS = 32;
+
+    /** The record's part of its owner's budget. */
+    final Charge charge;
 
     private final ReentrantLock lock = new ReentrantLock(true);
     private final Activity activity;
@@ -25,7 +29,8 @@ public final class SandboxEntry {
     private volatile SandboxRecord record;
     private volatile @Nullable GuestSession session;
 
-    SandboxEntry(SandboxRecord record, Clock clock) {
+    SandboxEntry(SandboxRecord record, Charge charge, Clock clock) {
+        this.charge = charge;
         this.record = record;
         this.activity = new Activity(clock, record.state() != SandboxState.STARTING);
         this.unsavedFiles = new UnsavedFiles(clock.instant());

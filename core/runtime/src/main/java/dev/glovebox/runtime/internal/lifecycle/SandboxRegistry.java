@@ -1,5 +1,6 @@
 package dev.glovebox.runtime.internal.lifecycle;
 
+import com.google.common.base.Strings;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
@@ -7,13 +8,20 @@ import dev.glovebox.api.Principal;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.api.SandboxState;
 import dev.glovebox.api.support.Errors;
+import dev.glovebox.api.support.Principals;
+import dev.glovebox.channel.Guest;
+import dev.glovebox.ledger.budget.Budgets;
+import dev.glovebox.ledger.budget.Charge;
+import dev.glovebox.ledger.budget.Resource;
 import dev.glovebox.policy.Limits;
 import dev.glovebox.runtime.internal.access.Ownership;
+import dev.glovebox.runtime.internal.machine.ProcessDefaults;
 import dev.glovebox.runtime.internal.store.JsonTable;
 import dev.glovebox.runtime.internal.volume.VolumeHolder;
 import java.time.Clock;
 import java.util.Collection;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -22,7 +30,10 @@ import org.jspecify.annotations.Nullable;
 
 /** Every sandbox of the home, and the checks that need all of them in view: names and quotas. */
 public final class SandboxRegistry {
+    private static final String WHAT = "This sandbox";
+
     private final JsonTable<SandboxRecord> table;
+    private final Budgets budgets;
     private final Clock clock;
     private final Map<String, SandboxEntry> entries = new ConcurrentHashMap<>();
 
@@ -30,10 +41,15 @@ public final class SandboxRegistry {
     @GuardedBy("this")
     private final Map<String, SandboxState> reserved = new HashMap<>();
 
-    public SandboxRegistry(JsonTable<SandboxRecord> table, Clock clock) {
+    public SandboxRegistry(JsonTable<SandboxRecord> table, Budgets budgets, Clock clock) {
+        this.budgets = budgets;
         this.table = table;
         this.clock = clock;
-        table.all().forEach(record -> entries.put(record.id(), new SandboxEntry(record, clock)));
+        for (SandboxRecord record : table.all()) {
+            Charge charge = budgets.of(record.owner()).charge(Resource.RECORDS, WHAT);
+            charge.force(heapOf(record));
+            entries.put(record.id(), new SandboxEntry(record, charge, clock));
+        }
     }
 
     public Collection<SandboxEntry> entries() {
@@ -45,10 +61,27 @@ public final class SandboxRegistry {
     }
 
     public Stream<String> snapshotsInUse() {
-        return records()
-                .flatMap(record -> Stream.concat(
-                        Stream.ofNullable(record.baseline()),
-                        Stream.ofNullable(record.status().saved())));
+        return records().flatMap(SandboxRegistry::snapshotsOf);
+    }
+
+    public static Stream<String> snapshotsOf(SandboxRecord record) {
+        return Stream.concat(
+                Stream.ofNullable(record.baseline()),
+                Stream.ofNullable(record.status().saved()));
+    }
+
+    /** About the heap that a record takes, with its entry and with its policy once that is parsed. */
+    private static long heapOf(SandboxRecord record) {
+        ProcessDefaults defaults = record.defaults();
+        long characters = defaults.user().length() + defaults.workdir().length();
+        for (Map<String, String> pairs : List.of(record.identity().labels(), defaults.env())) {
+            characters += pairs.entrySet().stream()
+                    .mapToLong(pair ->
+                            48L + pair.getKey().length() + pair.getValue().length())
+                    .sum();
+        }
+        long policy = Strings.nullToEmpty(record.policy().text()).length();
+        return 6144 + 2 * characters + 16 * policy + record.shape().heap();
     }
 
     /** What the user of a volume is. One that is on its way to running counts as running. */
@@ -89,21 +122,35 @@ public final class SandboxRegistry {
                     "A sandbox named '%s' exists. Use it, remove it, or pick another name.".formatted(name));
         }
         requireRoomToStart(record.owner(), 1, limits);
-        SandboxEntry entry = new SandboxEntry(record, clock);
+        Charge charge = budgets.of(record.owner()).take(Resource.RECORDS, heapOf(record), WHAT);
+        SandboxEntry entry = new SandboxEntry(record, charge, clock);
         entries.put(record.id(), entry);
         return entry;
     }
 
     /** Refuses sandboxes that cannot all fit, before any work is done for them. Each must still be admitted. */
     public synchronized void requireRoomToStart(Principal owner, int count, Limits limits) {
-        requireRoom(ownedBy(owner), count, SandboxState.RUNNING, limits.running());
+        requireRoom(ofKey(owner), count, SandboxState.RUNNING, limits.running());
+        // A timer's pause is never refused, so a key that it has taken past these limits starts nothing more.
+        requireRoom(ofKey(owner), 0, SandboxState.PAUSED, limits.paused());
+        budgets.of(owner).requireRoom(Resource.DISK, WHAT);
+        requireHeapToRun(owner, count);
+    }
+
+    private void requireHeapToRun(Principal owner, int count) {
+        budgets.of(owner)
+                .take(Resource.HEAP, (long) count * Guest.LINK_HEAP, WHAT)
+                .close();
     }
 
     /** Runs a pause or a resume, if the owner's quota for that state has room. */
     void within(SandboxEntry entry, SandboxState wanted, @Nullable Integer quota, Runnable change) {
         synchronized (this) {
+            if (wanted == SandboxState.RUNNING) {
+                requireHeapToRun(entry.record().owner(), 1);
+            }
             requireRoom(
-                    ownedBy(entry.record().owner()).filter(other -> !other.id().equals(entry.id())), 1, wanted, quota);
+                    ofKey(entry.record().owner()).filter(other -> !other.id().equals(entry.id())), 1, wanted, quota);
             reserved.put(entry.id(), wanted);
         }
         try {
@@ -130,9 +177,18 @@ public final class SandboxRegistry {
         if (count + more > quota) {
             String state = wanted.name().toLowerCase(Locale.ROOT);
             throw Errors.overQuota(
-                    "The policy allows %d %s sandboxes (limits.%s), and this would make %d. Remove some, and try again."
-                            .formatted(quota, state, state, count + more));
+                    "The policy allows %d %s sandboxes (limits.%s), and %s %d. Remove some, and try again."
+                            .formatted(
+                                    quota, state, state, more == 0 ? "this key has" : "this would make", count + more));
         }
+    }
+
+    /** With those that Glovebox's own services run for the same key. */
+    private Stream<SandboxRecord> ofKey(Principal owner) {
+        String key = Principals.keyId(owner);
+        return key.equals(Principal.OPERATOR.id())
+                ? ownedBy(owner)
+                : records().filter(record -> Principals.keyId(record.owner()).equals(key));
     }
 
     private Stream<SandboxRecord> ownedBy(Principal owner) {
@@ -141,11 +197,16 @@ public final class SandboxRegistry {
 
     /** Stores the record, and only then lets anyone see it. The caller holds the entry's lock. */
     void save(SandboxEntry entry, SandboxRecord record) {
-        // Glovebox's own sandboxes end with the daemon, so nothing needs to find them again.
-        if (!Ownership.isInternal(record.owner())) {
-            table.put(record.id(), record);
+        entry.charge.add(Math.max(0, heapOf(record) - entry.charge.amount()));
+        try {
+            // Glovebox's own sandboxes end with the daemon, so nothing needs to find them again.
+            if (!Ownership.isInternal(record.owner())) {
+                table.put(record.id(), record);
+            }
+            entry.setRecord(record);
+        } finally {
+            entry.charge.release(entry.charge.amount() - heapOf(entry.record()));
         }
-        entry.setRecord(record);
     }
 
     /** The point of no return of a removal. The entry is listed, as being removed, until it is forgotten. */
@@ -159,5 +220,6 @@ public final class SandboxRegistry {
 
     void forget(SandboxEntry entry) {
         entries.remove(entry.id());
+        entry.charge.close();
     }
 }

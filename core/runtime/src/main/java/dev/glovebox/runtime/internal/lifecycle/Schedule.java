@@ -12,6 +12,7 @@ import org.jspecify.annotations.Nullable;
  * A sandbox's timers.
  *
  * @param startedAt when its present lifetime began
+ * @param keyEndedAt when the daemon found that its temporary key had ended
  */
 public record Schedule(
         Instant startedAt,
@@ -19,7 +20,10 @@ public record Schedule(
         OnExpiry onExpiry,
         @Nullable Duration idlePause,
         @Nullable Duration snapshotEvery,
-        int keepSnapshots) {
+        int keepSnapshots,
+        @Nullable Instant keyEndedAt) {
+    /** How long the operator has to resume a sandbox whose temporary key has ended. */
+    private static final Duration AFTER_KEY = Duration.ofDays(7);
 
     private static final int DEFAULT_KEEP = 10;
     private static final int MAX_KEEP = 1000;
@@ -38,7 +42,8 @@ public record Schedule(
                 Objects.requireNonNullElse(spec.onExpiry(), OnExpiry.PAUSE),
                 checked("--idle-pause", spec.idlePause()),
                 checked("--snapshot-every", spec.snapshotEvery()),
-                keep);
+                keep,
+                null);
     }
 
     public static @Nullable Duration checked(String option, @Nullable Duration duration) {
@@ -65,12 +70,17 @@ public record Schedule(
     }
 
     public Schedule restartedAt(Instant now) {
-        return new Schedule(now, lifetime, onExpiry, idlePause, snapshotEvery, keepSnapshots);
+        return new Schedule(now, lifetime, onExpiry, idlePause, snapshotEvery, keepSnapshots, keyEndedAt);
+    }
+
+    Schedule afterKeyEnded(Instant now) {
+        return new Schedule(now, AFTER_KEY, onExpiry, idlePause, snapshotEvery, keepSnapshots, now);
     }
 
     /** The lifetime is counted from its start, or from now if it has ended or there was none. */
     Schedule endingAt(Instant end, Instant now) {
         Instant start = lifetime == null || hasExpired(now) ? now : startedAt;
-        return new Schedule(start, Duration.between(start, end), onExpiry, idlePause, snapshotEvery, keepSnapshots);
+        return new Schedule(
+                start, Duration.between(start, end), onExpiry, idlePause, snapshotEvery, keepSnapshots, keyEndedAt);
     }
 }

@@ -29,6 +29,7 @@ public record Status(
         FILES_ONLY("paused on request, to resume in a fresh boot"),
         IDLENESS("paused for being idle"),
         EXPIRY("its lifetime ended"),
+        KEY_ENDED("its temporary key ended; unless it is resumed, it is removed when its lifetime ends"),
         SHUTDOWN("the daemon was stopped");
 
         private final String reason;

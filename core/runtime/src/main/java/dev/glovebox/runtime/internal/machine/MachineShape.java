@@ -24,6 +24,11 @@ public record MachineShape(
         long disk,
         List<VolumeMount> volumes) {
 
+    /** About the heap that its texts of unbounded length take. */
+    public long heap() {
+        return volumes.stream().mapToLong(mount -> 2L * mount.path().length()).sum();
+    }
+
     public MachineShape withVolumes(List<VolumeMount> mounts) {
         return new MachineShape(isolation, engine, kernel, agent, imageName, image, cpus, memory, disk, mounts);
     }

@@ -111,7 +111,7 @@ public record SandboxCreator(
         Resources resources = Resources.of(spec, old.resources(), request.policy.limits());
         MachineShape shape = choice.shape(old.imageName(), old.image(), resources, VolumeStore.checked(spec.volumes()));
 
-        SandboxRecord record = record(request, shape, snapshot.record().defaults(), snapshot.record());
+        SandboxRecord record = record(request, shape, snapshot.defaults(), snapshot.record());
         try (SnapshotLayers.Use layer = snapshot.layer(request.caller)) {
             return boot(
                     request,

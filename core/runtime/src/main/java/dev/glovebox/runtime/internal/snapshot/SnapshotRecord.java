@@ -10,6 +10,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * All that the database holds about a snapshot. Its files and its {@link SnapshotManifest} are in its folder.
  *
+ * @param defaults only a draft has them, for its manifest, since they can be large
  * @param size the bytes that it added to the host's disk
  */
 public record SnapshotRecord(
@@ -19,7 +20,7 @@ public record SnapshotRecord(
         Principal owner,
         Kind kind,
         MachineShape shape,
-        ProcessDefaults defaults,
+        @Nullable ProcessDefaults defaults,
         Instant createdAt,
         long size) {
 
@@ -48,8 +49,8 @@ public record SnapshotRecord(
         return new SnapshotRecord(id, sandbox, newName, owner, Kind.MANUAL, shape, defaults, createdAt, size);
     }
 
-    SnapshotRecord withSize(long bytes) {
-        return new SnapshotRecord(id, sandbox, name, owner, kind, shape, defaults, createdAt, bytes);
+    SnapshotRecord stored(long bytes) {
+        return new SnapshotRecord(id, sandbox, name, owner, kind, shape, null, createdAt, bytes);
     }
 
     public SnapshotInfo info() {

@@ -146,7 +146,7 @@ public final class SnapshotSealer {
                 SnapshotManifest.FORMAT,
                 record.id(),
                 record.shape(),
-                record.defaults(),
+                Objects.requireNonNull(record.defaults()),
                 memoryCompatibility,
                 deadlines,
                 files);
@@ -163,7 +163,7 @@ public final class SnapshotSealer {
      * @param reread false to go by the checksums that this sealer has taken, where size and time are unchanged
      */
     SnapshotManifest verify(Path folder, String id, boolean reread) {
-        try {
+        return orDamaged(folder, id, () -> {
             SnapshotManifest manifest = read(folder, id);
             for (SnapshotManifest.Entry entry : manifest.files()) {
                 Path path = folder.resolve(CAPTURE).resolve(entry.path());
@@ -174,6 +174,21 @@ public final class SnapshotSealer {
                 }
             }
             return manifest;
+        });
+    }
+
+    /** The signed manifest, with no check of the files that it names. */
+    SnapshotManifest manifest(Path folder, String id) {
+        return orDamaged(folder, id, () -> read(folder, id));
+    }
+
+    private interface Reading {
+        SnapshotManifest run() throws IOException;
+    }
+
+    private static SnapshotManifest orDamaged(Path folder, String id, Reading work) {
+        try {
+            return work.run();
         } catch (NoSuchFileException e) {
             throw damaged(id, "its file " + folder.relativize(Path.of(e.getFile())) + " is missing");
         } catch (IOException e) {

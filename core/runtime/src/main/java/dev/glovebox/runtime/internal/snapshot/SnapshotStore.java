@@ -12,6 +12,7 @@ import dev.glovebox.ledger.budget.Budgets;
 import dev.glovebox.runtime.internal.access.Ownership;
 import dev.glovebox.runtime.internal.access.RuntimeAudit;
 import dev.glovebox.runtime.internal.machine.MachineFactory;
+import dev.glovebox.runtime.internal.machine.ProcessDefaults;
 import dev.glovebox.runtime.internal.store.HostFiles;
 import dev.glovebox.runtime.internal.store.JsonTable;
 import dev.glovebox.runtime.internal.store.Unfinished;
@@ -47,6 +48,7 @@ public final class SnapshotStore {
     private final MachineFactory machines;
     private final RuntimeAudit audit;
     private final SnapshotLayers layers;
+    private final SnapshotCharges charges;
 
     @GuardedBy("this")
     private final Map<String, SnapshotRecord> records = new HashMap<>();
@@ -70,7 +72,12 @@ public final class SnapshotStore {
         this.machines = machines;
         this.audit = audit;
         this.layers = new SnapshotLayers(root, machines, budgets);
-        table.all().forEach(record -> records.put(record.id(), record));
+        this.charges = new SnapshotCharges(budgets);
+        // The rows of release 0.1 have defaults too, which are dropped one by one.
+        for (SnapshotRecord record : table.all(row -> row.stored(row.size()))) {
+            records.put(record.id(), record);
+            charges.count(record, root.resolve(record.id()).resolve(SnapshotSealer.CAPTURE));
+        }
     }
 
     /** Keeps a snapshot's files until it is closed. */
@@ -104,6 +111,10 @@ public final class SnapshotStore {
         /** The snapshot's changed files as an OCI layer, at the caller's cost. Close it before this hold. */
         public SnapshotLayers.Use layer(Principal caller) {
             return layers.open(this, caller);
+        }
+
+        public ProcessDefaults defaults() {
+            return sealer.manifest(folder(), id()).defaults();
         }
 
         /** The capture, if it is whole, for a use that needs none of its memory. */
@@ -158,8 +169,9 @@ public final class SnapshotStore {
                     Path path = folder.resolve(SnapshotSealer.CAPTURE).resolve(file.path());
                     added += Files.getAttribute(path, "unix:nlink").equals(1) ? Folders.allocated(path) : 0;
                 }
-                return draft.withSize(added);
+                return draft.stored(added);
             });
+            charges.count(record, folder.resolve(SnapshotSealer.CAPTURE));
             synchronized (this) {
                 requireFreeName(record.owner(), record.name());
                 audited.run();
@@ -170,6 +182,7 @@ public final class SnapshotStore {
                 return new Held(record, true);
             }
         } catch (RuntimeException e) {
+            charges.forget(draft.id());
             HostFiles.delete(folder);
             unfinished.clear(draft.id());
             throw e;
@@ -239,7 +252,9 @@ public final class SnapshotStore {
     public void remove(Principal caller, String idOrName) {
         try (Held held = hold(caller, idOrName)) {
             machines.makeRoom();
-            audit.record(caller, "snapshot.remove", held.record().sandbox(), held.id());
+            audit.record(
+                    RuntimeAudit.event(caller, "snapshot.remove", held.record().sandbox(), held.id())
+                            .detail("snapshotName", held.record().name()));
             synchronized (this) {
                 table.put(held.id(), held.record().removed());
                 records.put(held.id(), held.record().removed());
@@ -278,6 +293,7 @@ public final class SnapshotStore {
         for (String id : unused) {
             try {
                 layers.forget(id);
+                charges.forget(id);
                 // The files go first: on a full disk that makes room for the change of the row.
                 HostFiles.delete(root.resolve(id));
                 table.delete(id);

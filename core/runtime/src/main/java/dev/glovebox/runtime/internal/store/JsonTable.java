@@ -1,9 +1,10 @@
 package dev.glovebox.runtime.internal.store;
 
 import dev.glovebox.ledger.storage.Database;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.BiConsumer;
+import java.util.function.Function;
 import org.jdbi.v3.core.Handle;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.MapperFeature;
@@ -34,23 +35,29 @@ public final class JsonTable<T> {
         this.type = type;
         this.copies = copies;
         if (copies != null) {
-            copies.match(database.read(sql -> rows(sql, name)));
+            var _ = database.read(sql -> {
+                copies.match(each -> eachRow(sql, name, each));
+                return true;
+            });
         }
     }
 
-    /** The bodies by id. */
-    public static Map<String, String> rows(Handle sql, String table) {
-        Map<String, String> rows = new HashMap<>();
+    /** Gives each id and body in turn, so that a table is never in memory twice. */
+    public static void eachRow(Handle sql, String table, BiConsumer<String, String> each) {
         sql.select("SELECT id, body FROM " + table)
                 .map((row, _) -> Map.entry(row.getString(1), row.getString(2)))
-                .forEach(row -> rows.put(row.getKey(), row.getValue()));
-        return rows;
+                .forEach(row -> each.accept(row.getKey(), row.getValue()));
     }
 
     public List<T> all() {
+        return all(Function.identity());
+    }
+
+    /** Keeps only a part of each record. */
+    public <R> List<R> all(Function<T, R> part) {
         return database.read(sql -> sql.createQuery("SELECT body FROM " + name)
                 .mapTo(String.class)
-                .map(body -> JSON.readValue(body, type))
+                .map(body -> part.apply(JSON.readValue(body, type)))
                 .list());
     }
 

@@ -7,10 +7,11 @@ import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Map;
+import java.util.HashSet;
+import java.util.Optional;
 import java.util.Set;
-import java.util.TreeMap;
-import java.util.stream.Collectors;
+import java.util.function.BiConsumer;
+import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import tools.jackson.core.JacksonException;
@@ -29,20 +30,22 @@ public record RecordCopies(Path folder) {
         return new RecordCopies(home.resolve("records").resolve(table));
     }
 
-    /** The bodies by id. Copies are not synced, so one that a power cut has spoilt is left out. */
-    public Map<String, String> all() {
-        Map<String, String> bodies = new TreeMap<>();
+    /** Gives each id and body in turn. */
+    public void forEach(BiConsumer<String, String> each) {
         for (Path file : HostFiles.children(folder)) {
-            try {
-                Copy copy = JsonTable.JSON.readValue(file, Copy.class);
-                if (copy.format() == FORMAT && file.equals(file(String.valueOf(copy.id())))) {
-                    bodies.put(copy.id(), copy.body());
-                }
-            } catch (JacksonException e) {
-                LOG.warn("The copy of a record in {} cannot be read", file);
-            }
+            read(file).ifPresent(copy -> each.accept(copy.id(), copy.body()));
         }
-        return bodies;
+    }
+
+    /** Copies are not synced, so one that a power cut has spoilt is left out. */
+    private Optional<Copy> read(Path file) {
+        try {
+            return Optional.of(JsonTable.JSON.readValue(file, Copy.class))
+                    .filter(copy -> copy.format() == FORMAT && file.equals(file(String.valueOf(copy.id()))));
+        } catch (JacksonException e) {
+            LOG.warn("The copy of a record in {} cannot be read", file);
+            return Optional.empty();
+        }
     }
 
     /** The row is stored already, so a failure here is none of the caller's. The next start writes the copy. */
@@ -65,18 +68,14 @@ public record RecordCopies(Path folder) {
     }
 
     /** Brings the copies up to date with all of a table's rows. */
-    void match(Map<String, String> rows) {
-        PrivateFiles.directory(folder);
-        Map<String, String> copies = all();
-        Set<Path> wanted = rows.keySet().stream().map(this::file).collect(Collectors.toSet());
-        HostFiles.children(folder).stream()
-                .filter(file -> !wanted.contains(file))
-                .forEach(HostFiles::delete);
-        rows.forEach((id, body) -> {
-            if (!body.equals(copies.get(id))) {
+    void match(Consumer<BiConsumer<String, String>> eachRow) {
+        Set<Path> unmatched = new HashSet<>(HostFiles.children(PrivateFiles.directory(folder)));
+        eachRow.accept((id, body) -> {
+            if (!unmatched.remove(file(id)) || !read(file(id)).equals(Optional.of(new Copy(FORMAT, id, body)))) {
                 put(id, body);
             }
         });
+        unmatched.forEach(HostFiles::delete);
     }
 
     /** An image's name may hold any character. */

@@ -13,11 +13,12 @@ import java.time.Instant;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** Pauses or removes a sandbox whose lifetime has ended. */
+/** Pauses or removes a sandbox whose lifetime has ended, or whose temporary key has. */
 public record ExpiryTask(Lifecycle lifecycle, Clock clock) implements SandboxTask {
     @Override
     public @Nullable Runnable due(SandboxEntry entry, Instant now) {
-        return expires(entry.record(), now) ? () -> entry.change(() -> expire(entry)) : null;
+        boolean due = lifecycle.isAbandoned(entry.record()) || expires(entry.record(), now);
+        return due ? () -> entry.change(() -> expire(entry)) : null;
     }
 
     /** A sandbox that a caller paused does not expire while it stays paused. */
@@ -28,22 +29,31 @@ public record ExpiryTask(Lifecycle lifecycle, Clock clock) implements SandboxTas
                 && switch (record.state()) {
                     case RUNNING -> true;
                     case PAUSED ->
-                        cause == Status.PauseCause.IDLENESS || (cause == Status.PauseCause.SHUTDOWN && removes);
+                        cause == Status.PauseCause.IDLENESS
+                                || cause == Status.PauseCause.KEY_ENDED
+                                || (cause == Status.PauseCause.SHUTDOWN && removes);
                     case LOST -> removes;
                     case STARTING, REMOVING -> false;
                 };
     }
 
     private void expire(SandboxEntry entry) {
-        if (!expires(entry.record(), clock.instant())) {
+        SandboxRecord record = entry.record();
+        if (lifecycle.isAbandoned(record)) {
+            pauseOrSuspend(entry, () -> lifecycle.retire(entry));
+        } else if (!expires(record, clock.instant())) {
             return;
-        }
-        if (entry.record().schedule().onExpiry() == OnExpiry.RM) {
+        } else if (record.schedule().onExpiry() == OnExpiry.RM
+                || record.status().pausedBy() == Status.PauseCause.KEY_ENDED) {
             lifecycle.remove(entry, RuntimeAudit.DAEMON, "its lifetime ended");
-            return;
+        } else {
+            pauseOrSuspend(entry, () -> lifecycle.saves().pause(entry, RuntimeAudit.DAEMON, Status.PauseCause.EXPIRY));
         }
+    }
+
+    private void pauseOrSuspend(SandboxEntry entry, Runnable pause) {
         try {
-            lifecycle.saves().pause(entry, RuntimeAudit.DAEMON, Status.PauseCause.EXPIRY);
+            pause.run();
         } catch (RuntimeException e) {
             // A guest that makes the pause fail must gain no running time by it.
             Optional.ofNullable(entry.session()).ifPresent(GuestSession::suspend);

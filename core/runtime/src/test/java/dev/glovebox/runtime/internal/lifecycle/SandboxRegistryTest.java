@@ -4,8 +4,12 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.Principal;
+import dev.glovebox.ledger.budget.BudgetLimits;
+import dev.glovebox.ledger.budget.Budgets;
 import dev.glovebox.ledger.storage.Database;
 import dev.glovebox.policy.Limits;
+import dev.glovebox.runtime.internal.machine.MachineShape;
+import dev.glovebox.runtime.internal.machine.ProcessDefaults;
 import dev.glovebox.runtime.internal.store.JsonTable;
 import java.nio.file.Path;
 import java.time.Clock;
@@ -21,10 +25,21 @@ class SandboxRegistryTest {
         Limits three = new Limits(null, null, null, null, 3, null);
         var identity = new SandboxRecord.Identity("s1", null, Principal.OPERATOR, Map.of(), Instant.EPOCH, null, null);
         try (Database database = Database.open(home.resolve("state.db"), "dev/glovebox/runtime/migrations")) {
-            var registry =
-                    new SandboxRegistry(new JsonTable<>(database, "sandboxes", SandboxRecord.class), Clock.systemUTC());
+            var registry = new SandboxRegistry(
+                    new JsonTable<>(database, "sandboxes", SandboxRecord.class),
+                    new Budgets(BudgetLimits.standard(home)),
+                    Clock.systemUTC());
             registry.admit(
-                    new SandboxRecord(identity, null, null, null, null, null, Status.starting(null), List.of()), three);
+                    new SandboxRecord(
+                            identity,
+                            new MachineShape(null, "", "", "", "", "", 1, 0, 0, List.of()),
+                            new ProcessDefaults("user", "/", Map.of()),
+                            new SandboxRecord.OwnPolicy(null, true),
+                            null,
+                            null,
+                            Status.starting(null),
+                            List.of()),
+                    three);
 
             registry.requireRoomToStart(Principal.OPERATOR, 2, three);
             assertThatThrownBy(() -> registry.requireRoomToStart(Principal.OPERATOR, 3, three))
