@@ -3,6 +3,12 @@ package dev.glovebox.ledger;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.glovebox.api.AuditRecord;
 import dev.glovebox.api.Decision;
+import dev.glovebox.api.Principal;
+import dev.glovebox.api.support.Principals;
+import dev.glovebox.ledger.trail.AuditActions;
+import dev.glovebox.ledger.trail.AuditRow;
+import dev.glovebox.ledger.trail.AuditWriter;
+import dev.glovebox.ledger.trail.Unended;
 import java.nio.charset.StandardCharsets;
 import java.util.Map;
 import java.util.TreeMap;
@@ -30,14 +36,62 @@ public final class AuditEvent {
     private @Nullable String rule;
     private @Nullable String policy;
     private @Nullable String approver;
+    private @Nullable String payer;
+    private boolean awaitsEnd;
+    private @Nullable Long ends;
 
     private AuditEvent(String action) {
         this.action = action;
     }
 
-    /** Starts an event. The action is a noun, a dot and a verb, such as {@code sandbox.create}. */
+    /** Starts an event. The action is one of {@link AuditActions}. */
     public static AuditEvent of(String action) {
-        return new AuditEvent(storable(action, LONGEST_VALUE));
+        return new AuditEvent(AuditActions.checked(action));
+    }
+
+    /** Starts the end of something, with the key, the sandbox and the first part of the subject of its start. */
+    public static AuditEvent endOf(Unended start, String action) {
+        return of(action)
+                .key(start.key())
+                .payer(start.payer())
+                .sandbox(start.sandbox())
+                .subject(start.subject())
+                .ends(start.seq());
+    }
+
+    /** Names the key that acts, which also pays for the record. */
+    @CanIgnoreReturnValue
+    public AuditEvent by(Principal caller) {
+        return key(caller.name()).payer(Principals.keyId(caller));
+    }
+
+    /** The id of the key whose rate and budget the record draws on. The operator has neither. */
+    @CanIgnoreReturnValue
+    public AuditEvent payer(@Nullable String keyId) {
+        payer = Principal.OPERATOR.id().equals(keyId) ? null : keyId;
+        return this;
+    }
+
+    /** Keeps the record among {@link AuditTrail#unended} until another {@link #ends} it. */
+    @CanIgnoreReturnValue
+    public AuditEvent awaitingEnd() {
+        awaitsEnd = true;
+        return this;
+    }
+
+    /** Links the record to its start, by that one's number. */
+    @CanIgnoreReturnValue
+    public AuditEvent ends(long start) {
+        ends = start;
+        return detail("start", start);
+    }
+
+    boolean hasPayer() {
+        return payer != null;
+    }
+
+    String action() {
+        return action;
     }
 
     @CanIgnoreReturnValue
@@ -91,11 +145,12 @@ public final class AuditEvent {
         return this;
     }
 
-    /** The row, not yet in the chain. */
-    AuditRow row(long time) {
+    AuditWriter.Draft draft(long time) {
         String json = details.isEmpty() ? "{}" : JsonMapper.shared().writeValueAsString(details);
         String verdict = decision == null ? null : decision.toString();
-        return new AuditRow(0, time, action, key, sandbox, subject, verdict, rule, policy, approver, json, "");
+        var row =
+                new AuditRow(0, time, action, key, sandbox, subject, verdict, rule, policy, approver, json, "", payer);
+        return new AuditWriter.Draft(row, awaitsEnd, ends);
     }
 
     private static @Nullable String optional(@Nullable String text) {

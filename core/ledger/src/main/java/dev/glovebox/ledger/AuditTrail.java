@@ -4,16 +4,29 @@ import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.glovebox.api.AuditCheck;
 import dev.glovebox.api.AuditFilter;
 import dev.glovebox.api.AuditPage;
-import dev.glovebox.api.AuditRecord;
+import dev.glovebox.api.AuditSandbox;
 import dev.glovebox.api.Decision;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.Role;
+import dev.glovebox.api.SafeText;
 import dev.glovebox.api.support.Errors;
+import dev.glovebox.ledger.budget.Budgets;
 import dev.glovebox.ledger.storage.Database;
-import dev.glovebox.ledger.storage.GroupCommit;
 import dev.glovebox.ledger.storage.Reserve;
+import dev.glovebox.ledger.trail.AuditActions;
+import dev.glovebox.ledger.trail.AuditChain;
+import dev.glovebox.ledger.trail.AuditHead;
+import dev.glovebox.ledger.trail.AuditQuery;
+import dev.glovebox.ledger.trail.AuditRates;
+import dev.glovebox.ledger.trail.AuditRefusal;
+import dev.glovebox.ledger.trail.AuditRow;
+import dev.glovebox.ledger.trail.AuditSandboxes;
+import dev.glovebox.ledger.trail.AuditUsage;
+import dev.glovebox.ledger.trail.AuditWriter;
+import dev.glovebox.ledger.trail.AuditWriter.Draft;
+import dev.glovebox.ledger.trail.Unended;
 import java.nio.file.Path;
 import java.time.Clock;
 import java.time.Duration;
@@ -29,7 +42,10 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** The record of what was done. Append before the action: if that throws, the action must not happen. */
 public final class AuditTrail {
@@ -39,22 +55,33 @@ public final class AuditTrail {
     /** What records are counted by. */
     public record Kind(String action, @Nullable String verdict) {}
 
+    private static final Logger LOG = LoggerFactory.getLogger(AuditTrail.class);
+
     static final String MIGRATIONS = "dev/glovebox/ledger/audit";
 
-    /** The actions that can free space, and so may draw on the reserve. A guest can cause none of them. */
-    private static final Set<String> FREEING = Set.of("command.start", "file.remove", "image.remove");
+    /** The actions that can free space or stop what fills it, and so may draw on the reserve. A guest can cause none of them. */
+    private static final Set<String> FREEING =
+            Set.of("command.start", "file.remove", "image.remove", "key.remove", "approval.deny");
+
+    /** Each of these can happen only once to something that was admitted, so none is ever refused to a key. */
+    private static final Set<String> REMOVALS =
+            Set.of("sandbox.remove", "snapshot.remove", "volume.remove", "image.remove");
+
+    /** The names under which the operator and the daemon itself act. */
+    private static final Set<String> BUILT_IN_KEYS = Set.of(Principal.OPERATOR.name(), "glovebox");
 
     private final Path home;
     private final Database database;
     private final AuditChain chain;
     private final Clock clock;
-    private final AuditBudget budget = new AuditBudget();
-    private final GroupCommit<AuditRow, Long> commits = new GroupCommit<>(this::commit);
+    private final AuditWriter writer;
+    private final AuditUsage usage;
+    private final AuditRates rates = new AuditRates();
     private final Map<Kind, Long> written = new ConcurrentHashMap<>();
     private final AtomicLong failed = new AtomicLong();
     private final AtomicReference<CompletableFuture<Boolean>> grown = new AtomicReference<>(new CompletableFuture<>());
 
-    AuditTrail(Path home, Path folder, Clock clock) {
+    AuditTrail(Path home, Path folder, Clock clock, Budgets budgets) {
         this.home = home;
         this.clock = clock;
         this.database = Database.open(folder.resolve("audit.db"), MIGRATIONS);
@@ -64,57 +91,127 @@ public final class AuditTrail {
             database.close();
             throw e;
         }
+        this.writer = new AuditWriter(chain, this::count);
+        this.usage = new AuditUsage(database, budgets);
     }
 
-    /** Returns the record's number once it is on disk. Callers that arrive together share one commit. */
+    /** Charges the keys that still work for the records that they have. Call it once, before any record is added. */
+    void chargeKeys(Predicate<String> isLive) {
+        writer.between(() -> usage.load(isLive));
+    }
+
+    /** Tells the trail which sandboxes exist, so that it knows the names of those that are older than its records. */
+    public void setSandboxes(List<AuditSandbox> present) {
+        try {
+            database.update(sql -> AuditSandboxes.setPresent(sql, present));
+        } catch (GloveboxException e) {
+            LOG.warn("The audit trail may not know some sandboxes by name: {}", e.getMessage());
+        }
+    }
+
+    /** Returns the record's number once it is on disk. It counts against its payer's limits, which never refuse it. */
     @CanIgnoreReturnValue
     public long append(AuditEvent event) {
-        return append(event.row(clock.millis()));
+        Draft draft = event.draft(clock.millis());
+        rates.count(draft.row());
+        return write(draft);
     }
 
     /**
-     * Appends what a guest or an agent causes, within the rate limit of its sandbox, or else of its key. Beyond that it
-     * throws {@link ErrorCode#QUOTA_EXCEEDED}, and one record says that refusals have begun.
+     * Appends what a guest or an agent causes, within the rates of its sandbox, its payer and the daemon, and within its
+     * payer's disk budget. Beyond them it throws {@link ErrorCode#QUOTA_EXCEEDED}, and one record says that refusals have
+     * begun.
      */
     @CanIgnoreReturnValue
     public long appendLimited(AuditEvent event) {
-        AuditRow row = event.row(clock.millis());
-        String source = Objects.requireNonNullElse(row.sandbox(), "key " + row.key());
-        AuditBudget.Answer answer = budget.charge(source, row.size(), row.time());
-        if (answer == AuditBudget.Answer.GRANTED) {
-            return append(row);
+        return write(admit(event.draft(clock.millis())));
+    }
+
+    /** Appends a call of the API: within the limits, unless it is the operator's or a removal. */
+    @CanIgnoreReturnValue
+    public long appendCall(AuditEvent event) {
+        return event.hasPayer() && !REMOVALS.contains(event.action()) ? appendLimited(event) : append(event);
+    }
+
+    /** As {@link #appendCall}, for the start of something that must get an {@link AuditEvent#endOf end}. */
+    public Unended begin(AuditEvent event) {
+        AuditRow row = event.awaitingEnd().draft(clock.millis()).row();
+        return Unended.of(appendCall(event), row);
+    }
+
+    /**
+     * Appends the end of something that was admitted, with the next commit or within 50 ms. It neither waits nor fails:
+     * while the trail cannot be written, the record is kept in memory.
+     */
+    public void appendLater(AuditEvent event) {
+        Draft draft = event.draft(clock.millis());
+        rates.count(draft.row());
+        writer.writeLater(draft);
+    }
+
+    /** Stores a command's process id for the next daemon, as {@link #appendLater} stores a record. */
+    public void setPid(Unended start, int pid) {
+        writer.writePidLater(start.seq(), pid);
+    }
+
+    /** Tries to write now what would be written later. */
+    public void flush() {
+        writer.flush();
+    }
+
+    /** The records of one action that still wait for their ends, oldest first. */
+    public List<Unended> unended(String action) {
+        flush();
+        return database.read(sql -> Unended.all(sql, action));
+    }
+
+    /**
+     * Refuses a filter that no record could match, since it names an unknown action, sandbox or key.
+     *
+     * @param keys the names of the keys that exist
+     */
+    public void requireKnown(Principal caller, AuditFilter filter, Predicate<String> keys) {
+        requireReader(caller);
+        String sandbox = filter.sandbox();
+        String key = filter.key();
+        if (filter.action() != null) {
+            AuditActions.requireKnown(filter.action());
         }
-        if (answer == AuditBudget.Answer.FIRST_REFUSAL) {
-            append(AuditEvent.of("audit.limit")
-                    .key(row.key())
-                    .sandbox(row.sandbox())
-                    .decision(Decision.DENY)
-                    .subject("Actions are refused until their rate drops"));
+        if (sandbox != null) {
+            var _ = database.read(sql -> AuditSandboxes.find(sql, sandbox));
         }
-        throw Errors.overQuota(
-                "This sandbox acts faster than the audit trail may record it. Wait ten seconds, and slow down.");
+        if (key != null
+                && !BUILT_IN_KEYS.contains(key)
+                && !keys.test(key)
+                && !database.read(sql -> AuditQuery.hasKey(sql, key))) {
+            throw Errors.notFound(
+                    "The audit trail knows no key named '%s'. See which it knows with: glovebox audit --action key.create"
+                            .formatted(SafeText.line(key)));
+        }
+    }
+
+    /** A sandbox, and then up to 999 of its ancestors and their descendants, removed ones included. */
+    public List<AuditSandbox> family(Principal caller, String idOrName) {
+        requireReader(caller);
+        return database.read(sql -> AuditSandboxes.family(sql, idOrName));
     }
 
     /** The oldest records that match, after a number. */
     public AuditPage after(Principal caller, AuditFilter filter, long seq, int limit) {
         requireReader(caller);
+        flush();
         AuditHead.Ends ends = chain.ends();
-        List<AuditRecord> records =
+        AuditPage page =
                 query(filter, Math.max(seq, ends.floor().seq()), ends.last().seq() + 1, false, limit);
-        return new AuditPage(
-                records,
-                records.size() == size(limit)
-                        ? records.getLast().seq()
-                        : Math.max(seq, ends.last().seq()));
+        return new AuditPage(page.records(), Math.max(seq, page.next()), page.more());
     }
 
     /** The newest records that match, before a number. They come oldest first. */
     public AuditPage before(Principal caller, AuditFilter filter, long seq, int limit) {
         requireReader(caller);
+        flush();
         AuditHead.Ends ends = chain.ends();
-        long below = Math.clamp(seq, 1, ends.last().seq() + 1);
-        return new AuditPage(
-                query(filter, ends.floor().seq(), below, true, limit).reversed(), below - 1);
+        return query(filter, ends.floor().seq(), Math.clamp(seq, 1, ends.last().seq() + 1), true, limit);
     }
 
     /** As {@link #after}, but it waits this long for a record if there is none yet. */
@@ -140,17 +237,21 @@ public final class AuditTrail {
     /** Checks every link that retention has kept. Appends go on meanwhile. */
     public AuditCheck verify(Principal caller) {
         requireReader(caller);
+        flush();
         return chain.verify();
     }
 
     /** Removes the records from before a time, records that it did, and returns how many. What is left still verifies. */
     @CanIgnoreReturnValue
     public long prune(Instant before) {
-        return chain.prune(
+        long removed = chain.prune(
                 before.toEpochMilli(),
                 last -> append(AuditEvent.of("audit.prune")
                         .subject("Records up to " + last)
                         .detail("before", before)));
+        database.update(AuditSandboxes::prune);
+        writer.between(usage::refund);
+        return removed;
     }
 
     /** How many records of each kind were written since the trail was opened. */
@@ -164,16 +265,36 @@ public final class AuditTrail {
     }
 
     void close() {
-        commits.between(() -> {
+        writer.close(() -> {
             chain.close();
             database.close();
             Objects.requireNonNull(grown.get()).complete(false);
         });
     }
 
-    private long append(AuditRow row) {
+    private Draft admit(Draft draft) {
+        AuditRow row = draft.row();
+        AuditRefusal refusal = usage.admit(row);
+        refusal = refusal == null ? rates.admit(row) : refusal;
+        if (refusal == null) {
+            return draft;
+        }
+        if (refusal.first()) {
+            var _ = write(AuditEvent.of("audit.limit")
+                    .key(row.key())
+                    .payer(row.payer())
+                    .sandbox(row.sandbox())
+                    .decision(Decision.DENY)
+                    .subject("Actions are refused")
+                    .detail("reason", refusal.message())
+                    .draft(row.time()));
+        }
+        throw Errors.overQuota(refusal.message());
+    }
+
+    private long write(Draft draft) {
         try {
-            return FREEING.contains(row.action()) ? submitUsingReserve(row) : commits.submit(row);
+            return FREEING.contains(draft.row().action()) ? writeUsingReserve(draft) : writer.write(draft);
         } catch (RuntimeException e) {
             failed.incrementAndGet();
             throw new GloveboxException(
@@ -183,10 +304,10 @@ public final class AuditTrail {
         }
     }
 
-    private long submitUsingReserve(AuditRow row) {
+    private long writeUsingReserve(Draft draft) {
         for (boolean first = true; ; first = false) {
             try {
-                long seq = commits.submit(row);
+                long seq = writer.write(draft);
                 Reserve.fill(home);
                 return seq;
             } catch (GloveboxException e) {
@@ -198,21 +319,17 @@ public final class AuditTrail {
         }
     }
 
-    private List<Long> commit(List<AuditRow> batch) {
-        List<AuditRow> rows = chain.append(batch);
-        rows.forEach(row -> written.merge(new Kind(row.action(), row.verdict()), 1L, Long::sum));
+    private void count(List<AuditRow> rows) {
+        for (AuditRow row : rows) {
+            written.merge(new Kind(row.action(), row.verdict()), 1L, Long::sum);
+            usage.count(row);
+        }
         Objects.requireNonNull(grown.getAndSet(new CompletableFuture<>())).complete(true);
-        return rows.stream().map(AuditRow::seq).toList();
     }
 
-    private List<AuditRecord> query(AuditFilter filter, long above, long below, boolean newestFirst, int limit) {
-        return database.read(handle -> AuditQuery.run(handle, filter, above, below, newestFirst, size(limit))).stream()
-                .map(AuditRow::toRecord)
-                .toList();
-    }
-
-    private static int size(int limit) {
-        return Math.clamp(limit, 1, LARGEST_PAGE);
+    private AuditPage query(AuditFilter filter, long above, long below, boolean newestFirst, int limit) {
+        return database.read(
+                sql -> AuditQuery.page(sql, filter, above, below, newestFirst, Math.clamp(limit, 1, LARGEST_PAGE)));
     }
 
     static void requireReader(Principal caller) {

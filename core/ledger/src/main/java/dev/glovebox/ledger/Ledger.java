@@ -45,6 +45,7 @@ public final class Ledger implements AutoCloseable {
         this.settings = new Settings(state, audit);
         this.retention = new Retention(settings, "audit", audit::prune, clock);
         this.keys = new Keys(state, audit, home.resolve("token"), clock);
+        audit.chargeKeys(keys::isLive);
         this.consoleSessions = new ConsoleSessions(state, audit, keys, clock);
         this.tokens = Hashing.hmacSha256(PrivateFiles.key(folder.resolve("tokens.key")));
         SecretCipher cipher = new SecretCipher(PrivateFiles.key(folder.resolve("secrets.key")));
@@ -60,7 +61,7 @@ public final class Ledger implements AutoCloseable {
         Database state = Database.open(folder.resolve("state.db"), MIGRATIONS, commitCount(home));
         AuditTrail audit = null;
         try {
-            audit = new AuditTrail(home, folder, clock);
+            audit = new AuditTrail(home, folder, clock, budgets);
             Ledger ledger = new Ledger(home, folder, clock, state, audit, budgets);
             var _ = ledger.timer.scheduleWithFixedDelay(ledger::expire, 250, 250, TimeUnit.MILLISECONDS);
             var _ = ledger.timer.scheduleWithFixedDelay(ledger.retention::enforce, 1, 60, TimeUnit.MINUTES);

@@ -6,6 +6,8 @@ import dev.glovebox.api.Sizes;
 import dev.glovebox.ledger.storage.Database;
 import dev.glovebox.ledger.storage.Fault;
 import dev.glovebox.ledger.storage.PrivateFiles;
+import dev.glovebox.ledger.trail.AuditChain;
+import dev.glovebox.ledger.trail.AuditHead;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.Optional;

@@ -39,7 +39,7 @@ class AuditTrailTest extends LedgerFixture {
                         .detail("status", 200)
                         .detail("none", null));
         restart();
-        ledger.audit().append(AuditEvent.of("exec.start").subject("x".repeat(100_000)));
+        ledger.audit().append(AuditEvent.of("command.start").subject("x".repeat(100_000)));
 
         List<AuditRecord> records = trail(AuditFilter.ALL);
         assertThat(records.getFirst())
@@ -73,7 +73,7 @@ class AuditTrailTest extends LedgerFixture {
                 "DELETE FROM audit WHERE seq = 3",
                 "DELETE FROM audit WHERE seq = 5",
                 "DELETE FROM audit",
-                "INSERT INTO audit SELECT 6, time, action, key, sandbox, subject, verdict, rule, policy, approver, details, hash FROM audit WHERE seq = 5"
+                "INSERT INTO audit SELECT 6, time, action, key, sandbox, subject, verdict, rule, policy, approver, details, hash, payer FROM audit WHERE seq = 5"
             })
     void anyEditShowsAndLaterUseDoesNotHideIt(String edit) throws SQLException {
         fill(5);
@@ -135,7 +135,7 @@ class AuditTrailTest extends LedgerFixture {
     void writersAtOnceEachGetARecordOfTheirOwn() throws InterruptedException {
         List<Long> numbers = together(300, () -> {
             Thread.currentThread().interrupt();
-            return ledger.audit().append(AuditEvent.of("exec.start"));
+            return ledger.audit().append(AuditEvent.of("command.start"));
         });
 
         assertThat(numbers).doesNotHaveDuplicates();
@@ -202,9 +202,9 @@ class AuditTrailTest extends LedgerFixture {
                 () -> IntStream.range(0, 300).forEach(_ -> ledger.audit().appendLimited(large)));
         assertFails(
                 ErrorCode.QUOTA_EXCEEDED,
-                () -> ledger.audit().appendLimited(AuditEvent.of("a.b").sandbox("s1")));
+                () -> ledger.audit().appendLimited(AuditEvent.of("file.read").sandbox("s1")));
 
-        ledger.audit().appendLimited(AuditEvent.of("a.b").sandbox("s2"));
+        ledger.audit().appendLimited(AuditEvent.of("file.read").sandbox("s2"));
         ledger.audit().append(AuditEvent.of("sandbox.remove").sandbox("s1"));
         pass(Duration.ofSeconds(10));
         ledger.audit().appendLimited(large);

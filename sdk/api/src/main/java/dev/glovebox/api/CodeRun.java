@@ -5,6 +5,11 @@ public interface CodeRun extends AutoCloseable {
     /** Waits for the next event. */
     CodeEvent next();
 
+    /** Reads the cell to its end. In the daemon, what it captures counts against the key's budget until it is closed. */
+    default CodeResult result() {
+        return CodeResult.of(this);
+    }
+
     /** Stops reading, and interrupts the cell if it has not ended. */
     @Override
     void close();

@@ -16,7 +16,7 @@ public interface Interpreter {
     /** Runs a cell to its end. An error in the code is a result, not an exception. */
     default CodeResult run(CodeSpec spec) {
         try (CodeRun run = start(spec)) {
-            return CodeResult.of(run);
+            return run.result();
         }
     }
 

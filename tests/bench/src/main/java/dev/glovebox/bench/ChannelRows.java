@@ -36,7 +36,8 @@ final class ChannelRows {
     /** A sampler of the least that an audit record costs: one append to a trail that nothing else uses. */
     static Row.Sampler auditCommit(Row.Owned owned) throws Exception {
         Ledger ledger = owned.add(Ledger.open(BenchHost.newFolder(), Clock.systemUTC()));
-        return () -> Row.time(() -> ledger.audit().append(AuditEvent.of("bench").subject("true")));
+        return () -> Row.time(
+                () -> ledger.audit().append(AuditEvent.of("command.start").subject("true")));
     }
 
     private static Row.Pair exec(Subject subject, Row.Owned owned) throws Exception {

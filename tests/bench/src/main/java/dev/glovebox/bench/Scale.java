@@ -91,7 +91,7 @@ final class Scale {
             for (int count : List.of(100_000, 1_000_000)) {
                 fill(trail, count - written);
                 written = count;
-                double append = BenchReport.median(101, () -> trail.append(AuditEvent.of("bench")));
+                double append = BenchReport.median(101, () -> trail.append(AuditEvent.of("command.start")));
                 double page = BenchReport.median(
                         101,
                         () -> Row.require(

@@ -4,10 +4,15 @@ import dev.glovebox.api.AuditCheck;
 import dev.glovebox.api.AuditFilter;
 import dev.glovebox.api.AuditPage;
 import dev.glovebox.api.AuditRecord;
+import dev.glovebox.api.AuditSandbox;
 import dev.glovebox.api.Decision;
+import dev.glovebox.api.Principal;
 import dev.glovebox.api.support.Errors;
 import dev.glovebox.ledger.AuditTrail;
 import dev.glovebox.ledger.Keys;
+import dev.glovebox.ledger.budget.Budgets;
+import dev.glovebox.ledger.budget.Charge;
+import dev.glovebox.ledger.budget.Resource;
 import dev.glovebox.server.http.Access;
 import dev.glovebox.server.http.EventStream;
 import dev.glovebox.server.http.Route;
@@ -22,22 +27,27 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Reading and checking the audit trail. */
-record AuditRoutes(AuditTrail audit, Keys keys) {
+record AuditRoutes(AuditTrail audit, Keys keys, Budgets budgets) {
     private static final int USUAL_LIMIT = 100;
 
     void declare(Routes routes) {
         filtered(routes.get("/audit", Access.APPROVER, "Read a page of the audit trail"))
                 .query("before", "In place of 'after': give the newest records below this number.")
-                .query("limit", "At most this many records: 100 unless set, and up to 1000.")
+                .query("limit", "At most this many records: 100 unless set, and up to 1000. A page also ends at 4 MiB.")
                 .returns(AuditPage.class, this::page);
         filtered(routes.get("/audit/events", Access.APPROVER, "Follow the audit trail"))
                 .streams(Map.of("record", AuditRecord.class), this::follow);
+        routes.get(
+                        "/audit/sandboxes/{sandbox}",
+                        Access.APPROVER,
+                        "Find a sandbox, also a removed one, and its family of forks")
+                .returnsList(AuditSandbox.class, call -> audit.family(call.caller(), call.path("sandbox")));
         routes.post("/audit/verify", Access.APPROVER, "Check that the audit trail is whole")
                 .returns(AuditCheck.class, call -> audit.verify(call.caller()));
     }
 
     private static Route filtered(Route route) {
-        return route.query("sandbox", "A sandbox's id.")
+        return route.query("sandbox", "A sandbox's id, or a name, which matches each sandbox that has had it.")
                 .query("key", "A key's name.")
                 .query("verdict", "allow, ask or deny.")
                 .query("action", "An action, or its first part, such as egress.")
@@ -51,13 +61,28 @@ record AuditRoutes(AuditTrail audit, Keys keys) {
         if (limit < 1 || limit > AuditTrail.LARGEST_PAGE) {
             throw Errors.invalid("'limit' is from 1 to %d.", AuditTrail.LARGEST_PAGE);
         }
-        if (call.query("before") == null) {
-            return audit.after(call.caller(), filter(call), number(call, "after"), limit);
-        }
-        if (call.query("after") != null) {
+        if (call.query("before") != null && call.query("after") != null) {
             throw Errors.invalid("Give 'before' or 'after', not both.");
         }
-        return audit.before(call.caller(), filter(call), number(call, "before"), limit);
+        AuditPage page = call.query("before") == null
+                ? audit.after(call.caller(), filter(call), number(call, "after"), limit)
+                : audit.before(call.caller(), filter(call), number(call, "before"), limit);
+        call.afterReply(hold(call, page)::close);
+        return page;
+    }
+
+    /** Charges the reader for a page and its JSON, which it may be slow to take. */
+    private Charge hold(RouteCall call, AuditPage page) {
+        long size = 0;
+        for (AuditRecord record : page.records()) {
+            size += 256
+                    + record.subject().length()
+                    + String.valueOf(record.rule()).length()
+                    + record.details().values().stream()
+                            .mapToLong(String::length)
+                            .sum();
+        }
+        return budgets.of(call.caller()).take(Resource.HEAP, 4 * size, "This page of audit records");
     }
 
     private void follow(RouteCall call, EventStream events) throws IOException {
@@ -69,8 +94,10 @@ record AuditRoutes(AuditTrail audit, Keys keys) {
                 AuditPage page =
                         audit.follow(call.caller(), filter, seq, AuditTrail.LARGEST_PAGE, Duration.ofSeconds(1));
                 keys.requireLive(call.caller());
-                for (AuditRecord record : page.records()) {
-                    events.send("record", record);
+                try (var _ = hold(call, page)) {
+                    for (AuditRecord record : page.records()) {
+                        events.send("record", record);
+                    }
                 }
                 seq = page.next();
             }
@@ -79,14 +106,20 @@ record AuditRoutes(AuditTrail audit, Keys keys) {
         }
     }
 
-    private static AuditFilter filter(RouteCall call) {
-        return new AuditFilter(
+    private AuditFilter filter(RouteCall call) {
+        var filter = new AuditFilter(
                 call.query("sandbox"),
                 call.query("key"),
                 call.choice("verdict", Decision.class).orElse(null),
                 call.query("action"),
                 time(call, "since"),
                 time(call, "until"));
+        audit.requireKnown(
+                call.caller(),
+                filter,
+                name -> keys.list(Principal.OPERATOR).stream()
+                        .anyMatch(key -> key.name().equals(name)));
+        return filter;
     }
 
     private static long number(RouteCall call, String name) {

@@ -5,14 +5,10 @@ import dev.glovebox.api.AuditFilter;
 import dev.glovebox.api.AuditPage;
 import dev.glovebox.api.AuditRecord;
 import dev.glovebox.api.Decision;
-import dev.glovebox.api.ErrorCode;
-import dev.glovebox.api.GloveboxException;
-import dev.glovebox.api.SafeText;
 import dev.glovebox.api.support.Errors;
 import dev.glovebox.cli.commands.RetentionCommand;
 import dev.glovebox.cli.commands.Subcommand;
 import dev.glovebox.cli.terminal.Output;
-import dev.glovebox.cli.terminal.Table;
 import dev.glovebox.client.Audit;
 import dev.glovebox.client.Feed;
 import java.io.IOException;
@@ -20,8 +16,8 @@ import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.ZoneId;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -37,7 +33,7 @@ public final class AuditCommand extends Subcommand {
     @Option(
             names = "--sandbox",
             paramLabel = "ID",
-            description = "Only this sandbox's. One that is removed needs its id.")
+            description = "Only this sandbox's. A name matches each sandbox that has had it.")
     @Nullable
     String sandbox;
 
@@ -83,18 +79,22 @@ public final class AuditCommand extends Subcommand {
         }
         Instant start = time(since);
         Instant end = time(until);
-        var filter = new AuditFilter(sandbox == null ? null : idOf(sandbox), key, verdict, action, start, end);
+        var filter = new AuditFilter(sandbox, key, verdict, action, start, end);
         Audit audit = glovebox().audit();
         AuditPage page;
         if (tail != null) {
             page = audit.before(filter, Long.MAX_VALUE, Math.max(1, tail));
-            print(tail == 0 ? List.of() : page.records());
+            List<AuditRecord> last = new ArrayList<>(page.records());
+            for (AuditPage older = page; older.more() && last.size() < tail; last.addAll(0, older.records())) {
+                older = audit.before(filter, last.getFirst().seq(), tail - last.size());
+            }
+            print(tail == 0 ? List.of() : last);
         } else {
             page = new AuditPage(List.of(), 0);
             do {
                 page = audit.after(filter, page.next(), PAGE);
                 print(page.records());
-            } while (page.records().size() == PAGE);
+            } while (page.more());
         }
         if (follow) {
             try (Feed<AuditRecord> feed = audit.follow(filter, page.next())) {
@@ -105,42 +105,16 @@ public final class AuditCommand extends Subcommand {
         }
     }
 
-    /** If the sandbox is gone, or the key may not look it up, the argument is taken as its id. */
-    private String idOf(String idOrName) {
-        try {
-            return sandbox(idOrName).info().id();
-        } catch (GloveboxException e) {
-            if (e.code() != ErrorCode.SANDBOX_NOT_FOUND && e.code() != ErrorCode.FORBIDDEN) {
-                throw e;
-            }
-            return idOrName;
-        }
-    }
-
     private void print(List<AuditRecord> records) throws IOException {
-        for (AuditRecord record : records) {
-            if (json) {
+        if (json) {
+            for (AuditRecord record : records) {
                 Output.jsonLine(record);
-            } else {
-                Output.line(SafeText.line(line(record)));
+            }
+        } else {
+            for (String line : AuditLines.of(records)) {
+                Output.line(line);
             }
         }
-    }
-
-    private static String line(AuditRecord record) {
-        String approver = record.approver() == null ? "" : " (decided by " + record.approver() + ")";
-        String reason = record.details().containsKey("reason")
-                ? "  # " + record.details().get("reason")
-                : "";
-        return "%s  %-16s  %-10s  %-16s  %-5s  %s"
-                .formatted(
-                        Table.show(record.time()),
-                        Objects.requireNonNullElse(record.sandbox(), "-"),
-                        Objects.requireNonNullElse(record.key(), "-"),
-                        record.action() + approver,
-                        Objects.toString(record.verdict(), "-"),
-                        record.subject() + reason)
-                .stripTrailing();
     }
 
     private static @Nullable Instant time(@Nullable String typed) {

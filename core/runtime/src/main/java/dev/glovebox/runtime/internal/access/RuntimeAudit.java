@@ -5,7 +5,7 @@ import dev.glovebox.api.Role;
 import dev.glovebox.ledger.AuditEvent;
 import dev.glovebox.ledger.Ledger;
 
-/** Writes the runtime's audit records. Each is written before its action, and a failed write stops the action. */
+/** Writes the runtime's audit records. Each is written before its action, which a failed write or a key's limit stops. */
 public final class RuntimeAudit {
     /** The principal that audit records name for actions caused by a timer or a failure. */
     public static final Principal DAEMON = new Principal("glovebox", "glovebox", Role.OPERATOR);
@@ -21,14 +21,14 @@ public final class RuntimeAudit {
     }
 
     public void record(Principal caller, String action, String subject) {
-        record(AuditEvent.of(action).key(caller.name()).subject(subject));
+        record(AuditEvent.of(action).by(caller).subject(subject));
     }
 
     public void record(AuditEvent event) {
-        ledger.audit().append(event);
+        ledger.audit().appendCall(event);
     }
 
     public static AuditEvent event(Principal caller, String action, String sandbox, String subject) {
-        return AuditEvent.of(action).key(caller.name()).subject(subject).sandbox(sandbox);
+        return AuditEvent.of(action).by(caller).subject(subject).sandbox(sandbox);
     }
 }

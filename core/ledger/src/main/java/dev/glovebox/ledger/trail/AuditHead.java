@@ -1,4 +1,4 @@
-package dev.glovebox.ledger;
+package dev.glovebox.ledger.trail;
 
 import com.google.common.hash.HashFunction;
 import dev.glovebox.ledger.storage.Digests;
@@ -21,15 +21,15 @@ import java.util.regex.Pattern;
  * <p>It is written after each commit and not synced, so after a power cut it may lag behind the database, and never
  * leads it. Records beyond it can still be verified, since every link is signed. It is one write within one sector.
  */
-final class AuditHead implements AutoCloseable {
+public final class AuditHead implements AutoCloseable {
     /** A record's number and hash. */
-    record Link(long seq, String hash) {
+    public record Link(long seq, String hash) {
         static final Link START = new Link(0, "0".repeat(64));
     }
 
     /** The last record that retention removed, and the last that was written. */
-    record Ends(Link floor, Link last) {
-        static final Ends EMPTY = new Ends(Link.START, Link.START);
+    public record Ends(Link floor, Link last) {
+        public static final Ends EMPTY = new Ends(Link.START, Link.START);
     }
 
     private static final Pattern LINE = Pattern.compile(
@@ -56,7 +56,7 @@ final class AuditHead implements AutoCloseable {
         return read(path, mac);
     }
 
-    static Optional<Ends> read(Path path, HashFunction mac) {
+    public static Optional<Ends> read(Path path, HashFunction mac) {
         Matcher line;
         try (InputStream in = Files.newInputStream(path)) {
             line = LINE.matcher(new String(in.readNBytes(512), StandardCharsets.US_ASCII));

@@ -1,27 +1,29 @@
-package dev.glovebox.ledger;
+package dev.glovebox.ledger.trail;
 
 import com.google.common.hash.HashFunction;
 import com.google.common.hash.Hashing;
 import dev.glovebox.api.AuditCheck;
 import dev.glovebox.api.GloveboxException;
-import dev.glovebox.ledger.AuditHead.Ends;
-import dev.glovebox.ledger.AuditHead.Link;
 import dev.glovebox.ledger.storage.Database;
 import dev.glovebox.ledger.storage.Fault;
 import dev.glovebox.ledger.storage.PrivateFiles;
+import dev.glovebox.ledger.trail.AuditHead.Ends;
+import dev.glovebox.ledger.trail.AuditHead.Link;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Clock;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import org.jdbi.v3.core.Handle;
 import org.jdbi.v3.core.statement.PreparedBatch;
 import org.jspecify.annotations.Nullable;
 
 /** Links records, each signed together with the one before it, and checks those links. */
-final class AuditChain implements AutoCloseable {
+public final class AuditChain implements AutoCloseable {
     /** Recorded when the trail is opened without its head. It keeps the loss in sight once a new head is written. */
     private static final String HEAD_LOST = "audit.head-lost";
 
@@ -37,7 +39,7 @@ final class AuditChain implements AutoCloseable {
     /** Written under the lock of this object. */
     private volatile Ends ends;
 
-    AuditChain(Database database, Path folder, Clock clock) {
+    public AuditChain(Database database, Path folder, Clock clock) {
         this.database = database;
         Path keyFile = folder.resolve("audit.key");
         Path headFile = folder.resolve("audit.head");
@@ -52,29 +54,32 @@ final class AuditChain implements AutoCloseable {
         // The head only moves forward. So after a cut the gap stays, for verification to find.
         newest.filter(row -> row.seq() > ends.last().seq()).ifPresent(row -> ends = new Ends(ends.floor(), row.link()));
         if (signed.isEmpty() && (newest.isPresent() || !fresh)) {
-            append(List.of(AuditEvent.of(HEAD_LOST).row(clock.millis())));
+            var lost =
+                    new AuditRow(0, clock.millis(), HEAD_LOST, null, null, "", null, null, null, null, "{}", "", null);
+            var _ = append(_ -> List.of(lost), (_, _) -> {});
         }
         head.writeDurably(ends);
     }
 
-    Ends ends() {
+    public Ends ends() {
         return ends;
     }
 
-    static long highest(Handle sql) {
+    public static long highest(Handle sql) {
         return sql.select("SELECT ifnull(max(seq), 0) FROM audit")
                 .mapTo(long.class)
                 .one();
     }
 
-    /** Adds rows in one commit. */
-    synchronized List<AuditRow> append(List<AuditRow> rows) {
+    /** Adds rows in one commit, along with what else they change. */
+    synchronized List<AuditRow> append(
+            Function<Handle, List<AuditRow>> rows, BiConsumer<Handle, List<AuditRow>> along) {
         List<AuditRow> linked = new ArrayList<>();
         database.update(handle -> {
             // A row that someone else has added stays where it is, and does not block the trail.
             Link last = new Link(
                     Math.max(highest(handle), ends.last().seq()), ends.last().hash());
-            for (AuditRow row : rows) {
+            for (AuditRow row : rows.apply(handle)) {
                 linked.add(row.after(last, mac));
                 last = linked.getLast().link();
             }
@@ -82,13 +87,16 @@ final class AuditChain implements AutoCloseable {
                 linked.forEach(row -> batch.add(row.columns()));
                 batch.execute();
             }
+            along.accept(handle, linked);
         });
-        ends = new Ends(ends.floor(), linked.getLast().link());
-        head.write(ends);
+        if (!linked.isEmpty()) {
+            ends = new Ends(ends.floor(), linked.getLast().link());
+            head.write(ends);
+        }
         return linked;
     }
 
-    AuditCheck verify() {
+    public AuditCheck verify() {
         synchronized (pruning) {
             Ends expected;
             boolean headIsWhole;
@@ -121,7 +129,7 @@ final class AuditChain implements AutoCloseable {
      * Removes the oldest records, up to the first one at or after a time. The last of them must have a valid signature,
      * so that backdating a record cannot make retention remove it.
      */
-    long prune(long before, Consumer<Long> announce) {
+    public long prune(long before, Consumer<Long> announce) {
         synchronized (pruning) {
             Link old = ends.floor();
             long firstKept = database.read(handle -> handle.select(
@@ -158,7 +166,9 @@ final class AuditChain implements AutoCloseable {
     private Walk walk(Link from, long until) {
         Link last = from;
         while (true) {
-            List<AuditRow> page = rows("WHERE seq > ? AND seq <= ? ORDER BY seq LIMIT ?", last.seq(), until, PAGE);
+            long above = last.seq();
+            List<AuditRow> page = database.read(sql -> AuditQuery.rows(sql.select(
+                    "SELECT * FROM audit WHERE seq > ? AND seq <= ? ORDER BY seq LIMIT ?", above, until, PAGE)));
             if (page.isEmpty()) {
                 return new Walk(last, null);
             }

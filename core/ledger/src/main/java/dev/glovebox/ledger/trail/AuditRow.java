@@ -1,5 +1,6 @@
-package dev.glovebox.ledger;
+package dev.glovebox.ledger.trail;
 
+import com.google.common.base.Utf8;
 import com.google.common.hash.HashFunction;
 import dev.glovebox.api.AuditRecord;
 import dev.glovebox.api.Decision;
@@ -16,8 +17,12 @@ import tools.jackson.core.JacksonException;
 import tools.jackson.core.type.TypeReference;
 import tools.jackson.databind.json.JsonMapper;
 
-/** An audit record as it is stored and signed. */
-record AuditRow(
+/**
+ * An audit record as it is stored and signed.
+ *
+ * @param payer the id of the key whose budget it draws on, unless that is the operator. It is not signed.
+ */
+public record AuditRow(
         long seq,
         long time,
         String action,
@@ -29,9 +34,10 @@ record AuditRow(
         @Nullable String policy,
         @Nullable String approver,
         String details,
-        String hash) {
+        String hash,
+        @Nullable String payer) {
 
-    static final String INSERT = "INSERT INTO audit VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+    static final String INSERT = "INSERT INTO audit VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
     private static final TypeReference<TreeMap<String, String>> DETAILS = new TypeReference<>() {};
 
     static AuditRow read(ResultSet row) throws SQLException {
@@ -47,13 +53,14 @@ record AuditRow(
                 row.getString(9),
                 row.getString(10),
                 row.getString(11),
-                row.getString(12));
+                row.getString(12),
+                row.getString(13));
     }
 
     @Nullable
     Object[] columns() {
         return new @Nullable Object[] {
-            seq, time, action, key, sandbox, subject, verdict, rule, policy, approver, details, hash
+            seq, time, action, key, sandbox, subject, verdict, rule, policy, approver, details, hash, payer
         };
     }
 
@@ -75,7 +82,7 @@ record AuditRow(
                 approver,
                 details);
         return new AuditRow(
-                next, time, action, key, sandbox, subject, verdict, rule, policy, approver, details, signed);
+                next, time, action, key, sandbox, subject, verdict, rule, policy, approver, details, signed, payer);
     }
 
     boolean follows(AuditHead.Link previous, HashFunction mac) {
@@ -86,9 +93,20 @@ record AuditRow(
         return new AuditHead.Link(seq, hash);
     }
 
-    /** Roughly the bytes that it takes on disk. */
-    int size() {
-        return 256 + subject.length() + details.length() + String.valueOf(rule).length();
+    /** Roughly the bytes that it takes on disk. The triggers on the table count the same. */
+    public int size() {
+        return 256
+                + Utf8.encodedLength(subject)
+                + Utf8.encodedLength(details)
+                + (rule == null ? 0 : Utf8.encodedLength(rule));
+    }
+
+    AuditRow withSandboxName(String name) {
+        Map<String, String> all = JsonMapper.shared().readValue(details, DETAILS);
+        all.put("sandboxName", name);
+        String json = JsonMapper.shared().writeValueAsString(all);
+        return new AuditRow(
+                seq, time, action, key, sandbox, subject, verdict, rule, policy, approver, json, hash, payer);
     }
 
     /** An edited row is still shown, as far as it can be read. Finding it is the job of verification. */

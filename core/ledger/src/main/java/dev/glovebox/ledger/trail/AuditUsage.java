@@ -1,0 +1,77 @@
+package dev.glovebox.ledger.trail;
+
+import dev.glovebox.api.Sizes;
+import dev.glovebox.ledger.budget.Budget;
+import dev.glovebox.ledger.budget.Budgets;
+import dev.glovebox.ledger.budget.Charge;
+import dev.glovebox.ledger.budget.Resource;
+import dev.glovebox.ledger.storage.Database;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** Charges the bytes of each key's records to its disk budget. The table {@code usage} keeps the sums. */
+public final class AuditUsage {
+    private final Database database;
+    private final Budgets budgets;
+    private final Map<String, Charge> charges = new ConcurrentHashMap<>();
+    private final Set<String> refused = ConcurrentHashMap.newKeySet();
+
+    public AuditUsage(Database database, Budgets budgets) {
+        this.database = database;
+        this.budgets = budgets;
+    }
+
+    /** Starts to charge these keys for what they have stored. No commit may run meanwhile. */
+    public void load(Predicate<String> keys) {
+        var _ = database.read(sql -> {
+            sql.select("SELECT payer, bytes FROM usage")
+                    .map((row, _) -> Map.entry(row.getString(1), row.getLong(2)))
+                    .filter(sum -> keys.test(sum.getKey()))
+                    .forEach(sum -> chargeOf(sum.getKey()).force(sum.getValue()));
+            return true;
+        });
+    }
+
+    /** Gives back what was pruned. No commit may run meanwhile. */
+    public void refund() {
+        charges.forEach((payer, charge) -> charge.release(Math.max(
+                0,
+                charge.amount()
+                        - database.read(
+                                sql -> sql.select("SELECT ifnull(sum(bytes), 0) FROM usage WHERE payer = ?", payer)
+                                        .mapTo(long.class)
+                                        .one()))));
+    }
+
+    /** Only the key's own limit counts here: a full disk is for the write to report, which may draw on the reserve. */
+    public @Nullable AuditRefusal admit(AuditRow row) {
+        String payer = row.payer();
+        if (payer == null) {
+            return null;
+        }
+        Budget budget = budgets.ofKey(payer);
+        long limit = budget.limit(Resource.DISK);
+        if (budget.used(Resource.DISK) + row.size() <= limit) {
+            refused.remove(payer);
+            return null;
+        }
+        return new AuditRefusal(
+                ("The audit record of this action does not fit in this key's budget of %s of disk. Remove snapshots or"
+                                + " paused sandboxes, or ask the operator for more room or a shorter retention.")
+                        .formatted(Sizes.format(limit)),
+                refused.add(payer));
+    }
+
+    public void count(AuditRow written) {
+        if (written.payer() != null) {
+            chargeOf(written.payer()).force(written.size());
+        }
+    }
+
+    private Charge chargeOf(String payer) {
+        return charges.computeIfAbsent(payer, _ -> budgets.ofKey(payer).charge(Resource.DISK, "An audit record"));
+    }
+}
