@@ -15,6 +15,7 @@ import dev.glovebox.server.api.ConsoleRoutes;
 import dev.glovebox.server.api.TemporarySandboxes;
 import dev.glovebox.server.e2b.E2bApi;
 import dev.glovebox.server.http.Access;
+import dev.glovebox.server.http.Admissions;
 import dev.glovebox.server.http.Guard;
 import dev.glovebox.server.http.Routes;
 import dev.glovebox.server.http.WebServer;
@@ -83,12 +84,16 @@ public final class GloveboxServer implements AutoCloseable {
         metrics.declare(routes);
         closeAtEnd(new Webhook(runtime.ledger())).declare(routes);
         ApiRoutes.declare(routes, runtime, this::closeAtEnd);
-        closeAtEnd(new E2bApi(routes, runtime, Clock.systemUTC()));
+
         closeAtEnd(new PortForwards(runtime.sandboxes(), runtime::addListener)).declare(routes);
         var console =
                 new ConsoleRoutes(runtime.ledger().keys(), runtime.ledger().consoleSessions());
         console.declare(routes);
-        closeAtEnd(new WebServer(routes, new Guard(console::authenticate), listeners, metrics));
+        var guard = new Guard(
+                console::authenticate,
+                closeAtEnd(new Admissions(runtime.ledger().budgets())));
+        closeAtEnd(new E2bApi(routes, runtime, guard, Clock.systemUTC()));
+        closeAtEnd(new WebServer(routes, guard, listeners, metrics));
         closeAtEnd(DaemonAddress.of(listeners.getLast().address()).publish(runtime.home()));
         LOG.info("Glovebox {} listens at {}", Version.current(), url());
     }

@@ -3,6 +3,7 @@ package dev.glovebox.channel;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glovebox.api.Durations;
 import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.support.ByteQueue;
 import dev.glovebox.api.support.Errors;
 import java.nio.ByteBuffer;
 import java.time.Duration;

@@ -4,6 +4,7 @@ import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glovebox.api.Duplex;
 import dev.glovebox.api.Durations;
 import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.support.ByteQueue;
 import dev.glovebox.api.support.Errors;
 import java.io.BufferedInputStream;
 import java.io.DataInputStream;

@@ -116,7 +116,7 @@ public final class TemporarySandboxes implements AutoCloseable {
             sandbox.setThrowaway(false);
         } else {
             DurableFiles.replace(folder.resolve(id), Json.write(new Mark(FORMAT, pid)));
-            removeAfter(id, pid, () -> sandbox);
+            removeAfter(id, pid, () -> sandboxes.get(Principal.OPERATOR, id)); // The wait may outlast the key.
         }
         held.remove(id);
     }
@@ -165,9 +165,7 @@ public final class TemporarySandboxes implements AutoCloseable {
             try {
                 sandbox.get().remove();
             } catch (GloveboxException e) {
-                if (e.code() == ErrorCode.UNAUTHENTICATED) {
-                    sandboxes.get(Principal.OPERATOR, id).remove(); // Its key has been revoked.
-                } else if (e.code() != ErrorCode.SANDBOX_NOT_FOUND) {
+                if (e.code() != ErrorCode.SANDBOX_NOT_FOUND) {
                     throw e;
                 }
             }

@@ -6,6 +6,7 @@ import dev.glovebox.server.e2b.control.SandboxMetrics;
 import dev.glovebox.server.e2b.control.SandboxTokens;
 import dev.glovebox.server.e2b.control.Timeouts;
 import dev.glovebox.server.e2b.envd.EnvdRoutes;
+import dev.glovebox.server.http.Guard;
 import dev.glovebox.server.http.Routes;
 import java.time.Clock;
 
@@ -15,15 +16,16 @@ import java.time.Clock;
  */
 public final class E2bApi implements AutoCloseable {
     private final SandboxMetrics metrics;
-    private final EnvdRoutes envd = new EnvdRoutes();
+    private final EnvdRoutes envd;
 
     /** Declares the control routes, and puts the router for sandboxes in front of all routes. */
-    public E2bApi(Routes routes, GloveboxRuntime runtime, Clock clock) {
+    public E2bApi(Routes routes, GloveboxRuntime runtime, Guard guard, Clock clock) {
+        envd = new EnvdRoutes(runtime.ledger());
         var tokens = new SandboxTokens(runtime.ledger());
         var timeouts = new Timeouts(runtime.ledger().keys(), clock);
-        metrics = new SandboxMetrics(runtime.sandboxes(), clock);
+        metrics = new SandboxMetrics(runtime.sandboxes(), runtime.ledger().budgets(), clock);
         new ControlRoutes(routes).declareAll(runtime, tokens, timeouts, metrics);
-        routes.inFront(new SandboxRouter(runtime.sandboxes(), tokens, timeouts, envd, clock));
+        routes.inFront(new SandboxRouter(runtime.sandboxes(), guard, tokens, timeouts, envd, clock));
     }
 
     @Override

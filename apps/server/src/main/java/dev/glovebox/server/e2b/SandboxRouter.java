@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.base.Strings;
 import com.google.common.primitives.Ints;
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Principal;
@@ -21,6 +22,7 @@ import dev.glovebox.server.e2b.interpreter.InterpreterRoutes;
 import dev.glovebox.server.e2b.protocol.AdmittedSandbox;
 import dev.glovebox.server.e2b.protocol.E2bError;
 import dev.glovebox.server.e2b.protocol.SandboxExchange;
+import dev.glovebox.server.e2b.proxy.OwnCredentials;
 import dev.glovebox.server.e2b.proxy.PortProxy;
 import dev.glovebox.server.http.Connections;
 import dev.glovebox.server.http.Failures;
@@ -28,6 +30,7 @@ import dev.glovebox.server.http.Guard;
 import java.io.IOException;
 import java.time.Clock;
 import java.time.Instant;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
@@ -60,13 +63,16 @@ final class SandboxRouter extends Handler.Wrapper {
             @Nullable Integer port) {}
 
     private final Sandboxes sandboxes;
+    private final Guard guard;
     private final SandboxTokens tokens;
     private final Timeouts timeouts;
     private final EnvdRoutes envd;
     private final PortProxy ports = new PortProxy();
     private final Clock clock;
 
-    SandboxRouter(Sandboxes sandboxes, SandboxTokens tokens, Timeouts timeouts, EnvdRoutes envd, Clock clock) {
+    SandboxRouter(
+            Sandboxes sandboxes, Guard guard, SandboxTokens tokens, Timeouts timeouts, EnvdRoutes envd, Clock clock) {
+        this.guard = guard;
         this.sandboxes = sandboxes;
         this.tokens = tokens;
         this.timeouts = timeouts;
@@ -115,7 +121,7 @@ final class SandboxRouter extends Handler.Wrapper {
     }
 
     private void answer(SandboxExchange exchange, Address address) throws IOException {
-        try {
+        try (exchange) {
             route(exchange, address);
         } catch (IOException | RuntimeException e) {
             if (exchange.response.isCommitted() || !exchange.connection().isOpen()) {
@@ -161,14 +167,16 @@ final class SandboxRouter extends Handler.Wrapper {
     private void toPort(SandboxExchange exchange, Sandbox sandbox, int port) throws IOException {
         E2bSettings settings = E2bSettings.of(sandbox.info());
         String token = exchange.header(TRAFFIC_TOKEN);
-        if (!SandboxTokens.matches(tokens.ports(sandbox.id()), token)
-                && !SandboxTokens.matches(tokens.traffic(sandbox.id()), token)
-                && !settings.isPublic(sandbox)) {
-            throw Errors.forbidden("This port needs the sandbox's trafficAccessToken in the header " + TRAFFIC_TOKEN
-                    + ". To need none, the key's policy says 'previews: open'.");
-        }
-        admit(exchange, sandbox);
-        ports.serve(exchange, sandbox, port, settings.maskRequestHost());
+        boolean hasToken = SandboxTokens.matches(tokens.ports(sandbox.id()), token)
+                || SandboxTokens.matches(tokens.traffic(sandbox.id()), token);
+        admit(exchange, sandbox, () -> {
+            if (!hasToken && !settings.isPublic(sandbox)) {
+                throw Errors.forbidden("This port needs the sandbox's trafficAccessToken in the header " + TRAFFIC_TOKEN
+                        + ". To need none, the key's policy says 'previews: open'.");
+            }
+        });
+        var own = new OwnCredentials(guard.keys(), List.of(tokens.access(sandbox.id()), tokens.ports(sandbox.id())));
+        ports.serve(exchange, sandbox, port, settings.maskRequestHost(), own);
     }
 
     private void toEnvd(SandboxExchange exchange, @Nullable String id) throws IOException {
@@ -198,8 +206,21 @@ final class SandboxRouter extends Handler.Wrapper {
         return SandboxTokens.matches(tokens.access(sandbox.id()), exchange.header("X-Access-Token"));
     }
 
-    /** Only an authenticated caller may resume a sandbox, or read and write as slowly as it likes. */
     private AdmittedSandbox admit(SandboxExchange exchange, Sandbox sandbox) {
+        return admit(exchange, sandbox, () -> {});
+    }
+
+    /**
+     * Only an authenticated caller may resume a sandbox, or read and write as slowly as it likes. The request is its
+     * owner's: it draws on that key's budget, and ends with that key or when {@code rights} throws.
+     */
+    @CanIgnoreReturnValue
+    private AdmittedSandbox admit(SandboxExchange exchange, Sandbox sandbox, Runnable rights) {
+        rights.run();
+        exchange.admit(guard.admissions().admit(sandbox.caller(), exchange.connection(), () -> {
+            tokens.ledger().keys().requireLive(sandbox.caller());
+            rights.run();
+        }));
         exchange.connection().setIdleTimeout(0);
         SandboxInfo info = sandbox.info();
         Instant end = info.expiresAt();
@@ -208,7 +229,7 @@ final class SandboxRouter extends Handler.Wrapper {
                 && E2bSettings.of(info).autoResume()) {
             timeouts.wake(sandbox);
         }
-        return new AdmittedSandbox(sandbox, () -> sandboxes.asOwner(sandbox.id()));
+        return new AdmittedSandbox(sandbox);
     }
 
     private static void refuse(SandboxExchange exchange, Address address, GloveboxException error) throws IOException {

@@ -2,6 +2,7 @@ package dev.glovebox.server.http;
 
 import dev.glovebox.api.Sizes;
 import dev.glovebox.api.support.Errors;
+import dev.glovebox.ledger.budget.JsonCost;
 import java.io.IOException;
 import java.io.InputStream;
 
@@ -12,8 +13,9 @@ import java.io.InputStream;
  */
 public record BodyLimit(int bytes, String refusal) {
     /** Reads a whole body. An empty body reads as an empty object. */
-    public byte[] readJson(InputStream body) throws IOException {
-        byte[] json = body.readNBytes(bytes + 1);
+    public byte[] readJson(InputStream body, Admission admission) throws IOException {
+        byte[] json = JsonCost.read(body, bytes + 1, admission.charge());
+        admission.requireRights(); // A caller may have taken its time.
         check(json.length);
         return json.length == 0 ? new byte[] {'{', '}'} : json;
     }

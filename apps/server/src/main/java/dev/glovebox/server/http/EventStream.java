@@ -18,18 +18,17 @@ public final class EventStream {
     private static final Duration HEARTBEAT = Duration.ofSeconds(1);
     private static final byte[] NEWLINE = {'\n'};
 
-    private final RouteCall call;
     private final HeartbeatStream stream;
 
     private EventStream(RouteCall call, ResponseStream out) {
-        this.call = call;
-        this.stream = new HeartbeatStream(out, HEARTBEAT, NEWLINE, this::recheckKey, () -> {});
+        this.stream = new HeartbeatStream(out, call.admission(), HEARTBEAT, NEWLINE, () -> false, () -> {});
     }
 
     /** Runs a writer. Its failure is an ordinary HTTP error before the first line, and an {@code error} event after. */
     static void run(RouteCall call, Route.Writer<EventStream> writer) throws IOException {
         var out = new ResponseStream(call.context(), Wire.EVENTS);
         var events = new EventStream(call, out);
+        call.admission().whenRefused(events::refuse);
         try {
             writer.write(call, events);
         } catch (IOException | RuntimeException e) {
@@ -77,11 +76,14 @@ public final class EventStream {
         return stream.awaitEnd(longest);
     }
 
-    private void recheckKey() throws IOException {
+    private void refuse(GloveboxException why) {
         try {
-            call.recheckKey();
-        } catch (GloveboxException refusal) {
-            send("error", Wire.Failure.of(refusal));
+            if (stream.hasBegun()) {
+                send("error", Wire.Failure.of(why));
+            }
+        } catch (IOException _) {
+            // The answer has ended already.
+        } finally {
             stream.markGone();
         }
     }

@@ -8,9 +8,10 @@ import io.javalin.http.Context;
 import java.util.Objects;
 import java.util.function.Function;
 import java.util.regex.Pattern;
+import org.eclipse.jetty.io.EndPoint;
 
 /** Decides whether a request may reach its route. */
-public record Guard(Function<String, Principal> keys) {
+public record Guard(Function<String, Principal> keys, Admissions admissions) {
     private static final Pattern LOOPBACK_HOST =
             Pattern.compile("(?i)(?:localhost|127(?:\\.\\d{1,3}){3}|\\[::1])(?::\\d{1,5})?");
     private static final Pattern BAD_ESCAPE = Pattern.compile("%(?!\\p{XDigit}{2})");
@@ -37,11 +38,15 @@ public record Guard(Function<String, Principal> keys) {
                         SafeText.line(name), route.queries.isEmpty() ? "none" : route.queries.keySet());
             }
         }
-        return new RouteCall(context, caller, () -> {
-            if (key != null) {
-                var _ = keys.apply(key);
-            }
-        });
+        EndPoint connection = Connections.of(context);
+        return new RouteCall(
+                context,
+                caller,
+                key == null || caller == null
+                        ? admissions.anonymous(connection)
+                        : admissions.admit(caller, connection, () -> {
+                            var _ = keys.apply(key);
+                        }));
     }
 
     /** Refuses web pages of other origins, and pages whose host name has been pointed at loopback. */

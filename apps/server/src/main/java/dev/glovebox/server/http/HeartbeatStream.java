@@ -1,39 +1,47 @@
 package dev.glovebox.server.http;
 
-import dev.glovebox.api.GloveboxException;
+import dev.glovebox.ledger.budget.Charge;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.BooleanSupplier;
 
 /**
  * A long answer, made of messages. From the first message on it also sends heartbeats, since only a failed write shows
  * that the caller has gone. Sending waits while the caller does not read.
  */
 public final class HeartbeatStream implements AutoCloseable {
-    /** Runs before each heartbeat. A {@link GloveboxException} ends the heartbeats and wakes the writer. */
-    public interface Check {
-        void run() throws IOException;
-    }
-
     private final OutputStream out;
+    private final Charge charge;
     private final Duration every;
     private final byte[] heartbeat;
-    private final Check check;
+    private final BooleanSupplier overdue;
     private final CountDownLatch over = new CountDownLatch(1);
     private final AtomicBoolean begun = new AtomicBoolean();
     private final AtomicBoolean gone = new AtomicBoolean();
     private final AtomicReference<Runnable> wakeWriter;
 
-    /** {@code wakeWriter} runs once, when the caller has gone or the check fails. */
-    public HeartbeatStream(OutputStream out, Duration every, byte[] heartbeat, Check check, Runnable wakeWriter) {
+    /**
+     * @param overdue is asked before each heartbeat; true ends the heartbeats, but leaves the stream open
+     * @param wakeWriter runs once, when the caller has gone or the stream is overdue
+     */
+    public HeartbeatStream(
+            OutputStream out,
+            Admission admission,
+            Duration every,
+            byte[] heartbeat,
+            BooleanSupplier overdue,
+            Runnable wakeWriter) {
+        this.charge = admission.charge();
         this.out = out;
         this.every = every;
         this.heartbeat = heartbeat.clone();
-        this.check = check;
+        this.overdue = overdue;
         this.wakeWriter = new AtomicReference<>(wakeWriter);
     }
 
@@ -42,6 +50,9 @@ public final class HeartbeatStream implements AutoCloseable {
         if (over.getCount() == 0) {
             throw new IOException("The stream has ended.");
         }
+        long uncovered =
+                Math.max(0, Arrays.stream(parts).mapToLong(part -> part.length).sum() - Admissions.COVERED_MESSAGE);
+        charge.add(uncovered);
         if (!begun.getAndSet(true)) {
             Thread.startVirtualThread(this::beat);
         }
@@ -53,17 +64,20 @@ public final class HeartbeatStream implements AutoCloseable {
         } catch (IOException e) {
             markGone();
             throw e;
+        } finally {
+            charge.release(uncovered);
         }
     }
 
     private void beat() {
         try {
             while (!awaitEnd(every)) {
-                check.run();
+                if (overdue.getAsBoolean()) {
+                    wake();
+                    return;
+                }
                 send(heartbeat);
             }
-        } catch (GloveboxException _) {
-            wake(); // The stream stays open, so the writer can still say why it ends.
         } catch (IOException _) {
             // The caller has gone or the answer is complete, so no more heartbeats are needed.
         }

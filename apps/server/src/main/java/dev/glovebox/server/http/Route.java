@@ -69,6 +69,13 @@ public final class Route {
         this.summary = summary;
     }
 
+    /** Whether its request or its answer can be a stream, which lasts for as long as a caller or a guest likes. */
+    public boolean mayStream() {
+        return anyQuery
+                || (request != null && request.type == null)
+                || (response != null && (response.type == null || !response.events.isEmpty()));
+    }
+
     /** Takes a query parameter. Parameters that are not declared are refused. */
     public Route query(String name, String meaning) {
         queries.put(name, meaning);

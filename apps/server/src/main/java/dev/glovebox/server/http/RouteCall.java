@@ -26,11 +26,11 @@ public final class RouteCall {
 
     private final Context context;
     private final @Nullable Principal caller;
-    private final Runnable keyCheck;
+    private final Admission admission;
     private Runnable afterReply = () -> {};
 
-    RouteCall(Context context, @Nullable Principal caller, Runnable keyCheck) {
-        this.keyCheck = keyCheck;
+    RouteCall(Context context, @Nullable Principal caller, Admission admission) {
+        this.admission = admission;
         this.context = context;
         this.caller = caller;
     }
@@ -43,9 +43,8 @@ public final class RouteCall {
         return Objects.requireNonNull(caller, "An open route has no caller.");
     }
 
-    /** Throws if the key has been revoked or has expired since the call began. */
-    void recheckKey() {
-        keyCheck.run();
+    public Admission admission() {
+        return admission;
     }
 
     public String path(String name) {
@@ -107,7 +106,7 @@ public final class RouteCall {
     /** The JSON body. An empty body reads as an empty object. */
     public <T extends Record> T body(Class<T> type) throws IOException {
         LIMIT.check(context.req().getContentLengthLong());
-        return Json.readStrictly(LIMIT.readJson(upload()), type);
+        return Json.readStrictly(LIMIT.readJson(upload(), admission), type);
     }
 
     /** The body as it arrives. Reading throws if the request is cut short. */
@@ -126,11 +125,15 @@ public final class RouteCall {
     }
 
     void reply(Object value) throws IOException {
-        byte[] json = Json.write(value);
-        context.contentType(Wire.JSON);
-        context.res().setContentLength(json.length);
-        try (var out = context.res().getOutputStream()) {
-            out.write(json);
+        reply(value, true);
+    }
+
+    public void reply(Object value, boolean withNulls) throws IOException {
+        try {
+            var json = new JsonAnswer(value, withNulls, admission.charge());
+            context.contentType(Wire.JSON);
+            context.res().setContentLengthLong(json.length());
+            json.writeTo(context.res().getOutputStream());
         } finally {
             afterReply.run();
         }

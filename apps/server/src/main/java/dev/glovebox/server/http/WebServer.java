@@ -99,7 +99,7 @@ public final class WebServer implements AutoCloseable {
         // A caller with a key may read and write as slowly as it likes. TCP's keep-alive finds those that are dead.
         EndPoint connection = Connections.of(context);
         connection.setIdleTimeout(route.access == Access.OPEN ? IDLE.toMillis() : 0);
-        try {
+        try (Admission _ = call.admission()) {
             route.handler.act(call);
         } finally {
             Connections.restartIdleTimeout(connection, IDLE.toMillis());
@@ -124,7 +124,7 @@ public final class WebServer implements AutoCloseable {
                 .formatted(context.method(), SafeText.line(context.path()), Wire.ROOT));
     }
 
-    private static ServerConnector connector(Server server, HttpConfiguration shared, Listener listener) {
+    private ServerConnector connector(Server server, HttpConfiguration shared, Listener listener) {
         var http = new HttpConfiguration(shared);
         SslContextFactory.Server tls = null;
         if (listener.tls != null) {
@@ -132,19 +132,19 @@ public final class WebServer implements AutoCloseable {
             tls.setSslContext(listener.tls.context());
             http.addCustomizer(new SecureRequestCustomizer(false));
         }
-        var connector =
-                new ServerConnector(
-                        server, 1, 1, AbstractConnectionFactory.getFactories(tls, new HttpConnectionFactory(http))) {
-                    @Override
-                    protected void configure(Socket socket) {
-                        super.configure(socket);
-                        try {
-                            socket.setKeepAlive(true);
-                        } catch (IOException e) {
-                            // The peer has gone already, which the first read will show.
-                        }
-                    }
-                };
+        var protocol = new HttpConnectionFactory(http);
+        protocol.addEventListener(guard.admissions().idle);
+        var connector = new ServerConnector(server, 1, 1, AbstractConnectionFactory.getFactories(tls, protocol)) {
+            @Override
+            protected void configure(Socket socket) {
+                super.configure(socket);
+                try {
+                    socket.setKeepAlive(true);
+                } catch (IOException e) {
+                    // The peer has gone already, which the first read will show.
+                }
+            }
+        };
         connector.setIdleTimeout(IDLE.toMillis());
         try {
             connector.open(listener.socket);

@@ -9,6 +9,8 @@ import dev.glovebox.api.SandboxState;
 import dev.glovebox.client.wire.Json;
 import dev.glovebox.client.wire.Version;
 import dev.glovebox.ledger.AuditTrail;
+import dev.glovebox.ledger.budget.Budgets;
+import dev.glovebox.ledger.budget.Resource;
 import dev.glovebox.runtime.GloveboxRuntime;
 import dev.glovebox.server.http.Access;
 import dev.glovebox.server.http.Routes;
@@ -26,6 +28,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Supplier;
+import java.util.function.ToLongFunction;
 
 /** The daemon's figures, for Prometheus. No label holds anything that a caller or a guest chose. */
 public final class Metrics implements WebServer.Observer {
@@ -103,6 +106,13 @@ public final class Metrics implements WebServer.Observer {
         gauge("glovebox_disk_used_bytes", "What each part of the home takes, up to five minutes ago.", "part")
                 .callback(it -> diskUse.get().forEach((part, bytes) -> it.call(bytes.doubleValue(), part)))
                 .register(all);
+        Budgets budgets = runtime.ledger().budgets();
+        gauge("glovebox_budget_used", "What all keys hold of the daemon's budget, in bytes or slots.", "resource")
+                .callback(it -> eachResource(it, budgets::used))
+                .register(all);
+        gauge("glovebox_budget_limit", "The daemon's budget, in bytes or slots.", "resource")
+                .callback(it -> eachResource(it, budgets::limit))
+                .register(all);
         AuditTrail audit = runtime.ledger().audit();
         CounterWithCallback.builder()
                 .name("glovebox_audit_records_total")
@@ -120,6 +130,12 @@ public final class Metrics implements WebServer.Observer {
                 .callback(it -> it.call((double) audit.failed()))
                 .register(all);
         return all;
+    }
+
+    private static void eachResource(GaugeWithCallback.Callback gauge, ToLongFunction<Resource> amount) {
+        for (Resource resource : Resource.values()) {
+            gauge.call((double) amount.applyAsLong(resource), Json.name(resource));
+        }
     }
 
     private void countSandboxes(GaugeWithCallback.Callback gauge) {

@@ -38,17 +38,30 @@ public final class Webhook implements AutoCloseable {
             Approval.Kind kind,
             @Nullable String sandbox,
             String key,
-            @Nullable Instant expiresAt) {}
+            @Nullable Instant expiresAt) {
+        static Notice of(Approval approval) {
+            String text = "Glovebox: the key %s waits for approval. See it with: glovebox approvals %s"
+                    .formatted(approval.key(), approval.id());
+            return new Notice(
+                    "approval.pending",
+                    text,
+                    approval.id(),
+                    approval.kind(),
+                    approval.sandbox(),
+                    approval.key(),
+                    approval.expiresAt());
+        }
+    }
 
     private final Settings settings;
-    private final BlockingQueue<Approval> unsent = new LinkedBlockingQueue<>(1024);
+    private final BlockingQueue<Notice> unsent = new LinkedBlockingQueue<>(1024);
     private final Subscription subscription;
     private final Thread sender = Thread.ofVirtual().name("webhook").unstarted(this::sendAll);
 
     public Webhook(Ledger ledger) {
         this.settings = ledger.settings();
         this.subscription = ledger.approvals().listen(approval -> {
-            if (approval.state() == Approval.State.PENDING && !unsent.offer(approval)) {
+            if (approval.state() == Approval.State.PENDING && !unsent.offer(Notice.of(approval))) {
                 LOG.warn("The webhook is too slow, so the approval {} is not announced", approval.id());
             }
         });
@@ -82,14 +95,14 @@ public final class Webhook implements AutoCloseable {
     private void sendAll() {
         try {
             while (true) {
-                Approval approval = unsent.take();
+                Notice notice = unsent.take();
                 try {
                     Optional<String> url = settings.get(SETTING);
                     if (url.isPresent()) {
-                        send(URI.create(url.get()), approval);
+                        send(URI.create(url.get()), notice);
                     }
                 } catch (RuntimeException e) {
-                    LOG.warn("The approval {} is not announced", approval.id(), e);
+                    LOG.warn("The approval {} is not announced", notice.approval(), e);
                 }
             }
         } catch (InterruptedException _) {
@@ -97,17 +110,7 @@ public final class Webhook implements AutoCloseable {
         }
     }
 
-    private static void send(URI url, Approval approval) throws InterruptedException {
-        String text = "Glovebox: the key %s waits for approval. See it with: glovebox approvals %s"
-                .formatted(approval.key(), approval.id());
-        var notice = new Notice(
-                "approval.pending",
-                text,
-                approval.id(),
-                approval.kind(),
-                approval.sandbox(),
-                approval.key(),
-                approval.expiresAt());
+    private static void send(URI url, Notice notice) throws InterruptedException {
         HttpRequest request = HttpRequest.newBuilder(url)
                 .timeout(PATIENCE)
                 .header("Content-Type", "application/json")
@@ -131,7 +134,7 @@ public final class Webhook implements AutoCloseable {
                 client.shutdownNow();
             }
         }
-        LOG.warn("The webhook at {} did not take the approval {}: {}", url.getHost(), approval.id(), failure);
+        LOG.warn("The webhook at {} did not take the approval {}: {}", url.getHost(), notice.approval(), failure);
     }
 
     @Override

@@ -13,6 +13,8 @@ import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Principal;
 import dev.glovebox.client.Glovebox;
 import dev.glovebox.client.wire.Wire;
+import dev.glovebox.ledger.budget.BudgetLimits;
+import dev.glovebox.ledger.budget.Budgets;
 import dev.glovebox.server.Listen;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -47,6 +49,7 @@ class WebServerTest {
     static Path home;
 
     private static WebServer server;
+    private static Admissions admissions;
     private static int port;
     private static Glovebox client;
 
@@ -101,15 +104,18 @@ class WebServerTest {
             events.send("stdout", new byte[] {0, -1});
             throw new GloveboxException(ErrorCode.SANDBOX_PAUSED, "Paused.");
         });
+        admissions = new Admissions(new Budgets(BudgetLimits.standard(home)));
         List<WebServer.Listener> listeners = Listen.onLoopback().bind(home);
         server = new WebServer(
                 routes,
-                new Guard(key -> {
-                    if (REVOKED.contains(key)) {
-                        throw new GloveboxException(ErrorCode.UNAUTHENTICATED, "Revoked.");
-                    }
-                    return Principal.OPERATOR;
-                }),
+                new Guard(
+                        key -> {
+                            if (REVOKED.contains(key)) {
+                                throw new GloveboxException(ErrorCode.UNAUTHENTICATED, "Revoked.");
+                            }
+                            return Principal.OPERATOR;
+                        },
+                        admissions),
                 listeners,
                 (_, _, _) -> {});
         port = listeners.getFirst().address().getPort();
@@ -120,6 +126,7 @@ class WebServerTest {
     static void stop() {
         client.close();
         server.close();
+        admissions.close();
     }
 
     private static Consumer<GloveboxException> hasCode(ErrorCode code) {

@@ -12,8 +12,9 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The accounts of all keys. A charge must fit both its key's budget and the daemon's. The last eighth of the daemon's
- * goes only to the operator and to keys that use little, so keys at their limits cannot shut out the others.
+ * The accounts of all keys. A charge must fit both its key's budget and the daemon's. The last quarter of the daemon's
+ * goes only to keys that use little, so keys at their limits cannot shut out the others. The last sixteenth is the
+ * operator's, who can thus always remove a key.
  */
 public final class Budgets {
     /** A key uses little while it holds at most its limit divided by this. */
@@ -93,7 +94,10 @@ public final class Budgets {
         }
         synchronized (this) {
             long next = used(key, resource) + more;
-            long shared = next <= own / LITTLE ? all : need == Need.SPARE ? all / 2 : operator ? all : all - all / 8;
+            long shared = next <= own / LITTLE ? all - all / 16 : need == Need.SPARE ? all / 2 : all - all / 4;
+            if (operator && need == Need.NORMAL) {
+                shared = all;
+            }
             if (!operator && next > (need == Need.SPARE ? own / 2 : own)) {
                 return Errors.overQuota("%s does not fit in this key's budget of %s. %s"
                         .formatted(what, resource.format(own), resource.advice));

@@ -56,13 +56,17 @@ class BudgetsTest {
     @Test
     void keysAtTheirLimitsLeaveRoomForOneThatUsesLittleAndForTheOperator() {
         var _ = a.take(HEAP, 1600, "This");
-        var _ = budgets.ofKey("b").take(HEAP, 1600, "This");
+        var _ = budgets.ofKey("b").take(HEAP, 1100, "This");
         Charge third = budgets.ofKey("c").take(HEAP, 300, "This");
 
         assertRefused(() -> third.add(1), ErrorCode.QUOTA_EXCEEDED, "the daemon's budget");
         Charge little = budgets.ofKey("d").take(HEAP, 100, "This");
         assertRefused(() -> little.add(1), ErrorCode.QUOTA_EXCEEDED, "the daemon's budget");
-        Charge operator = budgets.of(Principal.OPERATOR).take(HEAP, 400, "This");
+        for (int i = 0; i < 13; i++) {
+            var _ = budgets.ofKey("little" + i).take(HEAP, 50, "This");
+        }
+        assertRefused(() -> budgets.ofKey("last").take(HEAP, 1, "This"), ErrorCode.QUOTA_EXCEEDED, "the daemon's");
+        Charge operator = budgets.of(Principal.OPERATOR).take(HEAP, 250, "This");
         assertRefused(() -> operator.add(1), ErrorCode.QUOTA_EXCEEDED, "the daemon's budget");
     }
 
@@ -109,8 +113,8 @@ class BudgetsTest {
     void theDaemonsDiskIsWhatIsFreeAndOnlyTheOperatorMayFillIt() {
         free.set(800);
 
-        assertRefused(() -> a.take(DISK, 701, "This"), ErrorCode.QUOTA_EXCEEDED, "the daemon's budget");
-        a.take(DISK, 700, "This").close();
+        assertRefused(() -> a.take(DISK, 601, "This"), ErrorCode.QUOTA_EXCEEDED, "the daemon's budget");
+        a.take(DISK, 600, "This").close();
         budgets.of(Principal.OPERATOR).take(DISK, 9000, "This").close();
     }
 

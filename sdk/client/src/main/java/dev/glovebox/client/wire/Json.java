@@ -3,7 +3,9 @@ package dev.glovebox.client.wire;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.api.support.Errors;
 import java.io.ByteArrayOutputStream;
+import java.io.IOException;
 import java.io.InputStream;
+import java.io.OutputStream;
 import java.lang.reflect.Type;
 import java.util.Locale;
 import tools.jackson.core.JacksonException;
@@ -14,6 +16,7 @@ import tools.jackson.core.ObjectWriteContext;
 import tools.jackson.core.PrettyPrinter;
 import tools.jackson.core.StreamReadConstraints;
 import tools.jackson.core.StreamReadFeature;
+import tools.jackson.core.exc.JacksonIOException;
 import tools.jackson.core.exc.StreamConstraintsException;
 import tools.jackson.core.json.JsonFactory;
 import tools.jackson.core.util.DefaultIndenter;
@@ -42,6 +45,15 @@ public final class Json {
     /** Writes every field, null or not, on one line. */
     public static byte[] write(Object value) {
         return write(value, ObjectWriteContext.empty(), true);
+    }
+
+    /** Writes to a stream, and closes it. */
+    public static void write(Object value, boolean withNulls, OutputStream sink) throws IOException {
+        try (JsonGenerator out = FACTORY.createGenerator(ObjectWriteContext.empty(), sink)) {
+            new JsonWriter(out, withNulls).write(value);
+        } catch (JacksonIOException e) {
+            throw e.getCause();
+        }
     }
 
     /** Leaves out fields that are null, so that an older daemon need not know them. */

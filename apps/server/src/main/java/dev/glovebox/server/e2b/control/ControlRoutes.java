@@ -1,7 +1,5 @@
 package dev.glovebox.server.e2b.control;
 
-import dev.glovebox.client.wire.Json;
-import dev.glovebox.client.wire.Wire;
 import dev.glovebox.runtime.GloveboxRuntime;
 import dev.glovebox.server.e2b.protocol.E2bError;
 import dev.glovebox.server.http.Access;
@@ -20,7 +18,7 @@ public record ControlRoutes(Routes routes) {
     public void declareAll(GloveboxRuntime runtime, SandboxTokens tokens, Timeouts timeouts, SandboxMetrics metrics) {
         var templates = new TemplateRoutes(runtime);
         var views = new SandboxViews(tokens);
-        new CreationRoutes(runtime.sandboxes(), templates, timeouts, views).declare(this);
+        new CreationRoutes(runtime.sandboxes(), runtime.ledger(), templates, timeouts, views).declare(this);
         new LifecycleRoutes(runtime.sandboxes(), timeouts, views, metrics).declare(this);
         new ListingRoutes(runtime.sandboxes(), views).declare(this);
         templates.declare(this);
@@ -31,11 +29,11 @@ public record ControlRoutes(Routes routes) {
         routes.anywhere(method, path, Access.AGENT, "E2B: " + summary)
                 .failsAs(E2bError::of)
                 .raw(call -> {
-                    Object value = answer.answer(new ControlCall(call.context(), call.caller()));
+                    Object value = answer.answer(new ControlCall(call.context(), call.caller(), call.admission()));
                     if (value == null) {
                         call.context().status(204);
                     } else {
-                        call.context().contentType(Wire.JSON).result(Json.writeRequest(value));
+                        call.reply(value, false);
                     }
                 });
     }

@@ -1,8 +1,5 @@
 package dev.glovebox.server.e2b.control;
 
-import com.google.common.base.Suppliers;
-import com.google.common.cache.Cache;
-import com.google.common.cache.CacheBuilder;
 import com.google.common.hash.HashCode;
 import com.google.common.hash.Hashing;
 import dev.glovebox.api.ErrorCode;
@@ -15,16 +12,19 @@ import dev.glovebox.api.SandboxSpec;
 import dev.glovebox.api.VolumeMount;
 import dev.glovebox.api.support.Errors;
 import dev.glovebox.client.wire.Json;
+import dev.glovebox.ledger.Ledger;
+import dev.glovebox.ledger.budget.KeyedCache;
 import dev.glovebox.runtime.Sandbox;
 import dev.glovebox.runtime.Sandboxes;
 import dev.glovebox.server.e2b.protocol.E2bError;
 import java.io.IOException;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.function.Supplier;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -35,6 +35,8 @@ final class CreationRoutes {
     private static final Duration SHORT = Duration.ofSeconds(15);
 
     private static final int MOST_FORKS = 100;
+    private static final int REMEMBERED_ATTEMPTS = 1024;
+    private static final int ATTEMPT_HEAP = 512;
     private static final Pattern MASK = Pattern.compile("(?:[\\w.:\\[\\]-]|\\$\\{PORT})++");
 
     private record Create(
@@ -56,22 +58,21 @@ final class CreationRoutes {
 
     private record Fork(@Nullable Integer count, @Nullable Long timeout) {}
 
-    private record Attempt(HashCode request, Supplier<SandboxInfo> outcome) {}
+    /** The monitor is held while the sandbox starts. Nothing of the request is kept but its hash. */
+    private record Attempt(HashCode request, Instant end, AtomicReference<@Nullable String> sandbox) {}
 
     private final Sandboxes sandboxes;
     private final TemplateRoutes templates;
     private final Timeouts timeouts;
     private final SandboxViews views;
 
-    /**
-     * By key and {@code Idempotency-Key}. A repeated create waits for the first, and starts anew only if that failed.
-     */
-    private final Cache<List<String>, Attempt> attempts = CacheBuilder.newBuilder()
-            .maximumSize(1024)
-            .expireAfterWrite(Duration.ofHours(1))
-            .build();
+    /** By the hash of {@code Idempotency-Key}. A repeated create waits for the first, and starts anew only if that failed. */
+    private final KeyedCache<HashCode, Attempt> attempts;
 
-    CreationRoutes(Sandboxes sandboxes, TemplateRoutes templates, Timeouts timeouts, SandboxViews views) {
+    CreationRoutes(
+            Sandboxes sandboxes, Ledger ledger, TemplateRoutes templates, Timeouts timeouts, SandboxViews views) {
+        this.attempts = new KeyedCache<>(ledger.budgets(), (long) REMEMBERED_ATTEMPTS * ATTEMPT_HEAP);
+        ledger.keys().onRevoke(attempts::forget);
         this.sandboxes = sandboxes;
         this.templates = templates;
         this.timeouts = timeouts;
@@ -93,14 +94,31 @@ final class CreationRoutes {
             return call.created(views.handle(call, start(caller, spec)));
         }
         HashCode hash = Hashing.sha256().hashBytes(Json.write(request));
-        Attempt attempt = attempts.asMap()
-                .computeIfAbsent(
-                        List.of(caller.id(), key),
-                        _ -> new Attempt(hash, Suppliers.memoize(() -> start(caller, spec))));
+        Attempt attempt = attempt(caller, Hashing.sha256().hashUnencodedChars(key), hash);
         if (!attempt.request.equals(hash)) {
             throw Errors.conflict("This Idempotency-Key was used with other options. Pick a new one.");
         }
-        return call.created(views.handle(call, attempt.outcome.get()));
+        synchronized (attempt) {
+            String id = attempt.sandbox.get();
+            SandboxInfo info =
+                    id == null ? start(caller, spec) : sandboxes.get(caller, id).info();
+            attempt.sandbox.set(info.id());
+            return call.created(views.handle(call, info));
+        }
+    }
+
+    private synchronized Attempt attempt(Principal caller, HashCode key, HashCode request) {
+        Instant now = timeouts.clock().instant();
+        Attempt known = attempts.get(caller, key);
+        if (known != null && now.isBefore(known.end)) {
+            return known;
+        }
+        var fresh = new Attempt(request, now.plus(Duration.ofHours(1)), new AtomicReference<>());
+        if (!attempts.put(caller, key, fresh, ATTEMPT_HEAP)) {
+            throw Errors.overQuota(
+                    "This key's budget of memory has no room to remember an Idempotency-Key. Wait for other calls to end.");
+        }
+        return fresh;
     }
 
     private SandboxInfo start(Principal caller, SandboxSpec spec) {

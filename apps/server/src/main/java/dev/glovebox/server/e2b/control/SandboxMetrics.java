@@ -1,20 +1,24 @@
 package dev.glovebox.server.e2b.control;
 
-import com.google.common.collect.EvictingQueue;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.SandboxInfo;
 import dev.glovebox.api.SandboxState;
 import dev.glovebox.api.Usage;
+import dev.glovebox.ledger.budget.Budgets;
+import dev.glovebox.ledger.budget.Charge;
+import dev.glovebox.ledger.budget.Resource;
 import dev.glovebox.runtime.Sandbox;
 import dev.glovebox.runtime.Sandboxes;
 import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
+import java.util.ArrayDeque;
 import java.util.List;
 import java.util.Map;
 import java.util.Queue;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
@@ -29,6 +33,7 @@ public final class SandboxMetrics implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(SandboxMetrics.class);
     private static final Duration EVERY = Duration.ofSeconds(5);
     private static final int KEPT = 360;
+    private static final int METRIC_HEAP = 112;
 
     private record Metric(
             Instant timestamp,
@@ -42,12 +47,14 @@ public final class SandboxMetrics implements AutoCloseable {
             long diskTotal) {}
 
     private final Sandboxes sandboxes;
+    private final Budgets budgets;
     private final Clock clock;
     private final Map<String, History> histories = new ConcurrentHashMap<>();
     private final ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor(
             Thread.ofVirtual().name("e2b-metrics").factory());
 
-    public SandboxMetrics(Sandboxes sandboxes, Clock clock) {
+    public SandboxMetrics(Sandboxes sandboxes, Budgets budgets, Clock clock) {
+        this.budgets = budgets;
         this.sandboxes = sandboxes;
         this.clock = clock;
         var _ = timer.scheduleWithFixedDelay(this::sampleAll, EVERY.toSeconds(), EVERY.toSeconds(), TimeUnit.SECONDS);
@@ -62,21 +69,29 @@ public final class SandboxMetrics implements AutoCloseable {
 
     private void sampleAll() {
         List<SandboxInfo> all = sandboxes.list(Principal.OPERATOR, Map.of());
-        histories.keySet().retainAll(all.stream().map(SandboxInfo::id).collect(Collectors.toSet()));
+        Set<String> ids = all.stream().map(SandboxInfo::id).collect(Collectors.toSet());
+        for (String id : histories.keySet()) {
+            History gone = ids.contains(id) ? null : histories.remove(id);
+            if (gone != null) {
+                gone.charge.close();
+            }
+        }
         for (SandboxInfo info : all) {
             try {
                 if (info.labels().containsKey(E2bSettings.LABEL)) {
-                    sample(sandboxes.get(Principal.OPERATOR, info.id()));
+                    sample(sandboxes.asOwner(info.id()));
                 }
             } catch (RuntimeException e) {
-                LOG.debug("Sandbox {} ended as it was measured", info.id(), e);
+                LOG.debug("Sandbox {} or its key ended before it was measured", info.id(), e);
             }
         }
     }
 
     private History sample(Sandbox sandbox) {
         SandboxInfo info = sandbox.info();
-        History history = histories.computeIfAbsent(info.id(), _ -> new History(info.createdAt()));
+        History history = histories.computeIfAbsent(
+                info.id(),
+                _ -> new History(info.createdAt(), budgets.of(sandbox.caller()).charge(Resource.HEAP, "Metrics")));
         if (info.state() == SandboxState.RUNNING) {
             history.add(info, sandbox.usage(), clock.instant());
         }
@@ -89,8 +104,10 @@ public final class SandboxMetrics implements AutoCloseable {
     }
 
     private static final class History {
+        final Charge charge;
+
         @GuardedBy("this")
-        private final Queue<Metric> metrics = EvictingQueue.create(KEPT);
+        private final Queue<Metric> metrics = new ArrayDeque<>();
 
         @GuardedBy("this")
         private Instant last;
@@ -98,7 +115,8 @@ public final class SandboxMetrics implements AutoCloseable {
         @GuardedBy("this")
         private Duration cpuTime = Duration.ZERO;
 
-        History(Instant start) {
+        History(Instant start, Charge charge) {
+            this.charge = charge;
             last = start;
         }
 
@@ -112,6 +130,9 @@ public final class SandboxMetrics implements AutoCloseable {
                 return;
             }
             double share = (double) usage.cpuTime().minus(cpuTime).toMillis() / elapsed / info.cpus();
+            if (metrics.size() == KEPT || !charge.addIfSpare(METRIC_HEAP)) {
+                metrics.poll();
+            }
             metrics.add(new Metric(
                     now.truncatedTo(ChronoUnit.SECONDS),
                     now.getEpochSecond(),

@@ -1,10 +1,13 @@
 package dev.glovebox.server.e2b.envd;
 
+import dev.glovebox.ledger.Ledger;
 import dev.glovebox.server.e2b.protocol.AdmittedSandbox;
 import dev.glovebox.server.e2b.protocol.SandboxExchange;
 import java.io.IOException;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.BiFunction;
 
 /** The routes of E2B's guest daemon. Here they are answered on the host, so a guest never sees their token. */
@@ -22,10 +25,12 @@ public final class EnvdRoutes implements AutoCloseable {
     private static final String FILESYSTEM = "POST /filesystem.Filesystem/";
 
     private final Map<String, Method> methods = new HashMap<>();
-    private final Watches watches = new Watches();
+    private final Set<String> streams = new HashSet<>(Set.of("GET /files", "POST /files"));
+    private final Watches watches;
 
-    public EnvdRoutes() {
-        var processes = new Processes();
+    public EnvdRoutes(Ledger ledger) {
+        watches = new Watches(ledger);
+        var processes = new Processes(ledger);
         stream(PROCESS + "Start", processes::start);
         stream(PROCESS + "Connect", processes::connect);
         stream(PROCESS + "StreamInput", processes::streamInput);
@@ -35,7 +40,10 @@ public final class EnvdRoutes implements AutoCloseable {
         unary(PROCESS + "SendSignal", Processes.Order.class, processes::signal);
         unary(PROCESS + "Update", Processes.Order.class, processes::resize);
         files("Stat", Filesystem.Place.class, Filesystem::stat);
-        files("ListDir", Filesystem.Place.class, Filesystem::list);
+        unary(
+                FILESYSTEM + "ListDir",
+                Filesystem.Place.class,
+                (rpc, place) -> Filesystem.of(rpc).list(place, rpc.charge()));
         files("MakeDir", Filesystem.Place.class, Filesystem::makeDirectory);
         files("Remove", Filesystem.Place.class, Filesystem::remove);
         files("Move", Filesystem.Move.class, Filesystem::move);
@@ -52,12 +60,17 @@ public final class EnvdRoutes implements AutoCloseable {
     private <T extends Record> void unary(String route, Class<T> type, Unary<T> method) {
         methods.put(
                 route,
-                rpc -> rpc.exchange()
-                        .reply(200, method.answer(rpc, rpc.exchange().json(type))));
+                rpc -> rpc.exchange().reply(method.answer(rpc, rpc.exchange().json(type))));
     }
 
     private void stream(String route, Method method) {
+        streams.add(route);
         methods.put(route, rpc -> rpc.stream(method));
+    }
+
+    /** The routes whose request or answer is a stream. */
+    public Set<String> streams() {
+        return Set.copyOf(streams);
     }
 
     public static boolean isRpc(SandboxExchange exchange) {

@@ -65,6 +65,7 @@ final class FileTransfers {
                             "With 'path', send one file. For several, give each part its path as 'filename'.");
                 }
                 written.add(write(files, path == null ? name : path, form));
+                exchange.admission().charge().add(written.getLast().toString().length());
             }
         } else {
             written.add(write(files, Strings.nullToEmpty(path), body));
@@ -72,7 +73,7 @@ final class FileTransfers {
         if (written.isEmpty()) {
             throw Errors.invalid("The form has no part named 'file'.");
         }
-        exchange.reply(200, written);
+        exchange.reply(written);
     }
 
     private static @Nullable String user(SandboxExchange exchange) {

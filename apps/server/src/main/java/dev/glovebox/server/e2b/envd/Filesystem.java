@@ -7,6 +7,7 @@ import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.GuestFiles;
 import dev.glovebox.api.Sizes;
 import dev.glovebox.api.support.Errors;
+import dev.glovebox.ledger.budget.Charge;
 import dev.glovebox.runtime.Sandbox;
 import java.time.Instant;
 import java.util.ArrayDeque;
@@ -65,16 +66,22 @@ record Filesystem(GuestFiles files, String workdir) {
         return Map.of("entry", entry(files.stat(path)));
     }
 
-    Object list(Place place) {
+    /** The charge covers the entries while they are gathered. The answer is charged in its turn. */
+    Object list(Place place, Charge charge) {
+        long before = charge.amount();
         List<Entry> entries = new ArrayList<>();
         Deque<FileInfo> waiting = new ArrayDeque<>(files.list(path(place.path)));
         long deepest =
                 waiting.isEmpty() ? 0 : depth(waiting.getFirst()) + Objects.requireNonNullElse(place.depth, 1) - 1;
         long text = 0;
+        waiting.forEach(file -> charge.add(heapOf(file)));
         for (FileInfo file; (file = waiting.poll()) != null; ) {
-            entries.add(entry(file));
+            Entry entry = entry(file);
+            charge.add(Strings.nullToEmpty(entry.symlinkTarget).length());
+            entries.add(entry);
             if (file.type() == FileInfo.Type.DIRECTORY && depth(file) < deepest) {
                 for (FileInfo child : children(file).reversed()) {
+                    charge.add(heapOf(child));
                     waiting.push(child);
                     text += child.toString().length();
                 }
@@ -83,7 +90,12 @@ record Filesystem(GuestFiles files, String workdir) {
                 throw Errors.tooLarge("A listing holds up to %d entries. Ask for less depth.".formatted(MOST_LISTED));
             }
         }
+        charge.release(charge.amount() - before);
         return Map.of("entries", entries);
+    }
+
+    static long heapOf(FileInfo file) {
+        return 256L + file.toString().length();
     }
 
     private static long depth(FileInfo file) {

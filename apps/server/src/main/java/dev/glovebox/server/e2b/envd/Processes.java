@@ -1,8 +1,6 @@
 package dev.glovebox.server.e2b.envd;
 
 import com.google.common.base.Strings;
-import com.google.common.cache.Cache;
-import com.google.common.cache.CacheBuilder;
 import com.google.common.util.concurrent.Striped;
 import dev.glovebox.api.Command;
 import dev.glovebox.api.CommandEvent;
@@ -15,6 +13,8 @@ import dev.glovebox.api.Replay;
 import dev.glovebox.api.Sizes;
 import dev.glovebox.api.TerminalSize;
 import dev.glovebox.api.support.Errors;
+import dev.glovebox.ledger.Ledger;
+import dev.glovebox.ledger.budget.KeyedCache;
 import dev.glovebox.runtime.Sandbox;
 import dev.glovebox.server.http.CommandStreams;
 import dev.glovebox.server.http.HeartbeatStream;
@@ -81,15 +81,17 @@ final class Processes {
     private record Key(String sandbox, int pid) {}
 
     /** Each command's start request, which the guest does not keep. After a restart, and in a fork, it is guessed. */
-    private final Cache<Key, Start> started = CacheBuilder.newBuilder()
-            .maximumWeight(16 * Sizes.MIB)
-            .weigher((Key _, Start start) -> 1024 + start.toString().length())
-            .build();
+    private final KeyedCache<Key, Start> started;
 
     /** One attachment to each command that has been sent input, so that what several calls send stays in order. */
     private final Map<Key, Command> inputs = new ConcurrentHashMap<>();
 
     private final Striped<Lock> attaching = Striped.lazyWeakLock(1 << 16);
+
+    Processes(Ledger ledger) {
+        started = new KeyedCache<>(ledger.budgets(), 4 * Sizes.MIB);
+        ledger.keys().onRevoke(started::forget);
+    }
 
     void start(Rpc rpc) throws IOException {
         Start start = rpc.only(Start.class);
@@ -107,7 +109,8 @@ final class Processes {
                 false,
                 rpc.timeout());
         try (Command command = exec(rpc.sandbox(), spec)) {
-            started.put(new Key(rpc.sandbox().id(), command.pid()), start);
+            long heap = 512 + 2L * start.toString().length() + 64L * (config.args.size() + config.envs.size());
+            var _ = started.put(rpc.sandbox().caller(), new Key(rpc.sandbox().id(), command.pid()), start, heap);
             relay(rpc, command, start.pty != null, true);
         }
     }
@@ -197,7 +200,7 @@ final class Processes {
 
     /** Empty for a command that was not started through this API. */
     private Optional<Start> startOf(Sandbox sandbox, ProcessInfo process) {
-        Start known = started.getIfPresent(new Key(sandbox.id(), process.pid()));
+        Start known = started.get(sandbox.caller(), new Key(sandbox.id(), process.pid()));
         List<String> argv = process.argv();
         boolean terminal = argv.equals(TERMINAL);
         if (known != null || !(terminal || Collections.indexOfSubList(argv, SHELL) == 0)) {
@@ -249,8 +252,8 @@ final class Processes {
 
     void streamInput(Rpc rpc) throws IOException {
         Command command = null;
+        long fixed = rpc.charge().amount();
         for (InputEvent event; (event = rpc.next(InputEvent.class)) != null; ) {
-            rpc.target().recheck().run();
             if (event.start != null) {
                 command = input(rpc.sandbox(), event.start);
             } else if (event.data != null) {
@@ -259,6 +262,7 @@ final class Processes {
                 }
                 write(command, event.data.input);
             }
+            rpc.charge().release(rpc.charge().amount() - fixed);
         }
         rpc.exchange().out.write(Rpc.frame(Rpc.EMPTY));
     }

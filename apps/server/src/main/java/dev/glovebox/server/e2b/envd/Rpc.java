@@ -8,6 +8,8 @@ import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.support.Errors;
 import dev.glovebox.client.wire.Json;
+import dev.glovebox.ledger.budget.Charge;
+import dev.glovebox.ledger.budget.JsonCost;
 import dev.glovebox.runtime.Sandbox;
 import dev.glovebox.server.e2b.protocol.AdmittedSandbox;
 import dev.glovebox.server.e2b.protocol.E2bBodies;
@@ -21,6 +23,7 @@ import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Base64;
 import java.util.Map;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** One call in the Connect protocol, with JSON as its codec. */
@@ -57,12 +60,16 @@ public record Rpc(SandboxExchange exchange, AdmittedSandbox target) {
         return millis == null || millis <= 0 ? null : Duration.ofMillis(millis);
     }
 
-    /** The next message of a stream's request, or null at its end. */
-    <T extends Record> @Nullable T next(Class<T> type) throws IOException {
-        return read(exchange.body, type);
+    Charge charge() {
+        return exchange.admission().charge();
     }
 
-    static <T extends Record> @Nullable T read(InputStream body, Class<T> type) throws IOException {
+    /** The next message of a stream's request, or null at its end. It stays charged to the request. */
+    <T extends Record> @Nullable T next(Class<T> type) throws IOException {
+        return read(exchange.body, type, charge());
+    }
+
+    static <T extends Record> @Nullable T read(InputStream body, Class<T> type, Charge charge) throws IOException {
         // Not readNBytes(count), whose last read of no bytes would wait for the next message.
         byte[] head = new byte[5];
         int got = body.readNBytes(head, 0, head.length);
@@ -74,9 +81,8 @@ public record Rpc(SandboxExchange exchange, AdmittedSandbox target) {
         }
         int length = ByteBuffer.wrap(head, 1, 4).getInt();
         E2bBodies.LIMIT.check(Integer.toUnsignedLong(length));
-        byte[] json = new byte[length];
-        body.readNBytes(json, 0, length);
-        return Json.readUntrusted(json, type); // A message that was cut short is not valid JSON.
+        return Json.readUntrusted(
+                JsonCost.read(body, length, charge), type); // One that was cut short is not valid JSON.
     }
 
     /** The request of a call that answers with a stream. */
@@ -93,13 +99,8 @@ public record Rpc(SandboxExchange exchange, AdmittedSandbox target) {
         Duration timeout = timeout();
         Stopwatch age = Stopwatch.createStarted();
         exchange.begin(200, STREAM);
-        HeartbeatStream.Check check = () -> {
-            target.recheck().run();
-            if (timeout != null && age.elapsed().compareTo(timeout) > 0) {
-                throw timedOut();
-            }
-        };
-        return new HeartbeatStream(exchange.out, HEARTBEAT, frame(keepalive), check, stop);
+        BooleanSupplier overdue = () -> timeout != null && age.elapsed().compareTo(timeout) > 0;
+        return new HeartbeatStream(exchange.out, exchange.admission(), HEARTBEAT, frame(keepalive), overdue, stop);
     }
 
     /** Runs a call that answers with a stream. Its failures travel in the last frame, or clients would lose their text. */

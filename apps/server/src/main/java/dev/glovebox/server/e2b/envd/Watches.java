@@ -9,7 +9,12 @@ import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.FileWatch;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Ids;
+import dev.glovebox.api.Principal;
 import dev.glovebox.api.support.Errors;
+import dev.glovebox.ledger.Ledger;
+import dev.glovebox.ledger.budget.Budgets;
+import dev.glovebox.ledger.budget.Charge;
+import dev.glovebox.ledger.budget.Resource;
 import dev.glovebox.server.http.HeartbeatStream;
 import java.io.IOException;
 import java.time.Duration;
@@ -18,7 +23,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.Executors;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /** Watches directories: as a stream, or for clients that poll. */
@@ -64,11 +72,21 @@ final class Watches implements AutoCloseable {
 
     private record Key(String sandbox, String id) {}
 
+    private final Budgets budgets;
+    private final ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor(
+            Thread.ofVirtual().name("e2b-watchers").factory());
+
     private final Cache<Key, Watcher> watchers = CacheBuilder.newBuilder()
             .expireAfterAccess(FORGOTTEN_AFTER)
             .removalListener((RemovalNotification<Key, Watcher> gone) ->
-                    Objects.requireNonNull(gone.getValue()).source.close())
+                    Objects.requireNonNull(gone.getValue()).close())
             .build();
+
+    Watches(Ledger ledger) {
+        budgets = ledger.budgets();
+        ledger.keys().onRevoke(key -> watchers.asMap().values().removeIf(watcher -> watcher.key.equals(key)));
+        var _ = timer.scheduleWithFixedDelay(watchers::cleanUp, 1, 1, TimeUnit.MINUTES);
+    }
 
     static void stream(Rpc rpc) throws IOException {
         try (Source source = Source.open(rpc, rpc.only(Watch.class));
@@ -89,7 +107,9 @@ final class Watches implements AutoCloseable {
                 >= MOST_WATCHERS) {
             throw Errors.overQuota("A sandbox has up to %d polled watchers. Stop one first.".formatted(MOST_WATCHERS));
         }
-        var watcher = new Watcher(Source.open(rpc, request));
+        Principal owner = rpc.sandbox().caller();
+        var watcher = new Watcher(
+                Source.open(rpc, request), owner.id(), budgets.of(owner).charge(Resource.HEAP, "A watcher"));
         watchers.put(key, watcher);
         Thread.startVirtualThread(watcher::collect);
         return Map.of("watcherId", key.id);
@@ -97,8 +117,12 @@ final class Watches implements AutoCloseable {
 
     Object poll(Rpc rpc, Poll request) {
         Watcher watcher = find(rpc, request);
-        return Map.of(
-                "events", watcher.take().stream().map(watcher.source::describe).toList());
+        List<Event> events = new ArrayList<>();
+        for (FileWatch.Event change : watcher.take()) {
+            events.add(watcher.source.describe(change));
+            rpc.charge().add(events.getLast().toString().length());
+        }
+        return Map.of("events", events);
     }
 
     Object remove(Rpc rpc, Poll request) {
@@ -122,23 +146,44 @@ final class Watches implements AutoCloseable {
 
     @Override
     public void close() {
+        timer.close();
         watchers.invalidateAll();
     }
 
     private static final class Watcher {
         final Source source;
+        final String key;
+        private final Charge charge;
         private final BlockingQueue<FileWatch.Event> waiting = new LinkedBlockingQueue<>(MOST_WAITING);
         private volatile @Nullable GloveboxException failure;
 
-        Watcher(Source source) {
+        Watcher(Source source, String key, Charge charge) {
             this.source = source;
+            this.key = key;
+            this.charge = charge;
+        }
+
+        private static long heapOf(FileWatch.Event event) {
+            return 96 + 2L * event.name().length();
+        }
+
+        void close() {
+            source.close();
+            charge.close();
         }
 
         void collect() {
             try (source) {
-                while (waiting.offer(source.watch.next())) {}
-                failure = Errors.overQuota(
-                        "More than %d changes came between two polls. Watch anew.".formatted(MOST_WAITING));
+                FileWatch.Event event;
+                do {
+                    event = source.watch.next();
+                } while (charge.addIfSpare(heapOf(event)) && waiting.offer(event));
+                failure =
+                        Errors.overQuota("More changes came between two polls than %s. Watch anew, and poll more often."
+                                .formatted(
+                                        waiting.remainingCapacity() == 0
+                                                ? MOST_WAITING
+                                                : "fit in this key's budget of memory"));
             } catch (GloveboxException e) {
                 failure = new GloveboxException(ErrorCode.CONFLICT, "The watch has ended. " + e.getMessage(), e);
             }
@@ -151,6 +196,7 @@ final class Watches implements AutoCloseable {
             if (waiting.drainTo(events) == 0 && ended != null) {
                 throw ended;
             }
+            events.forEach(event -> charge.release(heapOf(event)));
             return events;
         }
     }

@@ -87,14 +87,11 @@ public final class InterpreterRoutes {
         switch (exchange.route()) {
             case "POST /execute" -> execute(exchange, target, interpreter);
             case "GET /contexts" ->
-                exchange.reply(
-                        200, interpreter.contexts().stream().map(Context::of).toList());
+                exchange.reply(interpreter.contexts().stream().map(Context::of).toList());
             case "POST /contexts" -> {
                 Context wanted = exchange.json(Context.class);
-                exchange.reply(
-                        200,
-                        Context.of(interpreter.createContext(
-                                language(Objects.requireNonNullElse(wanted.language, "python")), wanted.cwd)));
+                exchange.reply(Context.of(interpreter.createContext(
+                        language(Objects.requireNonNullElse(wanted.language, "python")), wanted.cwd)));
             }
             default -> {
                 if (!one.matches()) {
@@ -133,8 +130,8 @@ public final class InterpreterRoutes {
                 null);
         byte[] keepalive = line(Map.of("type", "keepalive"));
         try (CodeRun run = interpreter.start(spec);
-                var stream =
-                        new HeartbeatStream(exchange.out, HEARTBEAT, keepalive, target.recheck()::run, run::close)) {
+                var stream = new HeartbeatStream(
+                        exchange.out, exchange.admission(), HEARTBEAT, keepalive, () -> false, run::close)) {
             exchange.begin(200, "application/x-ndjson");
             stream.send(keepalive);
             try {

@@ -4,12 +4,8 @@ import dev.glovebox.runtime.Sandbox;
 import java.util.HashMap;
 import java.util.Map;
 
-/**
- * The sandbox that a caller's token has been accepted for.
- *
- * @param recheck throws once the sandbox's key is revoked or has expired; long streams call it
- */
-public record AdmittedSandbox(Sandbox sandbox, Runnable recheck) {
+/** The sandbox that a caller's token has been accepted for. */
+public record AdmittedSandbox(Sandbox sandbox) {
     /** Clients look for these words. */
     public static final String GONE = "The sandbox was not found";
 

@@ -7,11 +7,14 @@ import dev.glovebox.api.SafeText;
 import dev.glovebox.api.support.Errors;
 import dev.glovebox.client.wire.Json;
 import dev.glovebox.client.wire.Wire;
+import dev.glovebox.server.http.Admission;
 import dev.glovebox.server.http.Connections;
+import dev.glovebox.server.http.JsonAnswer;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.nio.ByteBuffer;
+import java.util.Objects;
 import org.eclipse.jetty.io.Content;
 import org.eclipse.jetty.io.EndPoint;
 import org.eclipse.jetty.server.Request;
@@ -19,7 +22,7 @@ import org.eclipse.jetty.server.Response;
 import org.jspecify.annotations.Nullable;
 
 /** One request that is addressed to a sandbox, and its answer. */
-public final class SandboxExchange {
+public final class SandboxExchange implements AutoCloseable {
     public final Request request;
     public final Response response;
     public final InputStream body;
@@ -27,11 +30,29 @@ public final class SandboxExchange {
     /** Each write is sent at once. Closing the stream marks the answer as complete. */
     public final OutputStream out;
 
+    private @Nullable Admission admission;
+
     public SandboxExchange(Request request, Response response) {
         this.request = request;
         this.response = response;
         this.body = Content.Source.asInputStream(request);
         this.out = Content.Sink.asOutputStream(response);
+    }
+
+    /** Takes over the admission, once the request's token has been accepted. */
+    public void admit(Admission granted) {
+        admission = granted;
+    }
+
+    public Admission admission() {
+        return Objects.requireNonNull(admission, "The request has not been admitted.");
+    }
+
+    @Override
+    public void close() {
+        if (admission != null) {
+            admission.close();
+        }
     }
 
     /** Such as {@code GET /files}, with the path as it was sent. */
@@ -52,7 +73,7 @@ public final class SandboxExchange {
     }
 
     public <T extends Record> T json(Class<T> type) throws IOException {
-        return Json.readUntrusted(E2bBodies.LIMIT.readJson(body), type);
+        return Json.readUntrusted(E2bBodies.LIMIT.readJson(body, admission()), type);
     }
 
     public EndPoint connection() {
@@ -68,8 +89,16 @@ public final class SandboxExchange {
                 .put("X-Content-Type-Options", "nosniff");
     }
 
-    public void reply(int status, Object json) throws IOException {
-        reply(status, Wire.JSON, Json.writeRequest(json));
+    public void reply(Object value) throws IOException {
+        var json = new JsonAnswer(value, false, admission().charge());
+        begin(200, Wire.JSON);
+        response.getHeaders().put("Content-Length", json.length());
+        json.writeTo(out);
+    }
+
+    /** For a short error, which may come before the admission. */
+    public void reply(int status, Object error) throws IOException {
+        reply(status, Wire.JSON, Json.writeRequest(error));
     }
 
     public void reply(int status, String mediaType, byte[] bytes) throws IOException {

@@ -4,6 +4,8 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import com.google.common.collect.ConcurrentHashMultiset;
 import com.google.common.collect.Multiset;
+import com.google.common.io.ByteStreams;
+import com.google.common.io.CountingInputStream;
 import com.google.common.util.concurrent.Uninterruptibles;
 import dev.glovebox.api.Duplex;
 import dev.glovebox.api.ErrorCode;
@@ -39,6 +41,9 @@ import org.jspecify.annotations.Nullable;
 /** Passes HTTP requests and WebSockets on to a port of a guest, each on a connection of its own. */
 public final class PortProxy {
     private static final int MOST_CONNECTIONS = 128;
+    /** The head of a guest's answer, which is parsed whole. */
+    private static final int LARGEST_HEAD = 128 * 1024;
+
     private static final Duration LONGEST_SILENCE = Duration.ofMinutes(10);
     private static final Http1Config LIMITS = Http1Config.custom()
             .setMaxLineLength(16 * 1024)
@@ -64,19 +69,22 @@ public final class PortProxy {
 
     private final Multiset<String> open = ConcurrentHashMultiset.create();
 
-    public void serve(SandboxExchange exchange, Sandbox sandbox, int port, @Nullable String mask) throws IOException {
+    public void serve(SandboxExchange exchange, Sandbox sandbox, int port, @Nullable String mask, OwnCredentials own)
+            throws IOException {
         try {
             if (open.add(sandbox.id(), 1) >= MOST_CONNECTIONS) {
                 throw Errors.overQuota(
                         "A sandbox's ports take %d requests at once. Try again.".formatted(MOST_CONNECTIONS));
             }
+            exchange.admission().charge().add(2L * LARGEST_HEAD);
             exchange.connection().setIdleTimeout(LONGEST_SILENCE.toMillis());
             try (Duplex guest = sandbox.connect(port)) {
                 exchange.request.addFailureListener(_ -> guest.close());
+                exchange.admission().whenRefused(_ -> guest.close());
                 String host = mask == null
                         ? exchange.request.getHttpURI().getAuthority()
                         : mask.replace("${PORT}", Integer.toString(port));
-                guest.output().write(head(exchange, host).getBytes(ISO_8859_1));
+                guest.output().write(head(exchange, host, own).getBytes(ISO_8859_1));
                 guest.output().flush();
                 pass(exchange, guest);
             }
@@ -89,7 +97,7 @@ public final class PortProxy {
         return exchange.header("Transfer-Encoding") != null;
     }
 
-    private static String head(SandboxExchange exchange, String host) {
+    private static String head(SandboxExchange exchange, String host, OwnCredentials own) {
         Request request = exchange.request;
         var head = new StringBuilder("%s %s HTTP/1.1\r\n"
                 .formatted(request.getMethod(), request.getHttpURI().getPathQuery()));
@@ -97,7 +105,7 @@ public final class PortProxy {
                 (name, value) -> head.append(name).append(": ").append(value).append("\r\n");
         add.accept("Host", host);
         request.getHeaders().stream()
-                .filter(it -> !NOT_PASSED.contains(it.getLowerCaseName()))
+                .filter(it -> !NOT_PASSED.contains(it.getLowerCaseName()) && !own.areIn(it))
                 .forEach(it -> add.accept(it.getName(), it.getValue()));
         if (isChunked(exchange)) {
             add.accept("Transfer-Encoding", "chunked");
@@ -160,11 +168,12 @@ public final class PortProxy {
         var buffer = new SessionInputBufferImpl(16 * 1024, LIMITS.getMaxLineLength());
         ClassicHttpResponse head;
         long length;
+        var headBytes = new CountingInputStream(ByteStreams.limit(guest.input(), LARGEST_HEAD));
         try {
             do {
-                head = new DefaultHttpResponseParser(LIMITS).parse(buffer, guest.input());
+                head = new DefaultHttpResponseParser(LIMITS).parse(buffer, headBytes);
             } while (head != null && head.getCode() < 200 && !(head.getCode() == 101 && isWebSocket(exchange)));
-            if (head == null || head.getCode() > 999) {
+            if (head == null || head.getCode() > 999 || headBytes.getCount() == LARGEST_HEAD) {
                 throw new IOException("No answer.");
             }
             length = DefaultContentLengthStrategy.INSTANCE.determineLength(head);

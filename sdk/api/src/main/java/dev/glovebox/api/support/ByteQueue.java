@@ -1,21 +1,21 @@
-package dev.glovebox.channel;
+package dev.glovebox.api.support;
 
 import java.util.ArrayList;
 import java.util.List;
 
 /** Bytes in order, in pages, so that memory follows what is held. Its owner locks it. */
-final class ByteQueue {
+public final class ByteQueue {
     private static final int PAGE = 8 << 10;
 
     private final List<byte[]> pages = new ArrayList<>();
     private int start;
     private int size;
 
-    int size() {
+    public int size() {
         return size;
     }
 
-    void add(byte[] bytes, int offset, int length) {
+    public void add(byte[] bytes, int offset, int length) {
         for (int done = 0; done < length; ) {
             int end = start + size;
             if (end == pages.size() * PAGE) {
@@ -29,7 +29,7 @@ final class ByteQueue {
     }
 
     /** Copies what lies past the first {@code skip} bytes, and gives how much that was. */
-    int peek(int skip, byte[] into, int offset, int most) {
+    public int peek(int skip, byte[] into, int offset, int most) {
         int length = Math.min(most, size - skip);
         for (int done = 0; done < length; ) {
             int at = start + skip + done;
@@ -40,7 +40,7 @@ final class ByteQueue {
         return length;
     }
 
-    void drop(int count) {
+    public void drop(int count) {
         start += count;
         size -= count;
         pages.subList(0, start / PAGE).clear();
