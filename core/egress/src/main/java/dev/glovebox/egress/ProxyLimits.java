@@ -7,10 +7,15 @@ public final class ProxyLimits {
     public static final int REQUEST_LINE = 16 * 1024;
     public static final int HEADERS = 64 * 1024;
     public static final int CONNECTIONS_PER_SANDBOX = 256;
-    public static final int CONNECTIONS = 4096;
 
-    /** Connections that a sandbox may open even when the daemon's total is reached, so that none is starved. */
-    public static final int RESERVED_CONNECTIONS = 8;
+    /** How many connections past a limit a key may have open to be told so. Further ones are just closed. */
+    public static final int REFUSED_CONNECTIONS = 32;
+
+    /** The heap of a guest's connection: 128 KiB for the channel's window, and the rest for its thread, TLS and reader. */
+    public static final int CONNECTION_HEAP = 240 * 1024;
+
+    /** The heap of a connection to a server, with its TLS and what a reply passes through. Larger buffers add to it. */
+    public static final int SERVER_HEAP = 128 * 1024;
 
     /** How many of a name's addresses are tried. */
     public static final int ADDRESSES = 8;

@@ -73,6 +73,7 @@ public abstract class Rig {
     public Ledger ledger;
     public Egress egress;
     public Gate gate;
+    public Principal owner = Principal.OPERATOR;
 
     @BeforeEach
     void setUpNetwork() throws Exception {
@@ -133,7 +134,14 @@ public abstract class Rig {
                             .withNetwork(this::resolve, this::dial)
                             .withHost(environment, home.resolve("root")));
         }
-        gate = egress.gate("box", Principal.OPERATOR, judge);
+        gate = egress.gate("box", "worker", owner, judge);
+    }
+
+    public Principal agent() {
+        return ledger.keys()
+                .authenticate(ledger.keys()
+                        .createTemporary(Principal.OPERATOR, "bot", "", Duration.ofHours(1))
+                        .key());
     }
 
     private List<InetAddress> resolve(String name) throws UnknownHostException {
@@ -197,10 +205,21 @@ public abstract class Rig {
         }
     }
 
+    /** The verdicts and failures. */
     public List<AuditRecord> records() {
-        return ledger.audit().after(Principal.OPERATOR, AuditFilter.ALL, 0, 1000).records().stream()
-                .filter(record -> record.action().startsWith("egress."))
+        return recordsOf("egress").stream()
+                .filter(record -> !record.action().equals("egress.end"))
                 .toList();
+    }
+
+    public List<AuditRecord> ends() {
+        return recordsOf("egress.end");
+    }
+
+    private List<AuditRecord> recordsOf(String action) {
+        return ledger.audit()
+                .after(Principal.OPERATOR, AuditFilter.ALL.withAction(action), 0, 1000)
+                .records();
     }
 
     /** Each record as its verdict and subject. */

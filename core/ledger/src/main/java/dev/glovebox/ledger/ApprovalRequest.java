@@ -2,11 +2,16 @@ package dev.glovebox.ledger;
 
 import com.google.common.hash.Hashing;
 import dev.glovebox.api.Approval;
+import dev.glovebox.api.Principal;
+import dev.glovebox.api.Role;
+import dev.glovebox.api.support.Principals;
 import dev.glovebox.ledger.storage.Digests;
+import dev.glovebox.policy.ApprovalSettings;
 import dev.glovebox.policy.decision.Verdict;
 import java.time.Duration;
 import java.util.List;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -14,21 +19,25 @@ import org.jspecify.annotations.Nullable;
  * What an approver is asked. An approval is bound to the holder, method, URL, headers and body.
  *
  * @param holder whom the approval is for: the sandbox, or an MCP session
- * @param key the name of the key that asks
+ * @param caller who asks, and whose budget pays
  * @param headers each as {@code Name: value}; all that will be sent, but for a secret and the body's framing
- * @param expire how long the request may wait for a decision, and then how long its approval stays usable
+ * @param alwaysStanding whether any yes is a standing approval
  */
 public record ApprovalRequest(
         Approval.Kind kind,
         String holder,
         @Nullable String sandbox,
-        String key,
+        @Nullable String sandboxName,
+        Principal caller,
         String method,
         String url,
         List<String> headers,
         String summary,
         String rule,
-        Duration expire) {
+        ApprovalSettings settings,
+        boolean alwaysStanding) {
+
+    static final String TOOL_SCHEME = "mcp:";
 
     /** The parameter {@code _method}, with any of its letters escaped. */
     private static final Pattern OVERRIDE_IN_QUERY = Pattern.compile("(?i)[?&;](_|%5f)([method]|%[4-7][0-9a-f]){6}=");
@@ -39,23 +48,26 @@ public record ApprovalRequest(
 
     public static ApprovalRequest http(
             String sandbox,
-            String key,
+            @Nullable String sandboxName,
+            Principal owner,
             String method,
             String url,
             List<String> headers,
             Verdict.Ask verdict,
-            Duration expire) {
+            ApprovalSettings settings) {
         return new ApprovalRequest(
                 Approval.Kind.REQUEST,
                 sandbox,
                 sandbox,
-                key,
+                sandboxName,
+                owner,
                 method,
                 url,
                 headers,
                 verdict.summary(),
                 verdict.rule(),
-                expire);
+                settings,
+                false);
     }
 
     /**
@@ -65,6 +77,30 @@ public record ApprovalRequest(
      */
     public static ApprovalRequest toolCall(
             String holder,
+            Principal caller,
+            String server,
+            String tool,
+            List<String> bindings,
+            String summary,
+            String rule,
+            ApprovalSettings settings) {
+        return new ApprovalRequest(
+                Approval.Kind.TOOL,
+                holder,
+                null,
+                null,
+                caller,
+                "tools/call",
+                TOOL_SCHEME + server + "/" + tool,
+                bindings,
+                summary,
+                rule,
+                settings,
+                false);
+    }
+
+    public static ApprovalRequest toolCall(
+            String holder,
             String key,
             String server,
             String tool,
@@ -72,23 +108,31 @@ public record ApprovalRequest(
             String summary,
             String rule,
             Duration expire) {
-        return new ApprovalRequest(
-                Approval.Kind.TOOL,
+        return toolCall(
                 holder,
-                null,
-                key,
-                "tools/call",
-                "mcp:" + server + "/" + tool,
+                new Principal(Principal.OPERATOR.id(), key, Role.OPERATOR),
+                server,
+                tool,
                 bindings,
                 summary,
                 rule,
-                expire);
+                new ApprovalSettings(ApprovalSettings.Mode.HOLD, expire, false));
+    }
+
+    /** The same request, for which any yes is a standing approval. */
+    public ApprovalRequest lasting() {
+        return new ApprovalRequest(
+                kind, holder, sandbox, sandboxName, caller, method, url, headers, summary, rule, settings, true);
+    }
+
+    String keyId() {
+        return Principals.keyId(caller);
     }
 
     String digest(HeldBody body) {
         return Digests.of(
                 Hashing.sha256(),
-                Stream.concat(Stream.of(kind, holder, key, method, url, body.digest()), headers.stream())
+                Stream.concat(Stream.of(kind, holder, caller.name(), method, url, body.digest()), headers.stream())
                         .toArray());
     }
 
@@ -96,14 +140,37 @@ public record ApprovalRequest(
     String reach() {
         Stream<String> variants = kind == Approval.Kind.TOOL
                 ? Stream.empty()
-                : Stream.concat(
-                        headers.stream()
-                                .filter(header ->
-                                        header.matches("(?is)(upgrade|x[-_](http[-_])?method([-_]override)?):.*")),
-                        Stream.of(url).filter(OVERRIDE_IN_QUERY.asPredicate()));
+                : Stream.concat(overrides(headers), Stream.of(url).filter(OVERRIDE_IN_QUERY.asPredicate()));
         return Digests.of(
                 Hashing.sha256(),
-                Stream.concat(Stream.of(kind, holder, key, method, url.replaceFirst("(?s)\\?.*", "")), variants)
+                Stream.concat(Stream.of(kind, holder, caller.name(), method, withoutQuery(url)), variants)
                         .toArray());
+    }
+
+    /** Says what {@link #reach} covers. */
+    static String reachInWords(Approval approval) {
+        String url = approval.url();
+        if (approval.kind() == Approval.Kind.TOOL) {
+            return "Each call of %s in this MCP session, with any arguments, for at most a day."
+                    .formatted(url.substring(TOOL_SCHEME.length()));
+        }
+        boolean exact = OVERRIDE_IN_QUERY.matcher(url).find();
+        return "Each %s to %s%s, with any %s, until the sandbox is removed."
+                .formatted(
+                        approval.method(),
+                        exact ? url : withoutQuery(url),
+                        overrides(approval.headers())
+                                .map(header -> " (" + header + ")")
+                                .collect(Collectors.joining()),
+                        exact ? "body" : "query and body");
+    }
+
+    private static Stream<String> overrides(List<String> headers) {
+        return headers.stream()
+                .filter(header -> header.matches("(?is)(upgrade|x[-_](http[-_])?method([-_]override)?):.*"));
+    }
+
+    private static String withoutQuery(String url) {
+        return url.replaceFirst("(?s)\\?.*", "");
     }
 }

@@ -1,23 +1,34 @@
 package dev.glovebox.ledger;
 
+import com.google.common.cache.Cache;
+import com.google.common.cache.CacheBuilder;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glovebox.api.Approval;
 import dev.glovebox.api.Approval.State;
+import dev.glovebox.api.AuditFilter;
+import dev.glovebox.api.AuditRecord;
+import dev.glovebox.api.Decision;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.KeyInfo;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.SafeText;
+import dev.glovebox.api.Sizes;
 import dev.glovebox.api.support.Errors;
+import dev.glovebox.ledger.budget.Budget;
+import dev.glovebox.ledger.budget.Budgets;
+import dev.glovebox.ledger.budget.Charge;
+import dev.glovebox.ledger.budget.Resource;
 import dev.glovebox.ledger.storage.Database;
 import dev.glovebox.ledger.storage.PrivateFiles;
+import dev.glovebox.policy.ApprovalSettings;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
 import java.time.Clock;
 import java.time.Instant;
 import java.util.Comparator;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
@@ -30,80 +41,191 @@ import java.util.concurrent.Executors;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import tools.jackson.databind.json.JsonMapper;
 
-/** The durable inbox of requests and tool calls that await approval. It audits decisions; callers audit requests. */
+/**
+ * The durable inbox of requests and tool calls that await approval. A caller records that its request is held, and
+ * that it is sent. The inbox records each decision, and the verdict on each held request that will never be sent.
+ */
 public final class Approvals {
+    // These two spare the approver, not the heap.
     static final int MOST_PER_HOLDER = 32;
     private static final int MOST_PER_KEY = 256;
-    private static final int MOST = 1024;
-    private static final int MOST_REMEMBERED = 256;
+
+    private static final long REMEMBERED = 4 * Sizes.MIB;
+    private static final String WHAT = "This request for approval";
+
+    /** An approval that is pending or usable, with what it holds meanwhile. The inbox's lock guards it. */
+    private static final class Live {
+        final Charge record;
+        final Charge body;
+        final CompletableFuture<Approval> decided = new CompletableFuture<>();
+        ApprovalEntry entry;
+        int waiting;
+
+        Live(ApprovalEntry entry, Budget budget) {
+            this.entry = entry;
+            record = budget.charge(Resource.RECORDS, WHAT);
+            body = budget.charge(Resource.DISK, WHAT);
+        }
+    }
 
     private final Database database;
     private final AuditTrail audit;
+    private final Keys keys;
+    private final Budgets budgets;
     private final HeldBodies bodies;
     private final Clock clock;
     private final Listeners<Approval> listeners = new Listeners<>();
+    private final Listeners<Approval> watchers = new Listeners<>();
 
     @GuardedBy("this")
-    private final Map<String, ApprovalEntry> live = new LinkedHashMap<>();
-
-    @GuardedBy("this")
-    private final Map<String, CompletableFuture<Approval>> waiters = new HashMap<>();
+    private final Map<String, Live> live = new LinkedHashMap<>();
 
     /** The approvals that ended last, so that an approver who comes too late is told the outcome. */
-    @GuardedBy("this")
-    private final LinkedHashMap<String, Approval> ended = new LinkedHashMap<>();
+    private final Cache<String, Approval> ended = CacheBuilder.newBuilder()
+            .concurrencyLevel(1)
+            .maximumWeight(REMEMBERED)
+            .<String, Approval>weigher((_, approval) -> heapOf(approval))
+            .build();
 
     /** Tells waiters and listeners in order, and outside the lock. */
     private final ExecutorService notifier = Executors.newSingleThreadExecutor(
             Thread.ofVirtual().name("approvals").factory());
 
-    Approvals(Database database, AuditTrail audit, HeldBodies bodies, Clock clock) {
+    Approvals(Database database, AuditTrail audit, Keys keys, Budgets budgets, HeldBodies bodies, Clock clock) {
         this.database = database;
         this.audit = audit;
+        this.keys = keys;
+        this.budgets = budgets;
         this.bodies = bodies;
         this.clock = clock;
         List<ApprovalEntry> stored = database.read(handle -> handle.select("SELECT entry FROM approvals")
                 .map((row, _) -> JsonMapper.shared().readValue(row.getString(1), ApprovalEntry.class))
                 .list());
         stored.sort(Comparator.comparing(entry -> entry.approval().createdAt()));
-        for (ApprovalEntry entry : stored) {
-            live.put(entry.id(), entry);
+        stored.forEach(this::load);
+        bodies.keepOnly(where(entry -> entry.is(State.PENDING)).stream()
+                .map(ApprovalEntry::id)
+                .collect(Collectors.toSet()));
+        if (!stored.isEmpty()) {
+            finishRefusals();
         }
-        List<ApprovalEntry> pending = where(entry -> entry.is(State.PENDING));
-        pending.forEach(entry -> bodies.count(entry.holder(), entry.approval().bodySize()));
-        bodies.keepOnly(pending.stream().map(ApprovalEntry::id).collect(Collectors.toSet()));
     }
 
-    /** A standing approval that covers a request, whatever its body. */
-    public synchronized Optional<Approval> standing(ApprovalRequest request) {
-        return findStanding(request).map(ApprovalEntry::approval);
+    private synchronized void load(ApprovalEntry stored) {
+        ApprovalEntry entry = stored.awaited(false);
+        if (entry.keyId() == null) {
+            entry = keys.list(Principal.OPERATOR).stream()
+                    .filter(key -> key.name().equals(stored.approval().key()))
+                    .map(KeyInfo::id)
+                    .findAny()
+                    .map(entry::ofKey)
+                    .orElse(entry);
+        }
+        var loaded = new Live(entry, budgets.ofKey(entry.payer()));
+        loaded.record.force(heapOf(entry.approval()));
+        if (entry.is(State.PENDING)) {
+            loaded.body.force(entry.approval().bodySize());
+            bodies.count(entry.holder(), entry.approval().bodySize());
+        }
+        live.put(entry.id(), loaded);
     }
 
-    public HeldBody newBody(String holder) {
-        return new HeldBody(bodies, holder);
+    /** A daemon that was killed just after it recorded a refusal has left the approval, which must not end twice. */
+    private void finishRefusals() {
+        AuditFilter refusals = AuditFilter.ALL.withVerdict(Decision.DENY);
+        for (AuditRecord last :
+                audit.before(Principal.OPERATOR, refusals, Long.MAX_VALUE, 100).records()) {
+            String id = last.details().get("approval");
+            find(entry -> entry.id().equals(id)
+                            && entry.approval().digest().equals(last.details().get("digest")))
+                    .ifPresent(entry -> store(entry.ended(State.EXPIRED)));
+        }
+    }
+
+    /** About how many bytes of heap an approval takes. */
+    public static int heapOf(Approval approval) {
+        Stream<String> texts = Stream.of(
+                approval.url(), approval.summary(), approval.rule(), approval.body(), String.valueOf(approval.reach()));
+        return 2048
+                + Stream.concat(texts, approval.headers().stream())
+                        .mapToInt(text -> 56 + 2 * text.length())
+                        .sum();
+    }
+
+    /** The standing approval that covers a request, whatever its body. The caller records its verdict under it. */
+    public Optional<Approval> standing(ApprovalRequest request) {
+        return standing(request, _ -> {});
+    }
+
+    /** As {@link #standing(ApprovalRequest)}, with the caller's verdict recorded as in {@link Ticket#redeem(Consumer)}. */
+    public Optional<Approval> standing(ApprovalRequest request, Consumer<Approval> recordAllowed) {
+        Optional<ApprovalEntry> found = findStanding(request);
+        if (found.filter(ApprovalEntry::lacksVerdict).isPresent()) {
+            return redeem(found.get().id(), recordAllowed);
+        }
+        // Only its first use changes it, so later ones need not hold the lock while they wait for the disk.
+        found.map(ApprovalEntry::approval).ifPresent(recordAllowed);
+        return found.map(ApprovalEntry::approval);
+    }
+
+    /** Whether a standing approval covers a request. */
+    public boolean covers(ApprovalRequest request) {
+        return findStanding(request).isPresent();
+    }
+
+    /** Whether this is a standing approval that still holds. */
+    public boolean stands(String id) {
+        return find(entry -> entry.id().equals(id) && entry.isStanding() && !isOver(entry))
+                .isPresent();
+    }
+
+    /** Stores a yes that was given outside the inbox as a standing approval. */
+    @CanIgnoreReturnValue
+    public synchronized Approval grant(ApprovalRequest request, String approver) {
+        return standing(request).orElseGet(() -> {
+            ApprovalEntry entry = ApprovalEntry.pending(request, newBody(request), now())
+                    .approved(approver, Approval.Scope.SANDBOX, now())
+                    .used();
+            add(entry, _ -> audit.append(entry.event("approval.approve").detail("for", "sandbox")));
+            return entry.approval();
+        });
+    }
+
+    public HeldBody newBody(ApprovalRequest request) {
+        return new HeldBody(
+                bodies, request.holder(), budgets.of(request.caller()).charge(Resource.DISK, WHAT));
+    }
+
+    public Ticket submit(ApprovalRequest request, byte[] content) {
+        return submit(request, content, _ -> {});
     }
 
     /** Submits a request whose body is in memory. */
-    public Ticket submit(ApprovalRequest request, byte[] content) {
-        HeldBody body = newBody(request.holder());
+    public Ticket submit(ApprovalRequest request, byte[] content, Consumer<Approval> recordHeld) {
+        HeldBody body = newBody(request);
         try {
             body.write(content);
-            return submit(request, body);
+            return submit(request, body, recordHeld);
         } finally {
             body.discard();
         }
     }
 
-    /** Finds the approval of an identical request, or adds one. A full inbox is {@link ErrorCode#QUOTA_EXCEEDED}. */
-    public Ticket submit(ApprovalRequest request, HeldBody body) {
+    /**
+     * Finds the approval of an identical request, or adds one. A full inbox is {@link ErrorCode#QUOTA_EXCEEDED}.
+     *
+     * @param recordHeld is called if the request must wait, before anyone can decide it. If it throws, nothing is added.
+     */
+    public Ticket submit(ApprovalRequest request, HeldBody body, Consumer<Approval> recordHeld) {
         ApprovalEntry fresh = ApprovalEntry.pending(request, body, now());
         // A large body takes long to sync, so that is done before the lock is taken.
         body.keepAs(bodies.file(fresh.id()));
         boolean kept = false;
         try {
-            Ticket ticket = enter(request, fresh);
+            Ticket ticket = enter(request, fresh, recordHeld);
             kept = ticket.approval().id().equals(fresh.id());
             return ticket;
         } finally {
@@ -119,6 +241,12 @@ public final class Approvals {
         return pendingWhere(_ -> true);
     }
 
+    /** The standing approvals, oldest first. */
+    public List<Approval> allStanding(Principal caller) {
+        AuditTrail.requireReader(caller);
+        return current(ApprovalEntry::isStanding);
+    }
+
     /** The pending approvals of one sandbox or MCP session. The caller checks who may see them. */
     public List<Approval> pendingFor(String holder) {
         return pendingWhere(entry -> entry.holder().equals(holder));
@@ -128,8 +256,8 @@ public final class Approvals {
     public synchronized Approval get(Principal caller, String id) {
         AuditTrail.requireReader(caller);
         expire();
-        ApprovalEntry entry = live.get(id);
-        Approval approval = entry == null ? ended.get(id) : entry.approval();
+        Live found = live.get(id);
+        Approval approval = found == null ? ended.getIfPresent(id) : found.entry.approval();
         if (approval == null) {
             throw Errors.notFound("There is no approval '%s'. See those that wait with 'glovebox approvals'."
                     .formatted(SafeText.line(id)));
@@ -155,55 +283,87 @@ public final class Approvals {
         ApprovalEntry approved = undecided(caller, id).approved(caller.name(), scope, now());
         record(
                 approved,
-                approved.event("approval.approve").detail("for", scope.name().toLowerCase(Locale.ROOT)));
-        if (scope == Approval.Scope.SANDBOX) {
+                approved.event("approval.approve")
+                        .detail("for", approved.approval().scope().name().toLowerCase(Locale.ROOT)));
+        if (approved.isStanding()) {
             for (ApprovalEntry other :
                     where(entry -> entry.is(State.PENDING) && entry.reach().equals(approved.reach()))) {
-                ApprovalEntry covered = other.approved(caller.name(), Approval.Scope.ONCE, now());
+                ApprovalEntry covered = other.approvedOnce(caller.name(), now());
                 record(covered, covered.event("approval.approve").detail("with", id));
             }
         }
         return approved.approval();
     }
 
-    /** Denies a pending request, or revokes an approval that has not been used. */
+    /** Denies a pending request, or withdraws an approval. A standing one takes the unused ones in its reach with it. */
     @CanIgnoreReturnValue
     public synchronized Approval deny(Principal caller, String id) {
         boolean approved = get(caller, id).state() == State.APPROVED;
-        ApprovalEntry denied =
-                (approved ? Objects.requireNonNull(live.get(id)) : undecided(caller, id)).denied(caller.name());
-        record(denied, denied.event("approval.deny"));
-        return denied.approval();
+        ApprovalEntry entry = approved ? Objects.requireNonNull(live.get(id)).entry : undecided(caller, id);
+        String reason = approved ? "Its approval was withdrawn before it was sent." : "A person denied it.";
+        end(entry, entry.denied(caller.name()), "approval.deny", reason);
+        if (entry.isStanding()) {
+            where(other -> other.is(State.APPROVED) && other.reach().equals(entry.reach()))
+                    .forEach(other -> end(other, other.denied(caller.name()), "approval.deny", reason));
+        }
+        return entry.denied(caller.name()).approval();
     }
 
     /** Ends all that a sandbox or MCP session has in the inbox. */
     public synchronized void forget(String holder) {
-        where(entry -> entry.holder().equals(holder)).forEach(this::markExpired);
+        for (ApprovalEntry entry : where(each -> each.holder().equals(holder))) {
+            markExpired(
+                    entry,
+                    entry.approval().kind() == Approval.Kind.TOOL
+                            ? "Its MCP session ended."
+                            : "Its sandbox was removed.");
+        }
     }
 
-    /** Calls the listener for each new or changed approval, in order, on one thread. The listener must not block. */
+    /** Calls the listener for each new approval and each change of state, in order, on one thread. It must not block. */
     @CanIgnoreReturnValue
     public Subscription listen(Consumer<Approval> listener) {
         return listeners.add(listener);
     }
 
-    synchronized Optional<Approval> redeem(String id) {
-        expire();
-        ApprovalEntry entry = live.get(id);
-        if (entry == null || !entry.is(State.APPROVED)) {
+    /** As {@link #listen}, and also when the last client stops waiting for an approval, or one comes back. */
+    public Subscription watch(Consumer<Approval> watcher) {
+        return watchers.add(watcher);
+    }
+
+    synchronized Optional<Approval> redeem(String id, Consumer<Approval> recordAllowed) {
+        Live found = live.get(id);
+        if (found == null || !found.entry.is(State.APPROVED) || isOver(found.entry)) {
             return Optional.empty();
         }
-        if (entry.isStanding()) {
-            return Optional.of(entry.approval());
+        ApprovalEntry used = found.entry.used();
+        recordAllowed.accept(used.approval());
+        if (found.entry.lacksVerdict()) {
+            store(used);
         }
-        ApprovalEntry used = entry.ended(State.USED);
-        store(used);
         return Optional.of(used.approval());
     }
 
+    synchronized void countWaiting(String id, int change) {
+        Live found = live.get(id);
+        if (found != null && found.entry.is(State.PENDING)) {
+            found.waiting += change;
+            Approval before = found.entry.approval();
+            found.entry = found.entry.awaited(found.waiting > 0);
+            Approval after = found.entry.approval();
+            if (!after.equals(before)) {
+                later(() -> watchers.tell(after));
+            }
+        }
+    }
+
     synchronized void expire() {
-        Instant now = now();
-        where(entry -> entry.isDue(now)).forEach(this::markExpired);
+        for (ApprovalEntry entry : where(this::isOver)) {
+            String late = entry.is(State.PENDING)
+                    ? "Nobody approved it in time."
+                    : "It was approved, but not sent again in time.";
+            markExpired(entry, keys.isLive(entry.payer()) ? late : "Its key has expired, or was removed.");
+        }
     }
 
     void close() {
@@ -211,54 +371,70 @@ public final class Approvals {
             GloveboxException stopped = new GloveboxException(
                     ErrorCode.DAEMON_UNREACHABLE,
                     "Glovebox is stopping. The approval is kept: send the same request again.");
-            List<CompletableFuture<Approval>> waiting = List.copyOf(waiters.values());
-            waiters.clear();
-            if (!notifier.isShutdown()) {
-                notifier.execute(() -> waiting.forEach(waiter -> waiter.completeExceptionally(stopped)));
-            }
+            List<Live> all = List.copyOf(live.values());
+            later(() -> all.forEach(each -> each.decided.completeExceptionally(stopped)));
+            notifier.shutdown();
         }
         notifier.close();
     }
 
-    private synchronized Ticket enter(ApprovalRequest request, ApprovalEntry fresh) {
+    private synchronized Ticket enter(ApprovalRequest request, ApprovalEntry fresh, Consumer<Approval> recordHeld) {
         expire();
         String digest = fresh.approval().digest();
+        boolean waits = request.settings().mode() == ApprovalSettings.Mode.HOLD;
         ApprovalEntry entry = findStanding(request)
                 .or(() -> find(other -> other.approval().digest().equals(digest)))
-                .orElse(fresh);
-        if (!live.containsKey(entry.id())) {
-            requireRoom(request);
-            bodies.reserve(entry.holder(), entry.approval().bodySize());
-            try {
-                store(entry);
-            } catch (RuntimeException e) {
-                bodies.count(entry.holder(), -entry.approval().bodySize());
-                throw e;
-            }
+                .orElse(fresh.awaited(waits));
+        if (!entry.is(State.PENDING)) {
+            return new Ticket(this, entry.approval(), CompletableFuture.completedFuture(entry.approval()), false);
         }
-        return new Ticket(
-                this,
-                entry.approval(),
-                entry.is(State.PENDING)
-                        ? waiters.computeIfAbsent(entry.id(), _ -> new CompletableFuture<>())
-                        : CompletableFuture.completedFuture(entry.approval()));
+        if (live.containsKey(entry.id())) {
+            recordHeld.accept(entry.approval());
+        } else {
+            keys.requireLive(request.caller());
+            requireRoom(entry);
+            add(entry, recordHeld);
+        }
+        countWaiting(entry.id(), waits ? 1 : 0);
+        Live held = Objects.requireNonNull(live.get(entry.id()));
+        return new Ticket(this, held.entry.approval(), held.decided, waits);
     }
 
-    private void requireRoom(ApprovalRequest request) {
-        if (pendingFor(request.holder()).size() >= MOST_PER_HOLDER
-                || pendingWhere(entry -> entry.approval().key().equals(request.key()))
-                                .size()
-                        >= MOST_PER_KEY
-                || pendingWhere(_ -> true).size() >= MOST) {
+    private synchronized void add(ApprovalEntry entry, Consumer<Approval> recordIt) {
+        var added = new Live(entry, budgets.ofKey(entry.payer()));
+        long size = entry.approval().bodySize();
+        bodies.reserve(entry.holder(), size);
+        try {
+            added.record.add(heapOf(entry.approval()));
+            added.body.force(size); // It is on disk already, and was charged as it was written.
+            recordIt.accept(entry.approval());
+            write(entry);
+        } catch (RuntimeException e) {
+            bodies.count(entry.holder(), -size);
+            added.record.close();
+            added.body.close();
+            throw e;
+        }
+        live.put(entry.id(), added);
+        announce(entry.approval());
+    }
+
+    private void requireRoom(ApprovalEntry fresh) {
+        if (pendingFor(fresh.holder()).size() >= MOST_PER_HOLDER
+                || pendingWhere(entry -> entry.payer().equals(fresh.payer())).size() >= MOST_PER_KEY) {
             throw Errors.overQuota(
-                    "Too many requests wait for approval: the limit is %d for a sandbox, %d for a key and %d in all. Wait for those decisions."
-                            .formatted(MOST_PER_HOLDER, MOST_PER_KEY, MOST));
+                    "Too many requests wait for approval: the limit is %d for a sandbox and %d for a key. Wait for those decisions."
+                            .formatted(MOST_PER_HOLDER, MOST_PER_KEY));
         }
     }
 
     private Optional<ApprovalEntry> findStanding(ApprovalRequest request) {
         String reach = request.reach();
-        return find(entry -> entry.isStanding() && entry.reach().equals(reach) && !entry.isDue(now()));
+        return find(entry -> entry.isStanding() && entry.reach().equals(reach) && !isOver(entry));
+    }
+
+    private boolean isOver(ApprovalEntry entry) {
+        return entry.isDue(now()) || !keys.isLive(entry.payer());
     }
 
     private synchronized ApprovalEntry undecided(Principal caller, String id) {
@@ -270,12 +446,15 @@ public final class Approvals {
                     : "was already %s by %s".formatted(approval.state() == State.DENIED ? "denied" : "approved", by);
             throw Errors.conflict("The approval %s %s.".formatted(id, outcome));
         }
-        return Objects.requireNonNull(live.get(id));
+        return Objects.requireNonNull(live.get(id)).entry;
     }
 
-    private synchronized List<Approval> pendingWhere(Predicate<ApprovalEntry> wanted) {
-        Instant now = now();
-        return where(wanted.and(entry -> entry.is(State.PENDING) && !entry.isDue(now))).stream()
+    private List<Approval> pendingWhere(Predicate<ApprovalEntry> wanted) {
+        return current(wanted.and(entry -> entry.is(State.PENDING)));
+    }
+
+    private List<Approval> current(Predicate<ApprovalEntry> wanted) {
+        return where(wanted.and(entry -> !isOver(entry))).stream()
                 .map(ApprovalEntry::approval)
                 .toList();
     }
@@ -285,12 +464,26 @@ public final class Approvals {
     }
 
     private synchronized List<ApprovalEntry> where(Predicate<ApprovalEntry> wanted) {
-        return live.values().stream().filter(wanted).toList();
+        return live.values().stream().map(each -> each.entry).filter(wanted).toList();
     }
 
-    private void markExpired(ApprovalEntry entry) {
-        ApprovalEntry expired = entry.ended(State.EXPIRED);
-        record(expired, expired.event("approval.expire"));
+    private void markExpired(ApprovalEntry entry, String reason) {
+        end(entry, entry.ended(State.EXPIRED), "approval.expire", reason);
+    }
+
+    /** Once the verdict is recorded the approval is over, even if the database cannot say so until the next start. */
+    private void end(ApprovalEntry entry, ApprovalEntry over, String action, String reason) {
+        audit.append(over.event(action));
+        if (entry.lacksVerdict()) {
+            audit.append(over.refusal(reason));
+            try {
+                write(over);
+            } finally {
+                replace(over);
+            }
+        } else {
+            store(over);
+        }
     }
 
     private void record(ApprovalEntry entry, AuditEvent event) {
@@ -298,32 +491,51 @@ public final class Approvals {
         store(entry);
     }
 
-    private synchronized void store(ApprovalEntry entry) {
-        String id = entry.id();
-        Approval approval = entry.approval();
+    private void store(ApprovalEntry entry) {
+        write(entry);
+        replace(entry);
+    }
+
+    private void write(ApprovalEntry entry) {
         database.write(handle -> entry.isLive()
                 ? handle.execute(
                         "INSERT OR REPLACE INTO approvals VALUES (?, ?)",
-                        id,
+                        entry.id(),
                         JsonMapper.shared().writeValueAsString(entry))
-                : handle.execute("DELETE FROM approvals WHERE id = ?", id));
-        ApprovalEntry before = entry.isLive() ? live.put(id, entry) : live.remove(id);
+                : handle.execute("DELETE FROM approvals WHERE id = ?", entry.id()));
+    }
+
+    private synchronized void replace(ApprovalEntry entry) {
+        Approval approval = entry.approval();
+        Live held = Objects.requireNonNull(live.get(entry.id()));
+        State before = held.entry.approval().state();
+        held.entry = entry;
         if (!entry.isLive()) {
-            ended.put(id, approval);
-            if (ended.size() > MOST_REMEMBERED) {
-                ended.pollFirstEntry();
-            }
+            live.remove(entry.id());
+            held.record.close();
+            ended.put(entry.id(), approval);
         }
-        CompletableFuture<Approval> waiter = waiters.remove(id);
-        notifier.execute(() -> {
-            if (waiter != null) {
-                waiter.complete(approval);
-            }
-            listeners.tell(approval);
-        });
-        if (before != null && before.is(State.PENDING)) {
+        if (before != approval.state()) {
+            later(() -> held.decided.complete(approval));
+            announce(approval);
+        }
+        if (before == State.PENDING) {
+            held.body.close();
             bodies.count(entry.holder(), -approval.bodySize());
-            PrivateFiles.delete(bodies.file(id));
+            PrivateFiles.delete(bodies.file(entry.id()));
+        }
+    }
+
+    private void announce(Approval approval) {
+        later(() -> {
+            listeners.tell(approval);
+            watchers.tell(approval);
+        });
+    }
+
+    private synchronized void later(Runnable telling) {
+        if (!notifier.isShutdown()) {
+            notifier.execute(telling);
         }
     }
 

@@ -15,16 +15,14 @@ import java.util.stream.Stream;
 /** The folder for the bodies of requests that await approval, and the limits on its size. */
 final class HeldBodies {
     static final long LARGEST = 256 * Sizes.MIB;
+
+    /** The operator has no budget of disk, so this is what bounds the operator's guests. */
     private static final long MOST_PER_HOLDER = Sizes.GIB;
-    private static final long MOST = 8 * Sizes.GIB;
 
     private final Path folder;
 
     @GuardedBy("this")
     private final Map<String, Long> used = new HashMap<>();
-
-    @GuardedBy("this")
-    private long total;
 
     HeldBodies(Path folder) {
         this.folder = PrivateFiles.directory(folder);
@@ -44,7 +42,7 @@ final class HeldBodies {
     }
 
     synchronized void reserve(String holder, long bytes) {
-        if (used.getOrDefault(holder, 0L) + bytes > MOST_PER_HOLDER || total + bytes > MOST) {
+        if (used.getOrDefault(holder, 0L) + bytes > MOST_PER_HOLDER) {
             throw Errors.overQuota(
                     "Too much data waits for approval: the limit is %s for a sandbox. Wait for those decisions."
                             .formatted(Sizes.format(MOST_PER_HOLDER)));
@@ -54,7 +52,7 @@ final class HeldBodies {
 
     /** Counts bytes, or with a negative number gives them back. */
     synchronized void count(String holder, long bytes) {
-        total += bytes;
+
         used.merge(holder, bytes, Long::sum);
         used.remove(holder, 0L);
     }

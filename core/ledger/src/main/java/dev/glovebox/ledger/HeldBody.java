@@ -7,6 +7,7 @@ import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Ids;
 import dev.glovebox.api.Sizes;
 import dev.glovebox.api.support.Errors;
+import dev.glovebox.ledger.budget.Charge;
 import dev.glovebox.ledger.storage.PrivateFiles;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -28,6 +29,7 @@ public final class HeldBody extends OutputStream {
 
     private final HeldBodies bodies;
     private final String holder;
+    private final Charge disk;
     private final Path file;
     private final Hasher hasher = Hashing.sha256().newHasher();
     private final ByteArrayOutputStream preview = new ByteArrayOutputStream();
@@ -44,7 +46,8 @@ public final class HeldBody extends OutputStream {
     @GuardedBy("this")
     private boolean discarded;
 
-    HeldBody(HeldBodies bodies, String holder) {
+    HeldBody(HeldBodies bodies, String holder, Charge disk) {
+        this.disk = disk;
         this.bodies = bodies;
         this.holder = holder;
         this.file = bodies.file("spool-" + Ids.next());
@@ -70,6 +73,7 @@ public final class HeldBody extends OutputStream {
                     "A body that waits for approval may have %s. Send less at once, or ask for a rule that allows it."
                             .formatted(Sizes.format(HeldBodies.LARGEST)));
         }
+        disk.add(length);
         bodies.reserve(holder, length);
         size += length;
         hasher.putBytes(bytes, offset, length);
@@ -118,6 +122,7 @@ public final class HeldBody extends OutputStream {
     public synchronized void discard() {
         if (!discarded) {
             discarded = true;
+            disk.close();
             bodies.count(holder, -size);
             try {
                 close();

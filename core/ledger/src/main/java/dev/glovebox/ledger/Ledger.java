@@ -51,7 +51,7 @@ public final class Ledger implements AutoCloseable {
         SecretCipher cipher = new SecretCipher(PrivateFiles.key(folder.resolve("secrets.key")));
         this.secretValues = new SecretValues(state, cipher);
         this.secrets = new Secrets(state, audit, cipher, clock);
-        this.approvals = new Approvals(state, audit, new HeldBodies(folder.resolve("held")), clock);
+        this.approvals = new Approvals(state, audit, keys, budgets, new HeldBodies(folder.resolve("held")), clock);
     }
 
     /** Opens a home's ledger: the operator's file {@code token}, and the folder {@code ledger}. One process at a time. */

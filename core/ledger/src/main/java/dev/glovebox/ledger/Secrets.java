@@ -10,6 +10,7 @@ import dev.glovebox.policy.SecretBinding;
 import java.time.Clock;
 import java.time.Instant;
 import java.util.List;
+import java.util.function.Consumer;
 
 /** Stores, lists and removes secrets. It never gives a value back: that is {@link SecretValues}. */
 public final class Secrets {
@@ -19,6 +20,7 @@ public final class Secrets {
     private final AuditTrail audit;
     private final SecretCipher cipher;
     private final Clock clock;
+    private final Listeners<String> removed = new Listeners<>();
 
     Secrets(Database database, AuditTrail audit, SecretCipher cipher, Clock clock) {
         this.database = database;
@@ -66,5 +68,11 @@ public final class Secrets {
         }
         audit.append(AuditEvent.of("secret.remove").key(caller.name()).subject(name));
         database.update(handle -> handle.execute("DELETE FROM secrets WHERE name = ?", name));
+        removed.tell(name);
+    }
+
+    /** Calls the listener with the name of each secret that has been removed. */
+    public Subscription onRemove(Consumer<String> listener) {
+        return removed.add(listener);
     }
 }

@@ -8,18 +8,29 @@ import dev.glovebox.api.Approval.Scope;
 import dev.glovebox.api.Approval.State;
 import dev.glovebox.api.AuditFilter;
 import dev.glovebox.api.AuditRecord;
+import dev.glovebox.api.Decision;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.KeySpec;
+import dev.glovebox.api.Principal;
+import dev.glovebox.api.Role;
 import dev.glovebox.api.Sizes;
+import dev.glovebox.api.support.Errors;
+import dev.glovebox.ledger.budget.Budget;
+import dev.glovebox.ledger.budget.Charge;
+import dev.glovebox.ledger.budget.Resource;
+import dev.glovebox.policy.ApprovalSettings;
 import dev.glovebox.policy.EgressRoute;
 import dev.glovebox.policy.decision.Verdict;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
+import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -66,11 +77,16 @@ class ApprovalsTest extends LedgerFixture {
     @Test
     void theRetryPassesOnceAcrossRestarts() throws IOException {
         Ticket ticket = submit(POST, "body");
-        ledger.approvals().newBody("s1").write('x');
+        ledger.approvals().newBody(POST).write('x');
         restart();
 
         assertThat(ticket.decided()).isCompletedExceptionally();
-        assertThat(ledger.approvals().pending(APPROVER)).containsExactly(ticket.approval());
+        assertThat(ledger.approvals().pending(APPROVER))
+                .singleElement()
+                .returns(false, Approval::waiting)
+                .usingRecursiveComparison()
+                .ignoringFields("waiting")
+                .isEqualTo(ticket.approval());
         try (InputStream body =
                 ledger.approvals().body(APPROVER, ticket.approval().id())) {
             assertThat(body).hasContent("body");
@@ -149,13 +165,13 @@ class ApprovalsTest extends LedgerFixture {
     void aToolCallIsBoundToItsArgumentsAndGrant() {
         Function<String, ApprovalRequest> call = grant -> ApprovalRequest.toolCall(
                 "session",
-                "bot",
+                OPERATOR,
                 "issues",
                 "create",
                 List.of("Grant: " + grant),
                 "",
                 "approve: always",
-                Duration.ofHours(1));
+                ApprovalSettings.DEFAULT);
         approve(submit(call.apply("g1"), "{\"n\":1}"), Scope.ONCE);
 
         assertThat(submit(call.apply("g1"), "{\"n\":2}").redeem()).isEmpty();
@@ -187,7 +203,7 @@ class ApprovalsTest extends LedgerFixture {
     void heldBodiesAreCappedAndGiveTheirSpaceBack() {
         HeldBodies bodies = new HeldBodies(home.resolve("spool"));
         bodies.count("s1", Sizes.GIB - 10);
-        HeldBody body = new HeldBody(bodies, "s1");
+        HeldBody body = new HeldBody(bodies, "s1", ledger.budgets().of(AGENT).charge(Resource.DISK, "It"));
         body.write(new byte[10]);
 
         assertFails(ErrorCode.QUOTA_EXCEEDED, () -> body.write(1));
@@ -209,6 +225,139 @@ class ApprovalsTest extends LedgerFixture {
         assertThat(heard).containsExactly(State.PENDING, State.APPROVED, State.USED);
     }
 
+    @Test
+    void eachHeldRequestThatIsNeverSentEndsWithOneRefusal() {
+        Function<String, Ticket> hold = path -> submit(request(path, "POST", "https://a.test/" + path), "");
+        Ticket denied = hold.apply("denied");
+        hold.apply("denied");
+        hold.apply("late");
+        hold.apply("removed");
+        Approval withdrawn = approve(hold.apply("withdrawn"), Scope.ONCE);
+        approve(hold.apply("unused"), Scope.ONCE);
+        approve(hold.apply("unused-standing"), Scope.SANDBOX);
+        for (Scope scope : Scope.values()) {
+            Ticket sent = submit(request("sent", "POST", "https://a.test/" + scope), "");
+            approve(sent, scope);
+            assertThat(sent.redeem()).isPresent();
+        }
+        submit(tool("create"), "{}");
+        restart();
+
+        ledger.approvals().deny(APPROVER, denied.approval().id());
+        ledger.approvals().deny(APPROVER, withdrawn.id());
+        List.of("removed", "unused-standing", "sent").forEach(ledger.approvals()::forget);
+        pass(Duration.ofHours(1));
+        ledger.approvals().expire();
+        restart();
+        ledger.approvals().expire();
+
+        assertThat(refusals())
+                .map(it -> it.action() + " " + it.subject().replace("POST https://a.test", "") + ": "
+                        + it.details().get("reason"))
+                .containsExactlyInAnyOrder(
+                        "egress.request /denied: A person denied it.",
+                        "egress.request /withdrawn: Its approval was withdrawn before it was sent.",
+                        "egress.request /removed: Its sandbox was removed.",
+                        "egress.request /unused-standing: Its sandbox was removed.",
+                        "egress.request /late: Nobody approved it in time.",
+                        "egress.request /unused: It was approved, but not sent again in time.",
+                        "mcp.call issues/create: Nobody approved it in time.");
+    }
+
+    @Test
+    void aRefusalThatWasRecordedButNotStoredIsNotRepeated() throws SQLException {
+        String id = submit(POST, "").approval().id();
+        sql("state.db", "CREATE TABLE earlier AS SELECT * FROM approvals");
+        ledger.approvals().deny(APPROVER, id);
+        sql("state.db", "INSERT INTO approvals SELECT * FROM earlier");
+
+        restart();
+
+        assertFails(ErrorCode.CONFLICT, () -> ledger.approvals().approve(APPROVER, id, Scope.ONCE));
+        assertThat(refusals()).hasSize(1);
+    }
+
+    @Test
+    void nothingIsHeldOrSpentWithoutItsRecord() {
+        Consumer<Approval> unwritable = _ -> {
+            throw Errors.overQuota("No room.");
+        };
+        assertFails(ErrorCode.QUOTA_EXCEEDED, () -> ledger.approvals().submit(POST, new byte[1], unwritable));
+        assertThat(ledger.approvals().pending(APPROVER)).isEmpty();
+        assertThat(ledger.budgets().used(Resource.RECORDS)).isZero();
+
+        Ticket ticket = submit(POST, "");
+        approve(ticket, Scope.ONCE);
+        assertFails(ErrorCode.QUOTA_EXCEEDED, () -> ticket.redeem(unwritable));
+        assertThat(ticket.redeem()).isPresent();
+    }
+
+    @Test
+    void watchersHearWhenNobodyWaitsAnyMore() {
+        List<Boolean> heard = new CopyOnWriteArrayList<>();
+        ledger.approvals().watch(approval -> heard.add(approval.waiting()));
+        try (Ticket _ = submit(POST, "")) {
+            submit(POST, "").close();
+        }
+        submit(POST, "");
+        restart();
+
+        assertThat(heard).containsExactly(true, false, true);
+    }
+
+    @Test
+    void standingApprovalsAreListedWithTheirReach() {
+        approve(submit(POST, ""), Scope.SANDBOX);
+        approve(submit(request("s1", "POST", "https://a.test/x?_method=PUT", "Upgrade: websocket"), ""), Scope.SANDBOX);
+        approve(submit(tool("create").lasting(), "{}"), Scope.ONCE);
+        ledger.approvals().grant(tool("close"), "client prompt");
+        approve(submit(tool("once"), "{}"), Scope.ONCE);
+        restart();
+
+        assertThat(ledger.approvals().allStanding(APPROVER))
+                .map(Approval::reach)
+                .containsExactlyInAnyOrder(
+                        "Each POST to https://a.test/x, with any query and body, until the sandbox is removed.",
+                        "Each POST to https://a.test/x?_method=PUT (Upgrade: websocket), with any body, until the sandbox is removed.",
+                        "Each call of issues/create in this MCP session, with any arguments, for at most a day.",
+                        "Each call of issues/close in this MCP session, with any arguments, for at most a day.");
+    }
+
+    @Test
+    void withdrawingAStandingApprovalTakesBackThoseThatCameWithIt() {
+        Ticket sibling = submit(POST, "b");
+        ledger.approvals()
+                .deny(APPROVER, approve(submit(POST, "a"), Scope.SANDBOX).id());
+
+        assertThat(sibling.redeem()).isEmpty();
+    }
+
+    @Test
+    void aKeyPaysForItsApprovalsAcrossARestartAndTheyEndWithIt() {
+        Principal agent = agent();
+        ApprovalRequest post = request(agent, "s1", "POST", "https://a.test/standing");
+        approve(submit(post, ""), Scope.SANDBOX);
+        submit(request(agent, "s1", "POST", POST.url()), "x".repeat(1 << 20));
+        long records = ledger.budgets().of(agent).used(Resource.RECORDS);
+        restart();
+        Budget budget = ledger.budgets().of(agent);
+        assertThat(budget.used(Resource.RECORDS)).isEqualTo(records).isPositive();
+        assertThat(budget.used(Resource.DISK)).isGreaterThanOrEqualTo(1 << 20);
+        try (Charge full = budget.charge(Resource.RECORDS, "The test")) {
+            full.force(budget.limit(Resource.RECORDS));
+            assertFails(ErrorCode.QUOTA_EXCEEDED, () -> submit(request(agent, "s2", "POST", POST.url()), ""));
+        }
+
+        ledger.keys().revoke(OPERATOR, agent.id());
+
+        assertThat(ledger.approvals().standing(post)).isEmpty();
+        assertThat(ledger.approvals().pending(APPROVER)).isEmpty();
+        assertFails(ErrorCode.UNAUTHENTICATED, () -> submit(post, ""));
+        assertThat(budget.used(Resource.RECORDS)).isZero();
+        assertThat(budget.used(Resource.DISK)).isLessThan(1 << 20);
+        assertThat(refusals()).hasSize(2);
+    }
+
     private Ticket submit(ApprovalRequest request, String body) {
         return ledger.approvals().submit(request, body.getBytes(StandardCharsets.UTF_8));
     }
@@ -217,8 +366,29 @@ class ApprovalsTest extends LedgerFixture {
         return ledger.approvals().approve(APPROVER, ticket.approval().id(), scope);
     }
 
+    private Principal agent() {
+        return ledger.keys()
+                .authenticate(ledger.keys()
+                        .create(OPERATOR, new KeySpec("bot", Role.AGENT, null, null))
+                        .key());
+    }
+
+    private List<AuditRecord> refusals() {
+        return trail(AuditFilter.ALL.withVerdict(Decision.DENY));
+    }
+
+    private static ApprovalRequest tool(String name) {
+        return ApprovalRequest.toolCall(
+                "session", OPERATOR, "issues", name, List.of(), "", "", ApprovalSettings.DEFAULT);
+    }
+
     private static ApprovalRequest request(String sandbox, String method, String url, String... headers) {
+        return request(OPERATOR, sandbox, method, url, headers);
+    }
+
+    private static ApprovalRequest request(
+            Principal owner, String sandbox, String method, String url, String... headers) {
         Verdict.Ask ask = new Verdict.Ask("{host: a.test}", EgressRoute.DIRECT, "a write");
-        return ApprovalRequest.http(sandbox, "bot", method, url, List.of(headers), ask, Duration.ofHours(1));
+        return ApprovalRequest.http(sandbox, null, owner, method, url, List.of(headers), ask, ApprovalSettings.DEFAULT);
     }
 }

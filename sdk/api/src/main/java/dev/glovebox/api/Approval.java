@@ -20,6 +20,10 @@ import org.jspecify.annotations.Nullable;
  * @param digest of all that an approval is bound to: the sandbox, method, URL, headers and whole body
  * @param scope what the approval covers
  * @param expiresAt null for an approval that lasts as long as its sandbox
+ * @param sandboxName null if the sandbox has none
+ * @param waiting whether a client still waits for the decision. If none does, approving sends nothing, but lets the
+ *     same request pass when it is made again. Once it is decided, this says whether one waited then.
+ * @param reach in words, what it covers as a standing approval
  */
 public record Approval(
         String id,
@@ -38,7 +42,34 @@ public record Approval(
         Scope scope,
         Instant createdAt,
         @Nullable Instant expiresAt,
-        @Nullable String decidedBy) {
+        @Nullable String decidedBy,
+        @Nullable String sandboxName,
+        @Nullable Boolean waiting,
+        @Nullable String reach) {
+
+    /** An approval that says nothing of its sandbox's name, of who waits, or of its reach. */
+    public Approval(
+            String id,
+            Kind kind,
+            State state,
+            @Nullable String sandbox,
+            String key,
+            String method,
+            String url,
+            List<String> headers,
+            String summary,
+            String rule,
+            String body,
+            long bodySize,
+            String digest,
+            Scope scope,
+            Instant createdAt,
+            @Nullable Instant expiresAt,
+            @Nullable String decidedBy) {
+        this(
+                id, kind, state, sandbox, key, method, url, headers, summary, rule, body, bodySize, digest, scope,
+                createdAt, expiresAt, decidedBy, null, null, null);
+    }
 
     /** What is asked for. */
     public enum Kind {

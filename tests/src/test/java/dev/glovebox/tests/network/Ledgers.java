@@ -15,7 +15,8 @@ final class Ledgers {
     /** Each verdict on its requests and connections, followed by the subject. */
     static List<String> verdicts(TestDaemon daemon, Sandbox sandbox) {
         return daemon.client().audit().after(AuditFilter.ALL.withSandbox(sandbox.id()), 0, 1000).records().stream()
-                .filter(record -> record.action().startsWith("egress."))
+                .filter(record -> record.action().startsWith("egress.")
+                        && !record.action().equals("egress.end"))
                 .map(record -> record.verdict() + " " + record.subject())
                 .toList();
     }

@@ -76,7 +76,7 @@ class AgentKeyTest {
             daemon.client().keys().remove("widener");
             failure(ErrorCode.UNAUTHENTICATED, created::info);
             assertThat(sh(daemon.client().sandboxes().named(created.id()), "curl -s http://a.test/"))
-                    .contains("No rule");
+                    .contains("key has expired, or was removed");
         }
     }
 

@@ -8,6 +8,7 @@ import dev.glovebox.egress.http.Address;
 import dev.glovebox.egress.http.Deadline;
 import dev.glovebox.egress.http.HttpReader;
 import dev.glovebox.egress.http.HttpWriter;
+import dev.glovebox.egress.http.Memory;
 import dev.glovebox.egress.http.Refusal;
 import dev.glovebox.egress.http.StreamPair;
 import dev.glovebox.egress.tls.TlsDuplex;
@@ -61,26 +62,27 @@ public final class UpstreamDialer {
         return () -> ownPorts.remove(listener);
     }
 
-    public Duplex tunnel(Destination destination, List<AddressRules> rules) {
+    public Duplex tunnel(Destination destination, List<AddressRules> rules, Memory memory) {
         Address proxy = proxy(destination, true);
         try {
-            Duplex duplex = open(destination, rules, proxy);
-            return proxy == null ? duplex : connectThrough(duplex, proxy, destination.server());
+            Duplex duplex = open(destination, rules, proxy, memory);
+            return proxy == null ? duplex : connectThrough(duplex, proxy, destination.server(), memory);
         } catch (IOException e) {
             throw unreachable(destination, proxy, e);
         }
     }
 
-    public Link http(Destination destination, List<AddressRules> rules) {
+    public Link http(Destination destination, List<AddressRules> rules, Memory memory) {
         Address server = destination.server();
         Address proxy = proxy(destination, false);
         try {
-            Duplex duplex = open(destination, rules, proxy);
+            Duplex duplex = open(destination, rules, proxy, memory);
             if (server.tls()) {
-                Duplex carrier = proxy == null ? duplex : connectThrough(duplex, proxy, server);
-                duplex = secure(carrier, server, destination.serverName(), destination.ca());
+                Duplex carrier = proxy == null ? duplex : connectThrough(duplex, proxy, server, memory);
+                duplex = secure(carrier, server, destination.serverName(), destination.ca(), memory);
             }
-            return new Link(destination, rules, duplex, new HttpReader(duplex.input()), server.tls() ? null : proxy);
+            return new Link(
+                    destination, rules, duplex, new HttpReader(duplex.input(), memory), server.tls() ? null : proxy);
         } catch (IOException e) {
             throw unreachable(destination, proxy, e);
         }
@@ -92,7 +94,8 @@ public final class UpstreamDialer {
                 : CompanyProxy.choose(host, destination.server(), tunnel).orElse(null);
     }
 
-    private Duplex open(Destination destination, List<AddressRules> rules, @Nullable Address proxy) throws IOException {
+    private Duplex open(Destination destination, List<AddressRules> rules, @Nullable Address proxy, Memory memory)
+            throws IOException {
         Address server = destination.server();
         if (proxy == null) {
             return dial(allowed(resolve(server, destination.mayBePrivate()), rules, false), server.port());
@@ -106,7 +109,7 @@ public final class UpstreamDialer {
             }
         }
         Duplex duplex = dial(resolve(proxy, true), proxy.port());
-        return proxy.tls() ? secure(duplex, proxy, proxy.host(), null) : duplex;
+        return proxy.tls() ? secure(duplex, proxy, proxy.host(), null, memory) : duplex;
     }
 
     private List<InetAddress> resolve(Address server, boolean mayBePrivate)
@@ -165,12 +168,13 @@ public final class UpstreamDialer {
         throw failure;
     }
 
-    private static Duplex connectThrough(Duplex duplex, Address proxy, Address server) throws IOException {
+    private static Duplex connectThrough(Duplex duplex, Address proxy, Address server, Memory memory)
+            throws IOException {
         try (Deadline _ = Deadline.after(ProxyLimits.HANDSHAKE, duplex::close)) {
             HttpHeaders headers = new DefaultHttpHeaders().add("Host", server.hostAndPort());
             authorize(headers, proxy);
             HttpWriter.send(duplex.output(), HttpWriter.head("CONNECT " + server.hostAndPort() + " HTTP/1.1", headers));
-            HttpReader reader = new HttpReader(duplex.input());
+            HttpReader reader = new HttpReader(duplex.input(), memory);
             int status = reader.response(true)
                     .orElseThrow(() -> new IOException("it closed the connection"))
                     .status()
@@ -191,7 +195,8 @@ public final class UpstreamDialer {
         }
     }
 
-    private Duplex secure(Duplex duplex, Address server, String name, @Nullable Path ca) throws IOException {
+    private Duplex secure(Duplex duplex, Address server, String name, @Nullable Path ca, Memory memory)
+            throws IOException {
         try {
             SSLEngine engine = trust.context(ca).createSSLEngine(server.host(), server.port());
             engine.setUseClientMode(true);
@@ -202,7 +207,7 @@ public final class UpstreamDialer {
                 parameters.setServerNames(List.of(new SNIHostName(HttpWriter.ascii(name))));
             }
             engine.setSSLParameters(parameters);
-            return TlsDuplex.handshake(duplex, engine);
+            return TlsDuplex.handshake(duplex, engine, memory);
         } catch (IllegalArgumentException e) {
             duplex.close();
             throw new SSLException("its name cannot be sent in TLS", e);

@@ -31,6 +31,15 @@ import org.jspecify.annotations.Nullable;
  */
 public final class HttpReader {
     private static final int BULK = 64 * 1024;
+
+    /** A buffer costs this many times its size, since what is read from it is copied to be masked and framed. */
+    private static final int COPIES = 4;
+
+    // What a head costs once it is parsed, judged and copied for the next hop. A connection has paid for a usual one.
+    private static final int HEAD_PER_BYTE = 10;
+    private static final int HEAD_PER_LINE = 512;
+    private static final int USUAL_HEAD = 16 * 1024;
+
     private static final HttpDecoderConfig STRICT = new HttpDecoderConfig()
             .setMaxInitialLineLength(ProxyLimits.REQUEST_LINE)
             .setMaxHeaderSize(ProxyLimits.HEADERS)
@@ -39,18 +48,27 @@ public final class HttpReader {
             .setUseRfc9112TransferEncoding(true);
 
     private final InputStream source;
+    private final Memory memory;
     private final ByteBuf buffer = Unpooled.buffer(4096, ProxyLimits.HEADERS + BULK);
     private final List<Object> decoded = new ArrayList<>();
     private Decoder decoder = (_, _) -> {};
     private ByteBuf piece = Unpooled.EMPTY_BUFFER;
     private boolean endsAtClose;
+    private long headCharge;
+    private long bodyRead;
     private volatile boolean complete = true; // Written only by the reading thread.
     private volatile @Nullable CompletableFuture<Boolean> ahead; // Likewise.
 
     private final AtomicLong received = new AtomicLong();
 
     public HttpReader(InputStream source) {
+        this(source, Memory.UNCOUNTED);
+    }
+
+    /** A read throws {@link Memory.Full} if a large head or line does not fit. */
+    public HttpReader(InputStream source, Memory memory) {
         this.source = source;
+        this.memory = memory;
     }
 
     /** The head of the next request. Empty if the stream ends before one starts. */
@@ -76,6 +94,9 @@ public final class HttpReader {
     private HttpMessage start(Decoder fresh) throws IOException {
         decoder = fresh;
         endsAtClose = false;
+        bodyRead = 0;
+        memory.give(headCharge);
+        headCharge = 0;
         HttpMessage head = (HttpMessage) next();
         complete = decoded.remove(LastHttpContent.EMPTY_LAST_CONTENT);
         return head;
@@ -161,6 +182,7 @@ public final class HttpReader {
             HttpContent content = (HttpContent) next();
             // A view of our own buffer, which keeps it alive, and is refilled only once the piece has been read.
             piece = content.content();
+            bodyRead += piece.readableBytes();
             content.release();
             complete = content instanceof LastHttpContent;
         }
@@ -169,12 +191,21 @@ public final class HttpReader {
 
     private HttpObject next() throws IOException {
         boolean open = joinLookAhead();
+        long cost = -USUAL_HEAD;
+        long charged = 0;
         while (decoded.isEmpty()) {
             int before = buffer.readerIndex();
             try {
                 decoder.decode(buffer, decoded);
             } catch (Exception e) {
                 throw malformed(e);
+            }
+            if (decoded.isEmpty() || decoded.getFirst() instanceof HttpMessage) {
+                cost += costOfLines(before);
+                if (cost > charged) {
+                    memory.take(cost - charged);
+                    charged = cost;
+                }
             }
             if (decoded.isEmpty() && buffer.readerIndex() == before && !(open && fill())) {
                 if (endsAtClose) {
@@ -187,7 +218,20 @@ public final class HttpReader {
         if (object.decoderResult().isFailure()) {
             throw malformed(object.decoderResult().cause());
         }
+        if (object instanceof HttpMessage) {
+            headCharge = charged;
+        } else {
+            memory.give(charged); // Trailers are dropped.
+        }
         return object;
+    }
+
+    private long costOfLines(int from) {
+        long cost = 0;
+        for (int i = from; i < buffer.readerIndex(); i++) {
+            cost += buffer.getByte(i) == '\n' ? HEAD_PER_LINE : HEAD_PER_BYTE;
+        }
+        return cost;
     }
 
     private static ProtocolException malformed(Throwable cause) {
@@ -203,8 +247,12 @@ public final class HttpReader {
     private boolean receive() throws IOException {
         boolean wasFull = !buffer.isWritable();
         buffer.discardReadBytes();
-        if (wasFull) {
-            buffer.ensureWritable(BULK, true);
+        int size = buffer.capacity();
+        if (wasFull && size < BULK && memory.takeIfSpare((long) COPIES * (BULK - size))) {
+            buffer.capacity(BULK);
+        } else if (!buffer.isWritable() && size < buffer.maxCapacity()) {
+            memory.take((long) COPIES * size);
+            buffer.capacity(2 * size);
         }
         if (!buffer.isWritable()) {
             throw new ProtocolException("a line is too long");
@@ -217,6 +265,11 @@ public final class HttpReader {
     /** How many bytes have been received but not yet decoded. */
     public int waiting() {
         return buffer.readableBytes();
+    }
+
+    /** How many bytes of the current message's body have been decoded. */
+    public long bodyRead() {
+        return bodyRead;
     }
 
     /** How many bytes have been received in all. */

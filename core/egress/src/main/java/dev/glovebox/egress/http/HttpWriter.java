@@ -52,14 +52,13 @@ public final class HttpWriter {
     /** A stream for a body. Closing it marks the body as whole, so leave it open after a failure. */
     public static OutputStream body(OutputStream out, boolean chunked) {
         return new BlockOutput() {
-            private final ByteArrayOutputStream chunk = new ByteArrayOutputStream();
 
             @Override
             public void write(byte[] bytes, int offset, int length) throws IOException {
                 if (!chunked) {
                     out.write(bytes, offset, length);
                 } else if (length > 0) {
-                    chunk.reset();
+                    var chunk = new ByteArrayOutputStream(length + 16);
                     chunk.writeBytes(ascii(Integer.toHexString(length) + "\r\n"));
                     chunk.write(bytes, offset, length);
                     chunk.writeBytes(ascii("\r\n"));

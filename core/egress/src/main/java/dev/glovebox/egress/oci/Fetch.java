@@ -8,6 +8,7 @@ import dev.glovebox.egress.dial.UpstreamDialer;
 import dev.glovebox.egress.http.Address;
 import dev.glovebox.egress.http.Deadline;
 import dev.glovebox.egress.http.HttpWriter;
+import dev.glovebox.egress.http.Memory;
 import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpResponse;
 import java.io.IOException;
@@ -35,7 +36,8 @@ final class Fetch extends BlockInput {
     /** A GET, or a POST if there is a form. */
     static Fetch send(UpstreamDialer dialer, URI url, HttpHeaders headers, @Nullable String form) throws IOException {
         Address server = server(url);
-        UpstreamDialer.Link link = dialer.http(new Destination(server, server.host(), true, null, null), List.of());
+        UpstreamDialer.Link link =
+                dialer.http(new Destination(server, server.host(), true, null, null), List.of(), Memory.UNCOUNTED);
         try (Deadline _ = Deadline.after(SILENCE, link.duplex()::close)) {
             URI ascii = URI.create(url.toASCIIString());
             String target = (ascii.getRawPath().isEmpty() ? "/" : ascii.getRawPath())

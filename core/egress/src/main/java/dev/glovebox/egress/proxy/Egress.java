@@ -1,6 +1,10 @@
 package dev.glovebox.egress.proxy;
 
 import com.google.common.base.Suppliers;
+import com.google.common.collect.ConcurrentHashMultiset;
+import com.google.common.collect.Multiset;
+import com.google.common.util.concurrent.Uninterruptibles;
+import dev.glovebox.api.Approval;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.ImageOrigin;
@@ -15,16 +19,21 @@ import dev.glovebox.egress.registry.Registries;
 import dev.glovebox.egress.tls.CertificateAuthority;
 import dev.glovebox.egress.tls.TrustStores;
 import dev.glovebox.ledger.Ledger;
+import dev.glovebox.ledger.Subscription;
 import dev.glovebox.policy.RegistryAddress;
 import dev.glovebox.policy.RegistryKind;
 import dev.glovebox.policy.SecretBinding;
 import dev.glovebox.policy.decision.Judge;
 import java.io.Closeable;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -34,12 +43,20 @@ import org.slf4j.LoggerFactory;
 public final class Egress implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Egress.class);
 
+    /** How long closing waits for the connections to record their ends. */
+    private static final Duration LAST_RECORDS = Duration.ofSeconds(2);
+
     final Ledger ledger;
     final UpstreamDialer dialer;
     final Supplier<CertificateAuthority> authority;
     final Set<Gate> gates = ConcurrentHashMap.newKeySet();
-    final AtomicInteger openConnections = new AtomicInteger();
+    final ExecutorService threads =
+            Executors.newThreadPerTaskExecutor(Thread.ofVirtual().name("egress").factory());
 
+    /** The id of the key of each connection that is open only to be told that it is past a limit. */
+    final Multiset<String> refusing = ConcurrentHashMultiset.create();
+
+    private final List<Subscription> subscriptions;
     private final HostConfig host;
     private final TrustStores trust;
     private final Supplier<GuestSettings> trustingProxy;
@@ -56,6 +73,20 @@ public final class Egress implements AutoCloseable {
         trustingProxy =
                 Suppliers.memoize(() -> new GuestSettings(authority.get().certificate(), List.of()));
         trustingAll = Suppliers.memoize(() -> new GuestSettings(authority.get().certificate(), trust.systemRoots()));
+        subscriptions = List.of(
+                ledger.keys().onRevoke(key -> eachConnection(gate -> gate.keyId.equals(key), ProxyConnection::review)),
+                ledger.secrets().onRemove(name -> eachConnection(_ -> true, connection -> connection.loseSecret(name))),
+                ledger.approvals().listen(approval -> {
+                    if (approval.scope() == Approval.Scope.SANDBOX) {
+                        eachConnection(
+                                gate -> gate.audit.sandbox().equals(approval.sandbox()),
+                                ProxyConnection::reviewApproval);
+                    }
+                }));
+    }
+
+    private void eachConnection(Predicate<Gate> wanted, Consumer<ProxyConnection> action) {
+        gates.stream().filter(wanted).forEach(gate -> gate.open.forEach(action));
     }
 
     /** The folder keeps this installation's certificate authority, which is made on first use. */
@@ -86,8 +117,8 @@ public final class Egress implements AutoCloseable {
     }
 
     /** Opens egress for one sandbox. A fault that {@link #check} would report fails only the requests it affects. */
-    public Gate gate(String sandbox, Principal owner, Judge policies) {
-        Gate gate = new Gate(this, sandbox, owner, activate(policies));
+    public Gate gate(String sandbox, @Nullable String name, Principal owner, Judge policies) {
+        Gate gate = new Gate(this, sandbox, name, owner, activate(policies));
         gates.add(gate);
         return gate;
     }
@@ -127,6 +158,9 @@ public final class Egress implements AutoCloseable {
 
     @Override
     public void close() {
+        subscriptions.forEach(Subscription::close);
         gates.forEach(Gate::close);
+        threads.shutdown();
+        Uninterruptibles.awaitTerminationUninterruptibly(threads, LAST_RECORDS);
     }
 }

@@ -1,5 +1,6 @@
 package dev.glovebox.egress.proxy;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.glovebox.api.Decision;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
@@ -33,20 +34,19 @@ record EgressAudit(AuditTrail trail, String sandbox, Principal owner, Supplier<J
         return text.length() <= LONGEST_QUOTE ? text : text.substring(0, LONGEST_QUOTE) + "...";
     }
 
+    AuditEvent event(Subject subject) {
+        return AuditEvent.of(subject.action()).by(owner).sandbox(sandbox).subject(subject.text());
+    }
+
     AuditEvent event(Subject subject, Decision decision, @Nullable String rule, Judge judge) {
-        return AuditEvent.of(subject.action())
-                .key(owner.name())
-                .sandbox(sandbox)
-                .subject(subject.text())
-                .decision(decision)
-                .rule(rule)
-                .policy(judge.digest());
+        return event(subject).decision(decision).rule(rule).policy(judge.digest());
     }
 
     /** Writes a record on which an action depends. If it cannot be written, the action is refused. */
-    void require(AuditEvent event) {
+    @CanIgnoreReturnValue
+    long require(AuditEvent event) {
         try {
-            trail.appendLimited(event);
+            return trail.appendLimited(event);
         } catch (RuntimeException e) {
             if (e instanceof GloveboxException known && known.code() == ErrorCode.QUOTA_EXCEEDED) {
                 throw Refusal.recorded(429, known.getMessage());
@@ -65,13 +65,15 @@ record EgressAudit(AuditTrail trail, String sandbox, Principal owner, Supplier<J
         if (refusal.isRecorded()) {
             return;
         }
-        if (refusal.status() == 502) {
-            write(event(new Subject("egress.failure", subject.text()), Decision.ALLOW, rule, policies.get())
-                    .decision(null)
-                    .detail("reason", refusal.getMessage()));
-        } else {
-            refuse(subject, rule, refusal.getMessage());
-        }
+        boolean failure = refusal.status() == 502;
+        write(event(
+                        failure ? new Subject("egress.failure", subject.text()) : subject,
+                        Decision.DENY,
+                        rule,
+                        policies.get())
+                .decision(failure ? null : Decision.DENY)
+                .detail("status", subject.action().equals(AuditEvent.REQUEST) ? refusal.status() : null)
+                .detail("reason", refusal.getMessage()));
     }
 
     private void write(AuditEvent event) {

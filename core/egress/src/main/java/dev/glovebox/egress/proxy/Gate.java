@@ -2,66 +2,113 @@ package dev.glovebox.egress.proxy;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glovebox.api.Duplex;
+import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Principal;
+import dev.glovebox.api.support.Principals;
 import dev.glovebox.egress.ProxyLimits;
+import dev.glovebox.egress.http.Memory;
+import dev.glovebox.egress.http.Refusal;
+import dev.glovebox.ledger.budget.Budget;
+import dev.glovebox.ledger.budget.Charge;
+import dev.glovebox.ledger.budget.Resource;
 import dev.glovebox.policy.decision.Judge;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
 
 /** One sandbox's egress: it takes the guest's connections, and holds the policy by which they are judged. */
 public final class Gate implements AutoCloseable {
+    static final String KEY_ENDED = "This sandbox's key has expired, or was removed, so nothing may leave it.";
+    private static final String WHAT = "This connection";
+
     final Egress egress;
     final EgressAudit audit;
-    private final Set<ProxyConnection> open = ConcurrentHashMap.newKeySet();
+    final @Nullable String sandboxName;
+    final String keyId;
+    final Set<ProxyConnection> open = ConcurrentHashMap.newKeySet();
+    private final Budget budget;
     private volatile ActivePolicy policy; // Written only by setPolicies().
 
     @GuardedBy("this")
     private boolean closed;
 
-    Gate(Egress egress, String sandbox, Principal owner, ActivePolicy policy) {
+    Gate(Egress egress, String sandbox, @Nullable String sandboxName, Principal owner, ActivePolicy policy) {
         this.egress = egress;
+        this.sandboxName = sandboxName;
         this.policy = policy;
+        keyId = Principals.keyId(owner);
+        budget = egress.ledger.budgets().of(owner);
         audit = new EgressAudit(egress.ledger.audit(), sandbox, owner, () -> this.policy.judge());
     }
 
     /** Takes over a connection that the guest has made, and returns at once. Every argument is hostile. */
     public void accept(String host, int port, Duplex guest) {
-        ProxyConnection connection = new ProxyConnection(this, host, port, guest);
-        if (!admit(connection)) {
-            if (!isClosed()) {
-                audit.refuse(
-                        EgressAudit.connection(host, port),
-                        null,
-                        "Too many connections are open. A sandbox may have %d, and all together %d."
-                                .formatted(ProxyLimits.CONNECTIONS_PER_SANDBOX, ProxyLimits.CONNECTIONS));
-            }
+        Refusal unserved = admit(host, port, guest);
+        if (unserved != null) {
             guest.close();
-            return;
+            audit.refuse(EgressAudit.connection(host, port), null, unserved);
         }
-        Thread.ofVirtual().name("egress").start(() -> {
+    }
+
+    /** Starts to serve a connection, if only to refuse it. Returns the refusal if there is no room even for that. */
+    private synchronized @Nullable Refusal admit(String host, int port, Duplex guest) {
+        if (closed) {
+            return Refusal.recorded(503, "The sandbox has stopped.");
+        }
+        Refusal full;
+        try {
+            if (open.size() < ProxyLimits.CONNECTIONS_PER_SANDBOX) {
+                start(
+                        new ProxyConnection(
+                                this,
+                                host,
+                                port,
+                                guest,
+                                new Memory(budget.open(ProxyLimits.CONNECTION_HEAP, WHAT)),
+                                null),
+                        () -> {});
+                return null;
+            }
+            full = new Refusal(
+                    429,
+                    "Too many connections are open. A sandbox may have %d."
+                            .formatted(ProxyLimits.CONNECTIONS_PER_SANDBOX));
+        } catch (GloveboxException e) {
+            full = new Memory.Full(e).refusal();
+        }
+        if (egress.refusing.add(keyId, 1) >= ProxyLimits.REFUSED_CONNECTIONS) {
+            egress.refusing.remove(keyId);
+            return full;
+        }
+        Charge forced = charge(WHAT);
+        forced.force(ProxyLimits.CONNECTION_HEAP);
+        start(
+                new ProxyConnection(this, host, port, guest, new Memory(forced), full),
+                () -> egress.refusing.remove(keyId));
+        return null;
+    }
+
+    private void start(ProxyConnection connection, Runnable afterwards) {
+        open.add(connection);
+        egress.threads.execute(() -> {
             try {
                 connection.serve();
             } finally {
+                afterwards.run();
                 open.remove(connection);
-                egress.openConnections.decrementAndGet();
             }
         });
     }
 
-    private synchronized boolean admit(ProxyConnection connection) {
-        int most = egress.openConnections.get() < ProxyLimits.CONNECTIONS
-                ? ProxyLimits.CONNECTIONS_PER_SANDBOX
-                : ProxyLimits.RESERVED_CONNECTIONS;
-        if (closed || open.size() >= most) {
-            return false;
-        }
-        egress.openConnections.incrementAndGet();
-        return open.add(connection);
+    /** A charge for heap that holds nothing yet. */
+    Charge charge(String what) {
+        return budget.charge(Resource.HEAP, what);
     }
 
-    private synchronized boolean isClosed() {
-        return closed;
+    /** Asked at each decision, since the policy that the gate holds may be older than the key's end. */
+    boolean isKeyLive() {
+        return egress.ledger.keys().isLive(keyId);
     }
 
     /**
@@ -98,7 +145,7 @@ public final class Gate implements AutoCloseable {
         synchronized (this) {
             closed = true;
         }
-        open.forEach(ProxyConnection::close);
+        open.forEach(connection -> connection.cut("The sandbox was paused or ended, or Glovebox stopped."));
         egress.gates.remove(this);
     }
 }

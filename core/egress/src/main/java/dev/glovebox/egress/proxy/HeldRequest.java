@@ -19,8 +19,10 @@ import java.io.InputStream;
 import java.net.ProtocolException;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 
 /** A request that waits for approval, with its body on disk. */
 final class HeldRequest implements AutoCloseable {
@@ -29,48 +31,56 @@ final class HeldRequest implements AutoCloseable {
     private final EgressAudit.Subject subject;
     private final EgressAudit audit;
     private final Approvals approvals;
+    private final ApprovalRequest question;
+    private boolean submitted;
     final HeldBody body;
 
-    HeldRequest(ProxyConnection connection, HttpReader fromGuest, EgressAudit.Subject subject) {
+    HeldRequest(
+            ProxyConnection connection, HttpReader fromGuest, EgressAudit.Subject subject, ApprovalRequest question) {
         this.connection = connection;
         this.fromGuest = fromGuest;
         this.subject = subject;
+        this.question = question;
         audit = connection.gate.audit;
         approvals = connection.gate.egress.ledger.approvals();
-        body = approvals.newBody(audit.sandbox());
+        body = approvals.newBody(question);
     }
 
     /** The headers are sorted by name, since a client may order them differently when it retries. */
-    static ApprovalRequest question(
-            EgressAudit audit, Request request, HttpHeaders headers, Verdict.Ask ask, Judge judge) {
+    static ApprovalRequest question(Gate gate, Request request, HttpHeaders headers, Verdict.Ask ask, Judge judge) {
         List<String> shown = headers.entries().stream()
                 .sorted(Map.Entry.comparingByKey(String.CASE_INSENSITIVE_ORDER))
                 .map(header -> header.getKey() + ": " + header.getValue())
                 .toList();
         return ApprovalRequest.http(
-                audit.sandbox(),
-                audit.owner().name(),
+                gate.audit.sandbox(),
+                gate.sandboxName,
+                gate.audit.owner(),
                 request.method(),
                 request.url(),
                 shown,
                 ask,
-                judge.approvals().expire());
+                judge.approvals());
     }
 
     /** Returns the approval, which is already recorded as used. Throws if none is given, or the guest has left. */
-    Approval await(ApprovalRequest question, InputStream content, Judge judge) throws IOException {
+    Approval await(InputStream content, Judge judge, Consumer<Approval> recordAllowed) throws IOException {
         try {
             content.transferTo(body);
             while (true) {
-                Ticket ticket = submit(question, judge);
-                if (ticket.approval().state() == Approval.State.PENDING) {
-                    awaitDecision(ticket, judge);
-                }
-                Optional<Approval> approval = ticket.redeem();
-                if (approval.isPresent()) {
-                    return approval.get();
+                connection.requireOpen();
+                try (Ticket ticket = approvals.submit(question, body, pending -> recordHeld(pending, judge))) {
+                    submitted = true;
+                    if (ticket.approval().state() == Approval.State.PENDING) {
+                        awaitDecision(ticket, judge);
+                    }
+                    Optional<Approval> approval = ticket.redeem(recordAllowed);
+                    if (approval.isPresent()) {
+                        return approval.get();
+                    }
                 }
                 // An identical request used the single-use approval, so this one asks again.
+                submitted = false;
             }
         } catch (ProtocolException e) {
             throw new Refusal(400, "The body's chunks are malformed.");
@@ -83,14 +93,18 @@ final class HeldRequest implements AutoCloseable {
         }
     }
 
-    private Ticket submit(ApprovalRequest question, Judge judge) {
-        Ticket ticket = approvals.submit(question, body);
-        if (ticket.approval().state() == Approval.State.PENDING) {
-            audit.require(audit.event(subject, Decision.ASK, question.rule(), judge)
-                    .detail("approval", ticket.approval().id())
-                    .detail("summary", question.summary()));
+    boolean isSubmitted() {
+        return submitted;
+    }
+
+    private void recordHeld(Approval pending, Judge judge) {
+        // The gate closes before a removed sandbox's approvals end, so none is added after that.
+        if (connection.closed.isDone()) {
+            throw new Refusal(403, Objects.requireNonNullElse(connection.whyCut(), "The connection has ended."));
         }
-        return ticket;
+        audit.require(audit.event(subject, Decision.ASK, question.rule(), judge)
+                .detail("approval", pending.id())
+                .detail("summary", question.summary()));
     }
 
     private void awaitDecision(Ticket ticket, Judge judge) throws IOException {
@@ -120,9 +134,10 @@ final class HeldRequest implements AutoCloseable {
         }
         Approval.State state = decided.join().state();
         if (state == Approval.State.DENIED) {
-            throw new Refusal(403, "A person denied this request (approval %s). Do not send it again.".formatted(id));
+            throw Refusal.recorded(
+                    403, "A person denied this request (approval %s). Do not send it again.".formatted(id));
         } else if (state == Approval.State.EXPIRED) {
-            throw new Refusal(
+            throw Refusal.recorded(
                     403, "Nobody approved this request in time (approval %s), so it was not sent.".formatted(id));
         }
     }

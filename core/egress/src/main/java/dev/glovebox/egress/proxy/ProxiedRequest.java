@@ -3,13 +3,19 @@ package dev.glovebox.egress.proxy;
 import dev.glovebox.api.Approval;
 import dev.glovebox.api.Decision;
 import dev.glovebox.api.Duplex;
+import dev.glovebox.api.ErrorCode;
+import dev.glovebox.api.GloveboxException;
 import dev.glovebox.egress.ProxyLimits;
 import dev.glovebox.egress.http.Deadline;
 import dev.glovebox.egress.http.HttpReader;
 import dev.glovebox.egress.http.HttpWriter;
+import dev.glovebox.egress.http.Memory;
 import dev.glovebox.egress.http.Refusal;
 import dev.glovebox.ledger.ApprovalRequest;
+import dev.glovebox.ledger.Approvals;
 import dev.glovebox.ledger.AuditEvent;
+import dev.glovebox.ledger.budget.Charge;
+import dev.glovebox.ledger.budget.JsonCost;
 import dev.glovebox.policy.EgressRoute;
 import dev.glovebox.policy.decision.Judge;
 import dev.glovebox.policy.decision.Verdict;
@@ -20,7 +26,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.SequenceInputStream;
 import java.net.ProtocolException;
-import java.util.Optional;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** One request: judged, held for approval if need be, written to the audit trail, and only then sent. */
@@ -31,7 +37,11 @@ final class ProxiedRequest {
     private final GuestRequest inbound;
     private final HttpReader reader;
     private final Duplex guest;
+    private final Charge heap;
+    private final Relay relay;
     private EgressAudit.Subject subject;
+    private @Nullable Passage passage;
+    private @Nullable HeldRequest held;
     private @Nullable String rule;
     private byte[] judgedBody = new byte[0];
     private boolean continued;
@@ -43,26 +53,64 @@ final class ProxiedRequest {
         this.guest = guest;
 
         audit = connection.gate.audit;
+        heap = connection.gate.charge("This request");
+        relay = new Relay(connection, inbound, reader, guest, new Memory(heap));
         subject = EgressAudit.request(inbound.method(), inbound.rawUrl());
     }
 
     /** True if the connection can carry another request. */
     boolean run() throws IOException {
-        Relay relay = new Relay(connection, inbound, reader, guest);
+        String failure = "The connection ended before the reply was whole.";
         try {
-            return decide(relay);
+            boolean more = decide();
+            failure = inbound.isWebSocket() ? connection.whyCut() : null;
+            return more;
         } catch (Refusal refusal) {
-            audit.refuse(subject, rule, refusal);
-            HttpWriter.send(
-                    guest.output(),
-                    UpstreamReply.refusal(refusal, inbound.method().equals("HEAD")));
-            return false;
+            failure = refusal.getMessage();
+            return refuse(refusal);
+        } catch (IOException | GloveboxException e) {
+            if (passage == null && e instanceof Memory.Full full) {
+                return refuse(full.refusal());
+            }
+            String cut = connection.whyCut();
+            if (cut != null && passage == null && !isInInbox()) {
+                audit.refuse(subject, rule, cut);
+            }
+            failure = cut != null ? cut : e instanceof Memory.Full ? e.getMessage() : failure;
+            throw e;
         } finally {
-            relay.finish();
+            try (heap;
+                    HeldRequest _ = held) {
+                relay.finish();
+                if (passage != null) {
+                    passage.end(failure);
+                }
+            }
         }
     }
 
-    private boolean decide(Relay relay) throws IOException {
+    /** If so, the inbox gives the request its verdict, unless it is sent. */
+    private boolean isInInbox() {
+        return held != null && held.isSubmitted();
+    }
+
+    private boolean refuse(Refusal refusal) throws IOException {
+        if (passage != null) {
+            passage.status = Objects.requireNonNullElse(passage.status, refusal.status());
+        }
+        // A held request has one verdict. If it then cannot be sent, the record of its end says why.
+        if (!isInInbox() || refusal.status() == 502) {
+            audit.refuse(subject, rule, refusal);
+        }
+        HttpWriter.send(
+                guest.output(), UpstreamReply.refusal(refusal, inbound.method().equals("HEAD")));
+        return false;
+    }
+
+    private boolean decide() throws IOException {
+        if (!connection.gate.isKeyLive()) {
+            throw new Refusal(403, Gate.KEY_ENDED);
+        }
         ActivePolicy policy = connection.gate.policy();
         Judge judge = policy.judge();
         Request request = inbound.toRequest(policy.registries());
@@ -78,23 +126,13 @@ final class ProxiedRequest {
                 rule = allow.rule();
                 UpstreamRequest outgoing = prepare(policy, request, allow.route(), false);
                 recordAllowed(outgoing, judge, null);
-                return relay.send(outgoing, this::body, inbound.length(), true);
+                return send(outgoing);
             }
             case Verdict.Ask ask -> {
                 rule = ask.rule();
                 UpstreamRequest outgoing = prepare(policy, request, ask.route(), true);
-                ApprovalRequest question = HeldRequest.question(audit, request, outgoing.headers, ask, judge);
-                Optional<Approval> standing =
-                        connection.gate.egress.ledger.approvals().standing(question);
-                if (standing.isPresent()) {
-                    recordAllowed(outgoing, judge, standing.get());
-                    return relay.send(outgoing, this::body, inbound.length(), true);
-                }
-                try (HeldRequest held = new HeldRequest(connection, reader, subject)) {
-                    recordAllowed(outgoing, judge, held.await(question, body(), judge));
-                    // Dial afresh: if the server closed a reused connection, a single-use approval would be lost.
-                    return relay.send(outgoing, held.body::open, held.body.size(), false);
-                }
+                return sendIfApproved(
+                        outgoing, HeldRequest.question(connection.gate, request, outgoing.headers, ask, judge), judge);
             }
             case Verdict.Deny deny -> {
                 rule = deny.rule();
@@ -104,9 +142,33 @@ final class ProxiedRequest {
         }
     }
 
+    private boolean send(UpstreamRequest outgoing) throws IOException {
+        return relay.send(Objects.requireNonNull(passage), outgoing, this::body, inbound.length(), true);
+    }
+
+    private boolean sendIfApproved(UpstreamRequest outgoing, ApprovalRequest question, Judge judge) throws IOException {
+        Approvals approvals = connection.gate.egress.ledger.approvals();
+        if (approvals
+                .standing(question, approval -> recordAllowed(outgoing, judge, approval))
+                .isPresent()) {
+            connection.dependOnApproval(question);
+            return send(outgoing);
+        }
+        HeldRequest waiting = new HeldRequest(connection, reader, subject, question);
+        held = waiting;
+        Approval approval = waiting.await(body(), judge, given -> recordAllowed(outgoing, judge, given));
+        if (approval.scope() == Approval.Scope.SANDBOX || approvals.covers(question)) {
+            connection.dependOnApproval(question);
+        }
+        // Dial afresh: if the server closed a reused connection, a single-use approval would be lost.
+        return relay.send(Objects.requireNonNull(passage), outgoing, waiting.body::open, waiting.body.size(), false);
+    }
+
     private void recordAllowed(UpstreamRequest outgoing, Judge judge, @Nullable Approval approval) {
         AuditEvent event = audit.event(subject, Decision.ALLOW, rule, judge).detail("secret", outgoing.secretName());
-        audit.require(
+        passage = new Passage(
+                audit,
+                subject,
                 approval == null ? event : event.approver(approval.decidedBy()).detail("approval", approval.id()));
     }
 
@@ -121,12 +183,20 @@ final class ProxiedRequest {
             case Verdict.Ask ask -> asked && ask.route().equals(route);
             case Verdict.Deny _, Verdict.NeedsBody _ -> false;
         });
-        return new UpstreamRequest(inbound, request, route, policy.registries());
+        var outgoing = new UpstreamRequest(inbound, request, route, policy.registries());
+        connection.dependOnSecret(outgoing.secretName());
+        connection.payForServer();
+        relay.payForBuffers();
+        return outgoing;
     }
 
     private byte[] read(int limit) throws IOException {
         try (Deadline _ = Deadline.after(ProxyLimits.IDLE, connection::close)) {
-            return body().readNBytes(limit);
+            return JsonCost.read(body(), limit, heap);
+        } catch (GloveboxException e) {
+            throw e.code() == ErrorCode.QUOTA_EXCEEDED || e.code() == ErrorCode.TOO_LARGE
+                    ? new Memory.Full(e)
+                    : new IOException(e);
         } catch (ProtocolException e) {
             throw new Refusal(400, "The body's chunks are malformed.");
         }

@@ -11,10 +11,12 @@ import dev.glovebox.egress.dial.UpstreamDialer;
 import dev.glovebox.egress.http.Deadline;
 import dev.glovebox.egress.http.HttpReader;
 import dev.glovebox.egress.http.HttpWriter;
+import dev.glovebox.egress.http.Memory;
 import dev.glovebox.egress.http.Refusal;
 import dev.glovebox.egress.http.Splice;
 import dev.glovebox.egress.http.StreamPair;
 import dev.glovebox.egress.tls.TlsDuplex;
+import dev.glovebox.ledger.ApprovalRequest;
 import dev.glovebox.policy.AddressRules;
 import dev.glovebox.policy.decision.Admission;
 import dev.glovebox.policy.decision.Judge;
@@ -31,6 +33,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Predicate;
 import javax.net.ssl.ExtendedSSLSession;
 import javax.net.ssl.SNIHostName;
@@ -51,23 +54,35 @@ final class ProxyConnection {
     private final String target;
     private final int port;
     private final Duplex raw;
+    private final Memory memory;
+
+    /** Set if the connection is past a limit, and is served only to say so. */
+    private final @Nullable Refusal full;
+
     private final AtomicBoolean audited = new AtomicBoolean();
+    private final AtomicReference<@Nullable String> cutBecause = new AtomicReference<>();
 
     /** Whether a policy allows what the connection is doing. Only the connection's own thread writes these fields. */
     private volatile Predicate<Judge> stillAllowed = _ -> true;
 
+    private volatile @Nullable String secret;
+    private volatile @Nullable ApprovalRequest underStanding;
     private volatile @Nullable Duplex server;
     private UpstreamDialer.@Nullable Link link;
+    private Memory linkBuffers = Memory.UNCOUNTED;
+    private boolean paidForServer;
 
     // Set once by serve(), before any other thread can read them.
     private @Nullable HostName host;
     private Admission.@Nullable Refuse refuse;
 
-    ProxyConnection(Gate gate, String target, int port, Duplex raw) {
+    ProxyConnection(Gate gate, String target, int port, Duplex raw, Memory memory, @Nullable Refusal full) {
         this.gate = gate;
         this.target = target;
         this.port = port;
         this.raw = raw;
+        this.memory = memory;
+        this.full = full;
     }
 
     void serve() {
@@ -75,13 +90,7 @@ final class ProxyConnection {
             HostName name = HostName.tryParse(target).orElse(null);
             host = name;
             Judge judge = gate.policy().judge();
-            Admission admission = name == null || port < 1 || port > 65535
-                    ? new Admission.Refuse(
-                            null,
-                            "'%s' is not a host name and port. An address is reached only through a name whose rule has it as `upstream`."
-                                    .formatted(
-                                            EgressAudit.connection(target, port).text()))
-                    : judge.admit(name, port);
+            Admission admission = admit(name, judge);
             if (name != null && admission instanceof Admission.Tunnel tunnel) {
                 keepOpenWhile(
                         judge,
@@ -90,7 +99,9 @@ final class ProxyConnection {
                 tunnel(name, tunnel, judge);
             } else {
                 refuse = admission instanceof Admission.Refuse refused ? refused : null;
-                inspect();
+                try (Deadline _ = full == null ? null : Deadline.after(ProxyLimits.LINGER, this::close)) {
+                    inspect();
+                }
             }
         } catch (IOException | GloveboxException e) {
             LOG.debug("A guest's connection ended early: {}", SafeText.line(e.toString()));
@@ -98,19 +109,45 @@ final class ProxyConnection {
             LOG.warn("A guest's connection failed", e);
         } finally {
             close();
+            dropLink();
+            memory.close();
         }
+    }
+
+    private Admission admit(@Nullable HostName name, Judge judge) {
+        if (!gate.isKeyLive()) {
+            return new Admission.Refuse(null, Gate.KEY_ENDED);
+        } else if (full != null) {
+            return new Admission.Refuse(null, full.getMessage());
+        } else if (name == null || port < 1 || port > 65535) {
+            return new Admission.Refuse(
+                    null,
+                    "'%s' is not a host name and port. An address is reached only through a name whose rule has it as `upstream`."
+                            .formatted(EgressAudit.connection(target, port).text()));
+        }
+        return judge.admit(name, port);
     }
 
     private void tunnel(HostName name, Admission.Tunnel tunnel, Judge judge) throws IOException {
         EgressAudit.Subject subject = EgressAudit.connection(name.value(), port);
+        Passage passage = null;
+        String failure = null;
         try {
-            gate.audit.require(gate.audit.event(subject, Decision.ALLOW, tunnel.rule(), judge));
+            memory.take(Splice.HEAP);
+            passage = new Passage(gate.audit, subject, gate.audit.event(subject, Decision.ALLOW, tunnel.rule(), judge));
             Destination destination = Destination.of(name, port, false, tunnel.route());
-            Duplex upstream = gate.egress.dialer.tunnel(destination, addressRules(judge));
+            Duplex upstream = gate.egress.dialer.tunnel(destination, addressRules(judge), memory);
             adopt(upstream);
-            Splice.run(raw, upstream);
+            Splice.run(raw, upstream, passage.traffic);
+        } catch (Memory.Full e) {
+            refuseInPlainText(e.refusal().getMessage());
         } catch (Refusal refusal) {
+            failure = refusal.getMessage();
             gate.audit.refuse(subject, tunnel.rule(), refusal);
+        } finally {
+            if (passage != null) {
+                passage.end(failure == null ? whyCut() : failure);
+            }
         }
     }
 
@@ -122,7 +159,8 @@ final class ProxyConnection {
                 : (web ? ProxyLimits.LINGER : ProxyLimits.GREETING);
         PushbackInputStream input = new PushbackInputStream(raw.input());
         Duplex guest = new StreamPair(input, raw.output(), raw);
-        try (Deadline greeting = Deadline.after(timeout, () -> refuseInPlainText(NOT_HTTP))) {
+        Runnable onSilence = web && refuse == null ? this::close : () -> refuseInPlainText(NOT_HTTP);
+        try (Deadline greeting = Deadline.after(timeout, onSilence)) {
             int first = input.read();
             if (first == TLS_HANDSHAKE && (host != null || NetUtil.isValidIpV4Address(target))) {
                 greeting.close();
@@ -144,7 +182,7 @@ final class ProxyConnection {
 
     private Duplex secure(Duplex guest, SSLEngine engine) throws IOException {
         try {
-            return TlsDuplex.handshake(guest, engine);
+            return TlsDuplex.handshake(guest, engine, memory);
         } catch (IOException e) {
             record(
                     "TLS with the guest's program failed (%s). It must trust /run/glovebox/ca.pem, or the host needs `tunnel: true`."
@@ -162,21 +200,23 @@ final class ProxyConnection {
 
     /** Serves HTTP requests until one of them ends the connection. {@code serverNames} is null without TLS. */
     private void serveRequests(Duplex guest, @Nullable List<String> serverNames, Deadline greeting) throws IOException {
-        HttpReader reader = new HttpReader(guest.input());
+        HttpReader reader = new HttpReader(guest.input(), memory);
         Predicate<Judge> idle =
                 now -> host == null || refuse != null || !(now.admit(host, port) instanceof Admission.Refuse);
         try {
             while (true) {
                 stillAllowed = idle;
+                secret = null;
+                underStanding = null;
                 Optional<HttpRequest> head = nextRequest(reader);
                 greeting.close();
                 if (head.isEmpty()) {
                     return;
                 }
-                if (host == null) {
+                if (host == null || full != null) {
                     String reason = refuse == null ? NOT_HTTP : refuse.reason();
                     record(reason);
-                    throw new Refusal(403, reason);
+                    throw new Refusal(statusOfRefusal(), reason);
                 }
                 audited.set(true);
                 var request = new GuestRequest(host, port, serverNames, head.get());
@@ -188,6 +228,7 @@ final class ProxyConnection {
         } catch (Refusal refusal) {
             HttpWriter.send(guest.output(), UpstreamReply.refusal(refusal, false));
         }
+        stillAllowed = idle; // Lets go of the last request.
         // Closing on a client that is still sending could reset it before it has read the reply.
         try (Deadline _ = Deadline.after(ProxyLimits.LINGER, this::close)) {
             dropLink();
@@ -199,6 +240,9 @@ final class ProxyConnection {
     private Optional<HttpRequest> nextRequest(HttpReader reader) throws IOException {
         try (Deadline _ = Deadline.after(ProxyLimits.IDLE, this::close)) {
             return reader.request();
+        } catch (Memory.Full e) {
+            record(e.refusal().getMessage());
+            throw e.refusal();
         } catch (ProtocolException e) {
             String reason =
                     "The request is malformed or too large: %s. Its first line may have %s, and its headers %s. %s"
@@ -208,8 +252,12 @@ final class ProxyConnection {
                                     Sizes.format(ProxyLimits.HEADERS),
                                     NOT_HTTP);
             record(reason);
-            throw refuse == null ? new Refusal(400, reason) : new Refusal(403, refuse.reason());
+            throw refuse == null ? new Refusal(400, reason) : new Refusal(statusOfRefusal(), refuse.reason());
         }
+    }
+
+    private int statusOfRefusal() {
+        return full != null && gate.isKeyLive() ? full.status() : 403;
     }
 
     /** Answers in a line of text, which tools such as nc and ssh show. */
@@ -224,9 +272,9 @@ final class ProxyConnection {
         close();
     }
 
-    /** Records why the connection was refused, unless the audit trail already has the reason. */
+    /** Records why the connection was refused, unless the audit trail already has the reason, or it was only cut. */
     private void record(String otherwise) {
-        if (!audited.getAndSet(true)) {
+        if ((refuse != null || whyCut() == null) && !audited.getAndSet(true)) {
             gate.audit.refuse(
                     EgressAudit.connection(target, port),
                     refuse == null ? null : refuse.rule(),
@@ -237,10 +285,30 @@ final class ProxyConnection {
     /** Sets what a new policy must allow for the connection to stay open. {@code judge} has just allowed it. */
     void keepOpenWhile(Judge judge, Predicate<Judge> allowed) throws IOException {
         stillAllowed = allowed.and(now -> addressRules(judge).containsAll(addressRules(now)));
-        if (!gate.policy().judge().equals(judge)) {
+        if (!gate.isKeyLive() || !gate.policy().judge().equals(judge)) {
             review();
         }
         requireOpen();
+    }
+
+    /** Ends the request if this secret is removed. Call it before the secret is read. */
+    void dependOnSecret(@Nullable String name) {
+        secret = name;
+    }
+
+    /** Ends the request once no standing approval covers it. */
+    void dependOnApproval(ApprovalRequest question) throws IOException {
+        underStanding = question;
+        reviewApproval();
+        requireOpen();
+    }
+
+    /** Pays for a connection to a server. It comes before the verdict, so that a refusal spends no approval. */
+    void payForServer() throws Memory.Full {
+        if (!paidForServer) {
+            memory.take(ProxyLimits.SERVER_HEAP);
+            paidForServer = true;
+        }
     }
 
     private List<AddressRules> addressRules(Judge judge) {
@@ -248,13 +316,35 @@ final class ProxyConnection {
     }
 
     void review() {
-        if (!closed.isDone() && !stillAllowed.test(gate.policy().judge())) {
-            gate.audit.refuse(
-                    EgressAudit.connection(target, port),
-                    null,
-                    "The connection was closed, because the new policy does not allow it.");
-            close();
+        if (!gate.isKeyLive()) {
+            cut(Gate.KEY_ENDED);
+        } else if (!closed.isDone() && !stillAllowed.test(gate.policy().judge())) {
+            cut("The sandbox's new policy does not allow it.");
         }
+    }
+
+    void reviewApproval() {
+        ApprovalRequest question = underStanding;
+        if (question != null && !gate.egress.ledger.approvals().covers(question)) {
+            cut("Its approval was withdrawn.");
+        }
+    }
+
+    void loseSecret(String name) {
+        if (name.equals(secret)) {
+            cut("Its secret %s was removed.".formatted(name));
+        }
+    }
+
+    /** Ends the connection at once. Its own thread records the reason, if anything was under way. */
+    void cut(String reason) {
+        cutBecause.compareAndSet(null, reason);
+        close();
+    }
+
+    @Nullable
+    String whyCut() {
+        return cutBecause.get();
     }
 
     /** The connection to a server. With {@code mayReuse}, the last request's is kept if it is still usable. */
@@ -266,7 +356,8 @@ final class ProxyConnection {
                 || !link.rules().equals(rules)
                 || link.reader().lookAhead().isDone()) {
             dropLink();
-            UpstreamDialer.Link fresh = gate.egress.dialer.http(destination, rules);
+            linkBuffers = new Memory(gate.charge("This reply"));
+            UpstreamDialer.Link fresh = gate.egress.dialer.http(destination, rules, linkBuffers);
             adopt(fresh.duplex());
             link = fresh;
         }
@@ -279,6 +370,7 @@ final class ProxyConnection {
             link.duplex().close();
             link = null;
         }
+        linkBuffers.close();
     }
 
     private void adopt(Duplex upstream) throws IOException {
@@ -289,7 +381,7 @@ final class ProxyConnection {
         requireOpen();
     }
 
-    private void requireOpen() throws IOException {
+    void requireOpen() throws IOException {
         if (closed.isDone()) {
             throw new IOException("the connection has been closed");
         }
@@ -297,10 +389,10 @@ final class ProxyConnection {
 
     void close() {
         closed.complete(null);
-        raw.close();
         Duplex upstream = server;
         if (upstream != null) {
             upstream.close();
         }
+        raw.close();
     }
 }

@@ -8,10 +8,12 @@ import dev.glovebox.egress.dial.UpstreamDialer;
 import dev.glovebox.egress.http.Deadline;
 import dev.glovebox.egress.http.HttpReader;
 import dev.glovebox.egress.http.HttpWriter;
+import dev.glovebox.egress.http.Memory;
 import dev.glovebox.egress.http.Refusal;
 import dev.glovebox.egress.http.Replacer;
 import dev.glovebox.egress.http.Splice;
 import dev.glovebox.egress.http.StreamPair;
+import dev.glovebox.egress.http.Traffic;
 import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpResponse;
 import io.netty.handler.codec.http.HttpUtil;
@@ -32,25 +34,38 @@ final class Relay {
     }
 
     private static final int MOST_INTERIM_REPLIES = 32;
+    private static final int UPLOAD_BUFFER = 64 * 1024;
 
     private final ProxyConnection connection;
     private final GuestRequest inbound;
     private final HttpReader fromGuest;
     private final Duplex guest;
+    private final Memory memory;
     private final CompletableFuture<Boolean> over = new CompletableFuture<>();
 
     /** Becomes true once the whole request has been sent, and false if that failed. */
     private CompletableFuture<Boolean> uploaded = CompletableFuture.completedFuture(true);
 
-    Relay(ProxyConnection connection, GuestRequest inbound, HttpReader fromGuest, Duplex guest) {
+    Relay(ProxyConnection connection, GuestRequest inbound, HttpReader fromGuest, Duplex guest, Memory memory) {
         this.connection = connection;
         this.inbound = inbound;
         this.fromGuest = fromGuest;
         this.guest = guest;
+        this.memory = memory;
+    }
+
+    /** Each buffer counts twice, for the copy that is framed or masked. */
+    void payForBuffers() throws Memory.Full {
+        memory.take(2L * (inbound.isWebSocket() ? Splice.HEAP : uploadBuffer()));
+    }
+
+    private int uploadBuffer() {
+        return inbound.length() < 0 ? UPLOAD_BUFFER : (int) Math.min(inbound.length(), UPLOAD_BUFFER);
     }
 
     /** Returns true if the guest's connection can carry another request. The length is -1 if it is not known. */
-    boolean send(UpstreamRequest outgoing, Body body, long length, boolean mayReuse) throws IOException {
+    boolean send(Passage passage, UpstreamRequest outgoing, Body body, long length, boolean mayReuse)
+            throws IOException {
         HttpHeaders headers = outgoing.authorized(connection.gate.egress.ledger);
         UpstreamDialer.Link link = connection.link(outgoing.destination, mayReuse);
         boolean reused = link.reader().received() > 0;
@@ -60,30 +75,37 @@ final class Relay {
             if (length == 0) {
                 watchGuest(link);
             } else {
-                upload(body.open(), link, length < 0);
+                upload(body.open(), link, length < 0, passage.traffic);
             }
             response = finalResponse(link);
+        } catch (Memory.Full e) {
+            throw new Refusal(502, e.getMessage() + " The request has reached the server.");
         } catch (IOException e) {
-            if (reused) {
+            if (reused || connection.whyCut() != null) {
                 // The server may have closed an idle connection. The client sees the same, and knows what it may retry.
                 throw e;
             }
             // The cause could quote the server, and so a secret.
             throw new Refusal(502, "The server gave no valid HTTP reply. The request may have reached it.");
         }
-        UpstreamReply reply = new UpstreamReply(response, link.reader(), outgoing.swaps());
+        passage.status = response.status().code();
+        UpstreamReply reply = new UpstreamReply(response, link.reader(), outgoing.swaps(), memory);
         if (outgoing.isAuthenticated()) {
             reply.headers.remove("Set-Cookie");
         }
         if (response.status().code() == 101) {
-            webSocket(reply, link, outgoing.swaps());
+            webSocket(reply, link, outgoing.swaps(), passage.traffic);
             return false;
         }
         boolean keepAlive = inbound.keepsAlive();
         if (!keepAlive) {
             reply.headers.set("Connection", "close");
         }
-        reply.send(guest.output(), outgoing.swapsForBody(reply), inbound.isCurrentVersion());
+        try {
+            reply.send(guest.output(), outgoing.swapsForBody(reply), inbound.isCurrentVersion());
+        } finally {
+            passage.traffic.received().set(link.reader().bodyRead());
+        }
         boolean whole = await(uploaded, ProxyLimits.LINGER);
         if (whole && HttpUtil.isKeepAlive(response) && link.reader().isComplete()) {
             var _ = link.reader().lookAhead();
@@ -110,13 +132,13 @@ final class Relay {
         throw new IOException("the reply is not one that the request allows");
     }
 
-    private void upload(InputStream body, UpstreamDialer.Link link, boolean chunked) {
+    private void upload(InputStream body, UpstreamDialer.Link link, boolean chunked, Traffic traffic) {
         CompletableFuture<Boolean> result = new CompletableFuture<>();
         uploaded = result;
         Thread.startVirtualThread(() -> {
             boolean sent = false;
             try (body) {
-                sent = pump(body, HttpWriter.body(link.duplex().output(), chunked));
+                sent = pump(body, HttpWriter.body(link.duplex().output(), chunked), traffic);
                 watchGuest(link);
             } catch (IOException | GloveboxException e) {
                 connection.close(); // The server must not take a cut body for a whole one.
@@ -127,8 +149,8 @@ final class Relay {
     }
 
     /** Reads the body to its end even if the server stops reading, since the server may have answered early. */
-    private static boolean pump(InputStream body, OutputStream server) throws IOException {
-        byte[] buffer = new byte[64 * 1024];
+    private boolean pump(InputStream body, OutputStream server, Traffic traffic) throws IOException {
+        byte[] buffer = new byte[uploadBuffer()];
         boolean listening = true;
         int count;
         do {
@@ -137,6 +159,7 @@ final class Relay {
                 if (listening && count < 0) {
                     server.close();
                 } else if (listening) {
+                    traffic.sent().addAndGet(count);
                     server.write(buffer, 0, count);
                 }
             } catch (IOException e) {
@@ -164,7 +187,7 @@ final class Relay {
     }
 
     /** Frames are masked only within each read: holding back the end of one could stall the conversation. */
-    private void webSocket(UpstreamReply reply, UpstreamDialer.Link link, List<Replacer.Swap> swaps)
+    private void webSocket(UpstreamReply reply, UpstreamDialer.Link link, List<Replacer.Swap> swaps, Traffic traffic)
             throws IOException {
         reply.headers.set("Connection", "Upgrade").set("Upgrade", "websocket");
         HttpWriter.send(guest.output(), reply.head());
@@ -182,7 +205,8 @@ final class Relay {
         };
         Splice.run(
                 new StreamPair(fromGuest.rest(), swaps.isEmpty() ? guest.output() : masked, guest),
-                new StreamPair(link.reader().rest(), link.duplex().output(), link.duplex()));
+                new StreamPair(link.reader().rest(), link.duplex().output(), link.duplex()),
+                traffic);
     }
 
     /** Ends an upload that is still running, so that no other thread reads the guest's stream. */

@@ -4,6 +4,7 @@ import com.google.common.primitives.Bytes;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.egress.http.HttpReader;
 import dev.glovebox.egress.http.HttpWriter;
+import dev.glovebox.egress.http.Memory;
 import dev.glovebox.egress.http.Refusal;
 import dev.glovebox.egress.http.Replacer;
 import io.netty.handler.codec.http.DefaultHttpHeaders;
@@ -32,18 +33,23 @@ final class UpstreamReply {
     /** A compressed body up to this size is checked whole, and passed on unchanged if nothing needs replacing. */
     private static final int GATHERED = 1 << 20;
 
+    /** A gathered body costs this many times its size, while it grows and is searched. */
+    private static final int GATHERED_COPIES = 4;
+
     /** How long to gather a compressed body of unknown length, which may be a stream. */
     private static final Duration GATHERING = Duration.ofMillis(500);
 
     final HttpHeaders headers = new DefaultHttpHeaders();
     private final HttpResponse response;
     private final HttpReader reader;
+    private final Memory memory;
     private final String statusLine;
 
     /** Applies the swaps to the status line and the headers. {@link #send} takes those for the body. */
-    UpstreamReply(HttpResponse response, HttpReader reader, List<Replacer.Swap> swaps) {
+    UpstreamReply(HttpResponse response, HttpReader reader, List<Replacer.Swap> swaps, Memory memory) {
         this.response = response;
         this.reader = reader;
+        this.memory = memory;
         for (Map.Entry<String, String> header : HttpWriter.endToEnd(response.headers())) {
             if (Replacer.apply(swaps, header.getKey()).equals(header.getKey())) {
                 headers.add(header.getKey(), Replacer.apply(swaps, header.getValue()));
@@ -148,7 +154,11 @@ final class UpstreamReply {
                     break;
                 }
             }
-            gathered.write(buffer, 0, Math.max(0, body.read(buffer)));
+            int count = Math.max(0, body.read(buffer));
+            gathered.write(buffer, 0, count);
+            if (!memory.takeIfSpare((long) GATHERED_COPIES * count)) {
+                break; // The rest streams.
+            }
         }
         return gathered.toByteArray();
     }

@@ -1,9 +1,10 @@
 /**
  * The proxy itself. {@code Egress} gives each sandbox a {@code Gate}; each request through it is judged, held for
  * approval if need be, audited, given its credential and only then sent. No other package reads a secret's value or
- * touches the ledger.
+ * writes to the ledger. A key's end, a new policy, a removed secret and a withdrawn approval each cut the connections
+ * that depend on them: a connection notes what it depends on first and checks it afterwards, so no change is missed.
  *
- * <p>Each connection has its own thread. A gate's monitor guards only the admission of connections, and no other lock
- * is taken under it.
+ * <p>Each connection has its own thread, which writes its records. A gate's monitor guards only the admission of
+ * connections, and only the budget's locks are taken under it.
  */
 package dev.glovebox.egress.proxy;

@@ -6,6 +6,7 @@ import dev.glovebox.api.support.BlockInput;
 import dev.glovebox.api.support.BlockOutput;
 import dev.glovebox.egress.ProxyLimits;
 import dev.glovebox.egress.http.Deadline;
+import dev.glovebox.egress.http.Memory;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
@@ -24,11 +25,12 @@ import javax.net.ssl.SSLException;
  * in each read and write, which keeps the frames on a guest's channel large.
  */
 public final class TlsDuplex implements Duplex {
-    /** Buffers start at one record, and grow to this many on a connection that carries bulk. */
+    /** Buffers start at one record, and grow to this many on a connection that carries bulk, if there is room. */
     private static final int BATCH = 4;
 
     private final Duplex raw;
     private final SSLEngine engine;
+    private final Memory memory;
     private final int recordSize;
     private final ByteBuffer plain;
     private final ReentrantLock writing = new ReentrantLock();
@@ -37,9 +39,10 @@ public final class TlsDuplex implements Duplex {
     @GuardedBy("writing")
     private ByteBuffer sending;
 
-    private TlsDuplex(Duplex raw, SSLEngine engine) {
+    private TlsDuplex(Duplex raw, SSLEngine engine, Memory memory) {
         this.raw = raw;
         this.engine = engine;
+        this.memory = memory;
         recordSize = engine.getSession().getPacketBufferSize();
         plain = ByteBuffer.allocate(engine.getSession().getApplicationBufferSize())
                 .flip();
@@ -47,8 +50,8 @@ public final class TlsDuplex implements Duplex {
         sending = ByteBuffer.allocate(recordSize);
     }
 
-    public static TlsDuplex handshake(Duplex raw, SSLEngine engine) throws IOException {
-        TlsDuplex tls = new TlsDuplex(raw, engine);
+    public static TlsDuplex handshake(Duplex raw, SSLEngine engine, Memory memory) throws IOException {
+        TlsDuplex tls = new TlsDuplex(raw, engine, memory);
         try (Deadline _ = Deadline.after(ProxyLimits.HANDSHAKE, raw::close)) {
             engine.beginHandshake();
             tls.answerHandshake();
@@ -93,7 +96,7 @@ public final class TlsDuplex implements Duplex {
     }
 
     private boolean receive() throws IOException {
-        if (received.limit() == recordSize && received.capacity() == recordSize) {
+        if (received.limit() == recordSize && mayGrow(received)) {
             received = ByteBuffer.allocate(BATCH * recordSize).put(received);
         } else {
             received.compact();
@@ -106,10 +109,14 @@ public final class TlsDuplex implements Duplex {
         return count >= 0;
     }
 
+    private boolean mayGrow(ByteBuffer buffer) {
+        return buffer.capacity() == recordSize && memory.takeIfSpare((BATCH - 1L) * recordSize);
+    }
+
     private void send(ByteBuffer bytes) throws IOException {
         writing.lock();
         try {
-            if (bytes.remaining() > sending.capacity() && sending.capacity() == recordSize) {
+            if (bytes.remaining() > sending.capacity() && mayGrow(sending)) {
                 sending = ByteBuffer.allocate(BATCH * recordSize);
             }
             do {

@@ -11,6 +11,7 @@ import dev.glovebox.egress.http.Address;
 import dev.glovebox.egress.http.Login;
 import dev.glovebox.egress.http.Splice;
 import dev.glovebox.egress.http.StreamPair;
+import dev.glovebox.egress.http.Traffic;
 import dev.glovebox.egress.tls.CertificateAuthority;
 import dev.glovebox.policy.Policy;
 import dev.glovebox.policy.decision.Judge;
@@ -81,7 +82,7 @@ class UpstreamTest extends Rig {
                 return;
             }
             Mock.write(peer, "HTTP/1.1 200 Established\r\n\r\n");
-            Splice.run(peer, StreamPair.of(new Socket(InetAddress.getLoopbackAddress(), a.port())));
+            Splice.run(peer, StreamPair.of(new Socket(InetAddress.getLoopbackAddress(), a.port())), new Traffic());
         };
         environment.putAll(Map.of(
                 "HTTPS_PROXY",

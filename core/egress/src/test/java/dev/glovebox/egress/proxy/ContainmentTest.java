@@ -301,8 +301,7 @@ class ContainmentTest extends Rig {
             connect("a.test", 80);
         }
 
-        assertThat(connect("a.test", 80).getInputStream().read()).isEqualTo(-1);
-        assertThat(gate.connections()).isEqualTo(ProxyLimits.CONNECTIONS_PER_SANDBOX);
+        assertThat(http("a.test").get("/").status()).isEqualTo(429);
         assertThat(records())
                 .singleElement()
                 .satisfies(record -> assertThat(record.details().get("reason")).contains("Too many"));

@@ -15,6 +15,8 @@ import java.io.IOException;
 import java.time.Clock;
 import java.util.List;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class HeldRequestTest extends Rig {
     @Test
@@ -40,6 +42,7 @@ class HeldRequestTest extends Rig {
         client.send("POST /issues", "hello");
         ledger.approvals().deny(Principal.OPERATOR, pending().id());
         assertThat(client.answer().body()).contains("denied");
+        assertThat(trail()).containsOnlyOnce("deny POST https://a.test/issues");
         assertThat(a.seen).singleElement().satisfies(seen -> {
             assertThat(seen.body()).isEqualTo("hello");
             assertThat(seen.headers().get("X-Key")).isEqualTo(CANARY);
@@ -122,6 +125,22 @@ class HeldRequestTest extends Rig {
 
         assertThat(client.answer().status()).isEqualTo(200);
         assertThat(a.seen).map(Mock.Seen::body).containsExactly(query, mutation);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"hold", "deny"})
+    void givesOneVerdictToARequestWhoseClientHasGone(String mode) throws Exception {
+        open(Judge.of(Policy.parse("{approvals: {mode: %s}, egress: [{host: a.test}]}".formatted(mode))));
+        Client client = https("a.test");
+        client.send("POST /x", "body");
+        assertThat(pending()).returns(mode.equals("hold"), Approval::waiting).returns("worker", Approval::sandboxName);
+        client.close();
+        eventually(() -> gate.connections() == 0);
+        assertThat(pending().waiting()).isFalse();
+
+        ledger.approvals().deny(Principal.OPERATOR, pending().id());
+
+        assertThat(trail()).containsExactly("ask POST https://a.test/x", "deny POST https://a.test/x");
     }
 
     @Test

@@ -114,7 +114,11 @@ public final class Sessions {
     }
 
     private GuestSession attach(Started started, SandboxRecord record, Memory memory) {
-        Gate gate = egress.gate(record.id(), record.owner(), policyOf(record).judge());
+        Gate gate = egress.gate(
+                record.id(),
+                record.identity().name(),
+                record.owner(),
+                policyOf(record).judge());
         GuestSession session = GuestSession.attach(started, record, gate, memory);
         session.guest.chargeLinkTo(accounts.linkOf(record.owner()));
         return session;
