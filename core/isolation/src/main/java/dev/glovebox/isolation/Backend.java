@@ -67,8 +67,9 @@ public interface Backend {
      * removed. No program of the guest takes part, and no disk is mounted on the host.
      *
      * @param spec the captured machine's, with a new id and folder
+     * @param heap counts what a backend decodes in the daemon
      */
-    void exportChanges(MachineSpec spec, Path capture, OutputStream layer);
+    void exportChanges(MachineSpec spec, Path capture, OutputStream layer, HeapMeter heap);
 
     /** Makes the storage of an empty volume at this path, which anyone in a guest may write to. */
     void createVolume(EngineAssets assets, Path storage, long size);

@@ -156,7 +156,8 @@ class BackendContractTest {
 
         assertThatThrownBy(() -> shared.machine().capture(capture)).isInstanceOf(GloveboxException.class);
         assertThatThrownBy(() -> machines.backend().restore(spec, capture)).isInstanceOf(GloveboxException.class);
-        assertThatThrownBy(() -> machines.backend().exportChanges(spec, capture, OutputStream.nullOutputStream()))
+        assertThatThrownBy(() -> machines.backend()
+                        .exportChanges(spec, capture, OutputStream.nullOutputStream(), HeapMeter.unlimited()))
                 .isInstanceOf(GloveboxException.class);
 
         assertThat(spec.folder()).doesNotExist();
@@ -220,7 +221,7 @@ class BackendContractTest {
         var layer = new ByteArrayOutputStream();
         MachineSpec spec = machines.spec();
 
-        machines.backend().exportChanges(spec, machines.capture(guest), layer);
+        machines.backend().exportChanges(spec, machines.capture(guest), layer, HeapMeter.unlimited());
 
         Map<String, String> files = new HashMap<>();
         try (var tar = new TarArchiveInputStream(new ByteArrayInputStream(layer.toByteArray()))) {

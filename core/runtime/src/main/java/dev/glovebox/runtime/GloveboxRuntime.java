@@ -133,10 +133,10 @@ public final class GloveboxRuntime implements AutoCloseable {
 
         lifecycle = new Lifecycle(registry, machines, pool, snapshotStore, transfers, deadlines, egress, ledger, clock);
         var commands = new CommandService(lifecycle, deadlines, audit);
-        var captures = new CaptureService(lifecycle, snapshotStore, audit, clock);
+        var captures = new CaptureService(lifecycle, snapshotStore, ledger.budgets(), audit, clock);
         var creator = new SandboxCreator(
                 registry, lifecycle, captures, levels, imageStore, snapshotStore, machines, pool, clock);
-        var diffs = new DiffService(captures, snapshotStore, pins, machines, audit);
+        var diffs = new DiffService(captures, snapshotStore, pins, machines, ledger, audit);
 
         sandboxes = new SandboxService(registry, lifecycle, creator, commands, captures, diffs, ledger.keys(), audit);
         snapshots = new SnapshotService(snapshotStore);

@@ -17,6 +17,8 @@ import dev.glovebox.api.SnapshotInfo;
 import dev.glovebox.api.Usage;
 import java.io.OutputStream;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
@@ -90,7 +92,10 @@ public interface Sandbox {
 
     void rollback(String snapshot);
 
-    /** Makes the present files count as those of creation in a diff. An agent may do so only before its first command. */
+    /**
+     * Makes the present files count as those of creation in a diff. An agent may do so once, before its first command
+     * or rollback, and moves only its own diffs by it.
+     */
     void markBaseline();
 
     /** Takes an unlisted snapshot that lasts for an hour, so that several diffs can show the same moment. */
@@ -101,7 +106,14 @@ public interface Sandbox {
         return diff(DiffSpec.between(since, until));
     }
 
-    List<Change> diff(DiffSpec spec);
+    default List<Change> diff(DiffSpec spec) {
+        List<Change> changes = new ArrayList<>();
+        eachChange(spec, changes::add);
+        return Collections.unmodifiableList(changes);
+    }
+
+    /** The same, one by one. The list counts against the caller's budget until the reader has had the last. */
+    void eachChange(DiffSpec spec, Consumer<Change> reader);
 
     /** The same as a patch for {@code git apply}, without what git ignores. */
     default void patch(@Nullable String since, @Nullable String until, OutputStream patch) {

@@ -272,8 +272,8 @@ record SandboxService(
         }
 
         @Override
-        public List<Change> diff(DiffSpec spec) {
-            return diffs.changes(entry, caller, spec);
+        public void eachChange(DiffSpec spec, Consumer<Change> reader) {
+            diffs.changes(entry, caller, spec, reader);
         }
 
         @Override

@@ -40,6 +40,11 @@ record VolumeService(
     }
 
     @Override
+    public @Nullable String writer(String name) {
+        return store.writer(name);
+    }
+
+    @Override
     public long generation(String name) {
         return store.get(name).generation();
     }

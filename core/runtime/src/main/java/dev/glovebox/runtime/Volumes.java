@@ -12,7 +12,12 @@ import org.jspecify.annotations.Nullable;
 public interface Volumes {
     VolumeInfo create(Principal caller, String name, @Nullable Long size);
 
+    /** Measures each volume, which takes time for each of its files. */
     List<VolumeInfo> list(Principal caller);
+
+    /** The id of whoever has the volume mounted for writing, if anyone has. It reads no file. */
+    @Nullable
+    String writer(String name);
 
     /** A number that changes whenever a writer mounts the volume or releases it. */
     long generation(String name);

@@ -4,12 +4,12 @@ package dev.glovebox.api;
 public final class SafeText {
     private SafeText() {}
 
-    /** The text on one line. */
+    /** The text on one line. A backslash that could be taken for the start of an escape is doubled. */
     public static String line(String text) {
         return escape(text, false);
     }
 
-    /** The text with its line feeds and tabs kept. */
+    /** The text with its line feeds, tabs and backslashes kept. It suits JSON, and text that is escaped already. */
     public static String block(String text) {
         return escape(text, true);
     }
@@ -18,6 +18,9 @@ public final class SafeText {
         StringBuilder shown = new StringBuilder(text.length());
         int previous = 0;
         for (int c : text.codePoints().toArray()) {
+            if (!keepLayout && previous == '\\' && ("\\nrtu".indexOf(c) >= 0 || !isVisible(c))) {
+                shown.append('\\');
+            }
             if (isVisible(c) || stylesEmoji(previous, c) || (keepLayout && (c == '\n' || c == '\t'))) {
                 shown.appendCodePoint(c);
             } else {

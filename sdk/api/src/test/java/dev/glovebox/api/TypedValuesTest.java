@@ -57,6 +57,13 @@ class TypedValuesTest {
     }
 
     @Test
+    void aTypedEscapeDoesNotLookLikeARealOne() {
+        assertThat(SafeText.line("a\\nb\nc\\\n")).isEqualTo("a\\\\nb\\nc\\\\\\n");
+        assertThat(SafeText.line("\\u{1b}\\d")).isEqualTo("\\\\u{1b}\\d");
+        assertThat(SafeText.block("\\n")).isEqualTo("\\n");
+    }
+
+    @Test
     void showsMarksThatDrawNothingButKeepsAnEmojiWhole() {
         for (int mark : new int[] {0x200b, 0x2066, 0x9b, 0x17b4, 0x180b, 0xfe0f, 0xe0041}) {
             assertThat(SafeText.line("a" + Character.toString(mark))).isEqualTo("a\\u{%x}", mark);

@@ -66,12 +66,16 @@ class WholeWritesTest {
     }
 
     @OnEachLevel
-    void aDiffDoesNotSeeAnUploadAndAPauseUndoesIt(Isolation level) {
+    void aDiffSeesAnUploadAsADraftAndAPauseUndoesIt(Isolation level) {
         try (var sandbox = daemon.fresh(level)) {
             in(sandbox, "echo old >file");
             var upload = new Held(sandbox, folder + "/file", 'A');
 
-            assertThat(sandbox.diff(null, null)).extracting(Change::path).containsExactly(folder, folder + "/file");
+            assertThat(sandbox.diff(null, null))
+                    .extracting(Change::path)
+                    .contains("/.glovebox-drafts")
+                    .filteredOn(path -> !path.startsWith("/.glovebox-drafts"))
+                    .containsExactly(folder, folder + "/file");
             sandbox.pause();
             upload.end.complete(true);
             assertThat(upload.result)

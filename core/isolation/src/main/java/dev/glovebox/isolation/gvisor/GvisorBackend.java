@@ -6,6 +6,7 @@ import dev.glovebox.api.Progress;
 import dev.glovebox.isolation.Availability;
 import dev.glovebox.isolation.Backend;
 import dev.glovebox.isolation.EngineAssets;
+import dev.glovebox.isolation.HeapMeter;
 import dev.glovebox.isolation.Machine;
 import dev.glovebox.isolation.MachineSpec;
 import dev.glovebox.isolation.Standby;
@@ -82,9 +83,9 @@ public final class GvisorBackend implements Backend {
     }
 
     @Override
-    public void exportChanges(MachineSpec spec, Path capture, OutputStream layer) {
+    public void exportChanges(MachineSpec spec, Path capture, OutputStream layer, HeapMeter heap) {
         try {
-            LayerExport.write(spec, capture, layer);
+            LayerExport.write(spec.disk(), capture, layer, heap);
         } catch (IOException e) {
             throw Jail.failure("Cannot write out the snapshot's files", e);
         }

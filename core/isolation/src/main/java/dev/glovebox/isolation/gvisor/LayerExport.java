@@ -5,7 +5,7 @@ import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.api.Sizes;
 import dev.glovebox.api.support.Errors;
-import dev.glovebox.isolation.MachineSpec;
+import dev.glovebox.isolation.HeapMeter;
 import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -37,6 +37,7 @@ final class LayerExport {
     private static final String TMPFS = "pkg/sentry/fsimpl/tmpfs.";
 
     private final SavedDisk disk;
+    private final HeapMeter heap;
     private final TarArchiveOutputStream tar;
     private final long deadline = System.nanoTime() + GvisorMachine.DEADLINE.toNanos();
     private final Map<Long, String> linked = new HashMap<>();
@@ -46,18 +47,19 @@ final class LayerExport {
     private long bytes;
     private int entries;
 
-    private LayerExport(SavedDisk disk, long diskSize, OutputStream out) {
+    private LayerExport(SavedDisk disk, long diskSize, OutputStream out, HeapMeter heap) {
         this.disk = disk;
+        this.heap = heap;
         mostBytes = 2 * diskSize;
         tar = new TarArchiveOutputStream(out, StandardCharsets.ISO_8859_1.name());
         tar.setLongFileMode(TarArchiveOutputStream.LONGFILE_GNU);
         tar.setBigNumberMode(TarArchiveOutputStream.BIGNUMBER_STAR);
     }
 
-    static void write(MachineSpec spec, Path capture, OutputStream layer) throws IOException {
-        try (var disk = new SavedDisk(capture)) {
+    static void write(long diskSize, Path capture, OutputStream layer, HeapMeter heap) throws IOException {
+        try (var disk = new SavedDisk(capture, heap)) {
             var buffered = new BufferedOutputStream(layer, 64 << 10);
-            var export = new LayerExport(disk, spec.disk(), buffered);
+            var export = new LayerExport(disk, diskSize, buffered, heap);
             SavedGraph.Value upper =
                     children(disk.root().field("inode").field("impl")).get("upper");
             export.addChildren(
@@ -79,10 +81,16 @@ final class LayerExport {
     }
 
     private void addChildren(String path, SavedGraph.Value directory) throws IOException {
-        for (var children = children(directory); !children.isEmpty(); ) {
+        var children = children(directory);
+        long weight = children.keySet().stream()
+                .mapToLong(name -> 2 * WireReader.VALUE_BYTES + name.length())
+                .sum();
+        heap.hold(weight);
+        while (!children.isEmpty()) {
             Map.Entry<String, SavedGraph.Value> child = children.pollFirstEntry();
             add(path, child.getKey(), child.getValue().field("inode"));
         }
+        heap.release(weight);
     }
 
     private void add(String parent, String name, SavedGraph.Value inode) throws IOException {
@@ -132,15 +140,15 @@ final class LayerExport {
     }
 
     private void addFile(String path, String name, SavedGraph.Value inode, SavedGraph.Value file) throws IOException {
-        String earlier = inode.field("nlink").number() > 1
-                ? linked.putIfAbsent(inode.field("ino").number(), path)
-                : null;
+        boolean hasLinks = inode.field("nlink").number() > 1;
+        String earlier = hasLinks ? linked.putIfAbsent(inode.field("ino").number(), path) : null;
         if (earlier != null) {
             TarArchiveEntry entry = entry(path, name, TarConstants.LF_LINK, inode);
             entry.setLinkName(earlier);
             put(entry);
             return;
         }
+        heap.hold(hasLinks ? WireReader.VALUE_BYTES + path.length() : 0);
         TarArchiveEntry entry = entry(path, name, TarConstants.LF_NORMAL, inode);
         entry.setSize(file.field("size").number());
         check(path, entry.getSize());

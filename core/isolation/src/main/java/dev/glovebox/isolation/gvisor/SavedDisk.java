@@ -2,6 +2,7 @@ package dev.glovebox.isolation.gvisor;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
+import dev.glovebox.isolation.HeapMeter;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -35,7 +36,7 @@ final class SavedDisk implements Closeable {
     private static final byte[] MAGIC = "gVisorSF".getBytes(StandardCharsets.US_ASCII);
     private static final int HEADER_DIGEST = 32;
     private static final int MOST_EXTENTS = 1 << 20;
-    /** The index of a kernel with many files takes up to 128 MiB of the daemon's heap. */
+    /** The index of a kernel with many files takes up to 128 MiB of the daemon's heap. This bounds what no budget counts. */
     private static final Semaphore LARGE_AT_ONCE = new Semaphore(1, true);
 
     /** Bytes of the disk that lie at this place in pages.img. */
@@ -48,15 +49,25 @@ final class SavedDisk implements Closeable {
     private final SavedGraph kernel;
     private final int turns;
 
+    /** For a short look. */
     SavedDisk(Path capture) throws IOException {
-        turns = stateSize(capture) < LARGE_STATE ? 0 : 1;
+        this(capture, HeapMeter.unlimited(), stateSize(capture) < LARGE_STATE ? 0 : 1);
+    }
+
+    /** For work that a guest can make slow, which must hold up no other sandbox's capture. */
+    SavedDisk(Path capture, HeapMeter heap) throws IOException {
+        this(capture, heap, 0);
+    }
+
+    private SavedDisk(Path capture, HeapMeter heap, int turns) throws IOException {
+        this.turns = turns;
         if (turns > 0) {
             LARGE_AT_ONCE.acquireUninterruptibly();
         }
         try {
             pages = map(capture.resolve("pages.img"));
-            findExtents(map(capture.resolve("pages_meta.img")));
-            kernel = readKernel(map(capture.resolve(STATE)));
+            findExtents(map(capture.resolve("pages_meta.img")), heap);
+            kernel = readKernel(map(capture.resolve(STATE)), heap);
         } catch (IOException | RuntimeException e) {
             close();
             throw e;
@@ -127,8 +138,8 @@ final class SavedDisk implements Closeable {
     }
 
     /** The guest's memory comes first and then the disk, each as a set of ranges and a length for each saved one. */
-    private void findExtents(MemorySegment metadata) {
-        var reader = new WireReader(metadata, false, 0);
+    private void findExtents(MemorySegment metadata, HeapMeter heap) {
+        var reader = new WireReader(metadata, false, 0, heap);
         Iterator<SavedGraph.Value> ranges = Collections.emptyIterator();
         boolean onDisk = false;
         long position = 0;
@@ -146,6 +157,7 @@ final class SavedDisk implements Closeable {
             } else {
                 if (onDisk) {
                     long start = ranges.next().field("Start").number();
+                    heap.hold(WireReader.VALUE_BYTES);
                     extents.put(start, new Extent(Math.addExact(start, header), position));
                 }
                 position += header;
@@ -157,12 +169,12 @@ final class SavedDisk implements Closeable {
     }
 
     /** After the file's header come the CPU's features, and then the kernel. */
-    private static SavedGraph readKernel(MemorySegment state) {
+    private static SavedGraph readKernel(MemorySegment state, HeapMeter heap) {
         ByteBuffer header = state.asSlice(0, MAGIC.length + Long.BYTES).asByteBuffer();
         if (!header.slice(0, MAGIC.length).equals(ByteBuffer.wrap(MAGIC))) {
             throw new IllegalArgumentException("checkpoint.img is not gVisor's");
         }
-        var reader = new WireReader(state, true, header.limit() + header.getLong(MAGIC.length) + HEADER_DIGEST);
+        var reader = new WireReader(state, true, header.limit() + header.getLong(MAGIC.length) + HEADER_DIGEST, heap);
         var _ = new SavedGraph(reader, reader.number());
         return new SavedGraph(reader, reader.number());
     }

@@ -15,6 +15,7 @@ final class SavedGraph {
     private static final int MOST_OBJECTS = 1 << 23;
     private static final int MOST_TYPES = 1 << 12;
     private static final int LONGEST_POINTER_CHAIN = 8;
+    private static final long OBJECT_BYTES = Long.BYTES + Short.BYTES;
 
     private final WireReader reader;
     private final List<WireReader.Type> types = new ArrayList<>();
@@ -25,9 +26,16 @@ final class SavedGraph {
     SavedGraph(WireReader reader, long header) {
         this.reader = reader;
         for (long left = header & Long.MAX_VALUE; left > 0; ) {
+            long start = reader.position();
             switch (reader.read()) {
                 case WireReader.Type type
-                when types.size() < MOST_TYPES && type.fields().size() < 256 -> types.add(type);
+                when types.size() < MOST_TYPES && type.fields().size() < 256 -> {
+                    reader.heap()
+                            .hold(reader.position()
+                                    - start
+                                    + WireReader.VALUE_BYTES * type.fields().size());
+                    types.add(type);
+                }
                 case Long id
                 when id < MOST_OBJECTS -> {
                     place(Math.toIntExact(id), reader.position(), reader.skip());
@@ -60,8 +68,12 @@ final class SavedGraph {
 
     private void place(int id, long position, long structType) {
         if (id >= positions.length) {
-            positions = Arrays.copyOf(positions, 2 * Integer.highestOneBit(id));
-            structTypes = Arrays.copyOf(structTypes, positions.length);
+            int old = positions.length;
+            int length = 2 * Integer.highestOneBit(id);
+            reader.heap().hold(OBJECT_BYTES * length);
+            positions = Arrays.copyOf(positions, length);
+            structTypes = Arrays.copyOf(structTypes, length);
+            reader.heap().release(OBJECT_BYTES * old);
         }
         positions[id] = position;
         structTypes[id] = (short) structType;

@@ -3,6 +3,7 @@ package dev.glovebox.isolation.gvisor;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
 import dev.glovebox.api.support.Errors;
+import dev.glovebox.isolation.HeapMeter;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.nio.ByteOrder;
@@ -18,6 +19,9 @@ import java.util.List;
 final class WireReader {
     /** Stands for any value that is all zeroes. */
     static final Long ZERO = 0L;
+
+    /** The heap that a decoded value takes, with its place in a list and a map. */
+    static final long VALUE_BYTES = 128;
 
     private static final ValueLayout.OfInt FRAME = ValueLayout.JAVA_INT_UNALIGNED.withOrder(ByteOrder.BIG_ENDIAN);
     private static final int DEEPEST = 64;
@@ -59,19 +63,25 @@ final class WireReader {
 
     private final MemorySegment bytes;
     private final boolean framed;
+    private final HeapMeter heap;
     private long position;
     private int kept;
     private boolean skipping;
 
     /** @param framed whether a length stands before each string, and before each byte of a number */
-    WireReader(MemorySegment bytes, boolean framed, long position) {
+    WireReader(MemorySegment bytes, boolean framed, long position, HeapMeter heap) {
+        this.heap = heap;
         this.bytes = bytes;
         this.framed = framed;
         this.position = position;
     }
 
     WireReader at(long other) {
-        return new WireReader(bytes, framed, other);
+        return new WireReader(bytes, framed, other, heap);
+    }
+
+    HeapMeter heap() {
+        return heap;
     }
 
     /** Where the bytes lie of a field of the struct that is next. There are none unless it is an unsigned number. */
@@ -243,6 +253,7 @@ final class WireReader {
             throw Errors.tooLarge("A folder or file in the snapshot has too many parts to be compared.");
         }
         kept += (int) values;
+        heap.borrow(kept * VALUE_BYTES);
     }
 
     private long count() {

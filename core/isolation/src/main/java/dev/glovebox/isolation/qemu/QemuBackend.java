@@ -7,6 +7,7 @@ import dev.glovebox.api.Progress;
 import dev.glovebox.isolation.Availability;
 import dev.glovebox.isolation.Backend;
 import dev.glovebox.isolation.EngineAssets;
+import dev.glovebox.isolation.HeapMeter;
 import dev.glovebox.isolation.Machine;
 import dev.glovebox.isolation.MachineSpec;
 import dev.glovebox.isolation.assets.Assets;
@@ -103,7 +104,7 @@ public final class QemuBackend implements Backend {
     }
 
     @Override
-    public void exportChanges(MachineSpec spec, Path capture, OutputStream layer) {
+    public void exportChanges(MachineSpec spec, Path capture, OutputStream layer, HeapMeter heap) {
         MachineSpec bare = spec.withoutMounts(spec.id(), spec.folder());
         QemuMachine reader = fromTemplate(bare, Progress.NONE, ChangeExport.attach(capture));
         try {

@@ -9,6 +9,7 @@ import dev.glovebox.api.CommandSpec;
 import dev.glovebox.api.Isolation;
 import dev.glovebox.api.Sizes;
 import dev.glovebox.isolation.Confinement;
+import dev.glovebox.isolation.HeapMeter;
 import dev.glovebox.isolation.MachineSpec.Mount;
 import dev.glovebox.isolation.TestMachines;
 import dev.glovebox.isolation.TestMachines.Running;
@@ -217,7 +218,7 @@ class QemuBackendTest {
 
     private List<String> export(Running guest) throws IOException {
         var layer = new ByteArrayOutputStream();
-        machines.backend().exportChanges(machines.spec(), machines.capture(guest), layer);
+        machines.backend().exportChanges(machines.spec(), machines.capture(guest), layer, HeapMeter.unlimited());
         List<String> names = new ArrayList<>();
         try (var tar = new TarArchiveInputStream(new ByteArrayInputStream(layer.toByteArray()))) {
             for (TarArchiveEntry entry = tar.getNextEntry(); entry != null; entry = tar.getNextEntry()) {

@@ -8,6 +8,7 @@ import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Ids;
 import dev.glovebox.api.Isolation;
 import dev.glovebox.api.Sizes;
+import dev.glovebox.isolation.HeapMeter;
 import dev.glovebox.isolation.MachineSpec;
 import dev.glovebox.isolation.MachineSpec.Mount;
 import dev.glovebox.isolation.TestMachines;
@@ -120,7 +121,7 @@ class SalvageTest {
             }
 
             var layer = new ByteArrayOutputStream();
-            machines.backend().exportChanges(machines.spec(), salvage(guest), layer);
+            machines.backend().exportChanges(machines.spec(), salvage(guest), layer, HeapMeter.unlimited());
             assertThat(layer.toString(StandardCharsets.ISO_8859_1)).contains(log, "synced\n");
         }
     }

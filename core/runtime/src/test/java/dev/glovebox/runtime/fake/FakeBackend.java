@@ -5,6 +5,7 @@ import dev.glovebox.api.Progress;
 import dev.glovebox.isolation.Availability;
 import dev.glovebox.isolation.Backend;
 import dev.glovebox.isolation.EngineAssets;
+import dev.glovebox.isolation.HeapMeter;
 import dev.glovebox.isolation.Machine;
 import dev.glovebox.isolation.MachineSpec;
 import java.io.IOException;
@@ -93,9 +94,10 @@ final class FakeBackend implements Backend {
 
     /** The layer holds every file outside /run, changed or not, and no whiteouts: the image has only a few directories. */
     @Override
-    public void exportChanges(MachineSpec spec, Path capture, OutputStream layer) {
+    public void exportChanges(MachineSpec spec, Path capture, OutputStream layer, HeapMeter heap) {
         host.hooks().reach(Operation.EXPORT);
         var tar = new TarArchiveOutputStream(layer, "UTF-8");
+        tar.setLongFileMode(TarArchiveOutputStream.LONGFILE_GNU);
         try {
             for (var file : FakeGuest.Saved.readFrom(capture)
                     .files()

@@ -2,6 +2,7 @@ package dev.glovebox.runtime.internal.diff;
 
 import com.google.common.io.ByteSource;
 import dev.glovebox.api.support.Errors;
+import dev.glovebox.isolation.HeapMeter;
 import java.io.EOFException;
 import java.io.IOException;
 
@@ -13,7 +14,7 @@ public final class GitInputs {
 
     public static void ignore(byte[] input) {
         var file = new IgnoreFile("", "", IgnoreFile.parse(GuestPaths.raw(input), 100), null);
-        var _ = file.ignores("/a/b/c.log", true, new Wildcards(true, true, new Effort()));
+        var _ = file.ignores("/a/b/c.log", true, new Wildcards(true, true, new Effort(HeapMeter.unlimited())));
     }
 
     public static void index(byte[] input) throws IOException {

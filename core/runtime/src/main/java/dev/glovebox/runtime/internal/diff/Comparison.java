@@ -1,6 +1,7 @@
 package dev.glovebox.runtime.internal.diff;
 
 import dev.glovebox.api.FileInfo;
+import dev.glovebox.isolation.HeapMeter;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -26,14 +27,20 @@ final class Comparison {
         }
     }
 
+    /** The heap of a difference without its path's text, in the lists that it passes through. */
+    private static final long DIFFERENCE_BYTES = 96;
+
+    private final HeapMeter heap;
     private final List<Difference> found = new ArrayList<>();
     private long text;
 
-    private Comparison() {}
+    private Comparison(HeapMeter heap) {
+        this.heap = heap;
+    }
 
     /** Every path that may differ, sorted, with each folder before what it holds. No content is read. */
-    static List<Difference> candidates(LayerTree older, LayerTree newer, ImageFolder image) {
-        var comparison = new Comparison();
+    static List<Difference> candidates(LayerTree older, LayerTree newer, ImageFolder image, HeapMeter heap) {
+        var comparison = new Comparison(heap);
         comparison.walk("", new View(older, !older.hidesImage()), new View(newer, !newer.hidesImage()), image);
         return comparison.found;
     }
@@ -46,9 +53,7 @@ final class Comparison {
         }
         for (String name : names) {
             String path = folder + "/" + name;
-            if (ImageFolder.isDraft(path)) {
-                continue;
-            }
+
             View was = older.enter(name);
             View is = newer.enter(name);
             Inode before = was.inode(image, name);
@@ -58,6 +63,7 @@ final class Comparison {
                 if (found.size() == LayerTree.MOST_PATHS || text > LayerTree.MOST_TEXT) {
                     throw LayerTree.tooMany();
                 }
+                heap.hold(DIFFERENCE_BYTES + path.length());
                 found.add(new Difference(path, before, after));
                 if (isFolder(before) || isFolder(after)) {
                     walk(path, was, is, image.folder(name));

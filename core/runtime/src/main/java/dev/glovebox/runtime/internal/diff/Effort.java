@@ -1,12 +1,18 @@
 package dev.glovebox.runtime.internal.diff;
 
 import dev.glovebox.api.support.Errors;
+import dev.glovebox.isolation.HeapMeter;
 
-/** Counts the steps that one diff takes to match patterns, since a guest writes both the patterns and the names. */
+/** Counts one diff's heap and its steps to match patterns, since a guest writes both the patterns and the names. */
 final class Effort {
     private static final long MOST_STEPS = 2_000_000_000;
 
+    final HeapMeter heap;
     private long spent;
+
+    Effort(HeapMeter heap) {
+        this.heap = heap;
+    }
 
     void spend(long steps) {
         spent += steps;

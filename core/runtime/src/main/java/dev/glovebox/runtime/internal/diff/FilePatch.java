@@ -6,6 +6,7 @@ import com.google.common.hash.Hashing;
 import com.google.common.io.ByteSource;
 import dev.glovebox.api.FileInfo;
 import dev.glovebox.api.Sizes;
+import dev.glovebox.isolation.HeapMeter;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.charset.StandardCharsets;
@@ -25,8 +26,10 @@ final class FilePatch {
     private final String older;
     private final String newer;
     private final OutputStream out;
+    private final HeapMeter heap;
 
-    FilePatch(String name, OutputStream out) {
+    FilePatch(String name, OutputStream out, HeapMeter heap) {
+        this.heap = heap;
         older = GuestPaths.quoted("a/" + name);
         newer = GuestPaths.quoted("b/" + name);
         this.out = out;
@@ -55,6 +58,8 @@ final class FilePatch {
         } else if (before != null) {
             line(out, "deleted file mode " + mode(before));
         }
+        long content = weight(before) + weight(after);
+        heap.borrow(content);
         Blob was = Blob.of(before);
         Blob is = Blob.of(after);
         if (was.id().equals(is.id())) {
@@ -66,8 +71,16 @@ final class FilePatch {
         } else if (was.size() + is.size() > 0) {
             line(out, "--- " + (before == null ? "/dev/null" : older));
             line(out, "+++ " + (after == null ? "/dev/null" : newer));
-            Hunks.write(was.content().read(), is.content().read(), out);
+            byte[] from = was.content().read();
+            byte[] to = is.content().read();
+            heap.borrow(content + Hunks.weight(from, to));
+            Hunks.write(from, to, out);
         }
+    }
+
+    /** A small file is held twice as bytes, and once as text. */
+    private static long weight(@Nullable Inode inode) {
+        return inode == null || inode.size() > LARGEST_TEXT ? 0 : 4 * inode.size();
     }
 
     private void binary(Blob blob) throws IOException {

@@ -24,6 +24,12 @@ final class GitFiles {
     private static final int MOST_RULES = 100_000;
     private static final int MOST_TRACKED = 2_000_000;
 
+    // The heap of a rule, of a tracked name while the hashes are sorted, and of a byte of settings while they are
+    // parsed.
+    private static final long RULE_BYTES = 96;
+    private static final long TRACKED_BYTES = 24;
+    private static final long SETTINGS_BYTES = 48;
+
     private final Effort effort;
     private long text;
     private int rules;
@@ -46,6 +52,7 @@ final class GitFiles {
             return "";
         }
         String content = file.text(LARGEST_FILE + 1);
+        effort.heap.hold(content.length());
         text += content.length();
         if (content.length() > LARGEST_FILE || text > MOST_TEXT) {
             throw tooLarge(
@@ -59,6 +66,7 @@ final class GitFiles {
     List<IgnoreFile.Rule> rules(String path, String content) {
         List<IgnoreFile.Rule> found = IgnoreFile.parse(content, MOST_RULES - rules + 1);
         rules += found.size();
+        effort.heap.hold(content.length() + RULE_BYTES * found.size());
         if (rules > MOST_RULES) {
             throw tooLarge(path, "There may be %d ignore rules".formatted(MOST_RULES));
         }
@@ -71,7 +79,8 @@ final class GitFiles {
     }
 
     /** Settings that cannot be read count as git's defaults. */
-    private static Config settings(String raw) {
+    private Config settings(String raw) {
+        effort.heap.borrow(SETTINGS_BYTES * raw.length());
         try {
             var config = new Config();
             config.fromText(GuestPaths.text(raw));
@@ -139,6 +148,7 @@ final class GitFiles {
                     if (++tracked > MOST_TRACKED) {
                         throw tooLarge(index.path(), "Git may track %d files".formatted(MOST_TRACKED));
                     }
+                    effort.heap.hold(TRACKED_BYTES);
                     hashes.add(hash(name));
                 });
             } catch (EOFException | IllegalArgumentException e) {

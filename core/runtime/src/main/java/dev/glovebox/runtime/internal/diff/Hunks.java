@@ -22,6 +22,21 @@ final class Hunks extends SequenceComparator<RawText> {
         effortLeft = effort;
     }
 
+    /** The heap that {@link #write} takes for each line's offset, hash and edit, and for its index of the older lines. */
+    static long weight(byte[] before, byte[] after) {
+        return before.length == 0 || after.length == 0
+                ? 16 * (lines(before) + lines(after))
+                : 64 * lines(before) + 32 * lines(after);
+    }
+
+    private static long lines(byte[] text) {
+        long lines = 1;
+        for (byte each : text) {
+            lines += each == '\n' ? 1 : 0;
+        }
+        return lines;
+    }
+
     static void write(byte[] before, byte[] after, OutputStream out) throws IOException {
         var older = new RawText(before);
         var newer = new RawText(after);

@@ -50,6 +50,7 @@ final class Ignores {
     }
 
     private String inTop(String relative) {
+        effort.heap.hold(96L + workdir.top().length() + relative.length());
         return relative.isEmpty() ? workdir.top() : workdir.top() + "/" + relative;
     }
 

@@ -7,6 +7,7 @@ import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.FileInfo;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.GuestFiles;
+import dev.glovebox.isolation.HeapMeter;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
@@ -25,8 +26,12 @@ final class ImageFolder {
 
     private static final int LONGEST_ACCOUNT_FILE = 4 << 20;
 
+    /** The heap of a listed name without its text, and of the inode and folder that are made from it. */
+    private static final long ENTRY_BYTES = 512;
+
     private record Image(
             GuestFiles files,
+            HeapMeter heap,
             Set<String> volumes,
             Supplier<Map<String, Long>> users,
             Supplier<Map<String, Long>> groups) {}
@@ -42,17 +47,11 @@ final class ImageFolder {
                 () -> !MOUNTED.contains(path) && !image.volumes().contains(path) && exists.get() ? list() : Map.of());
     }
 
-    /** Whether a path is one where the guest agent keeps an upload that is not in its place yet. */
-    static boolean isDraft(String path) {
-        return path.equals("/.glovebox-drafts")
-                || path.startsWith("/.glovebox-drafts/")
-                || path.endsWith("/.glovebox-draft");
-    }
-
     /** The volumes are the places where the guest has mounted one. They count as empty. */
-    static ImageFolder root(GuestFiles files, Set<String> volumes) {
+    static ImageFolder root(GuestFiles files, Set<String> volumes, HeapMeter heap) {
         var image = new Image(
                 files,
+                heap,
                 volumes,
                 Suppliers.memoize(() -> accounts(files, "/etc/passwd")),
                 Suppliers.memoize(() -> accounts(files, "/etc/group")));
@@ -94,6 +93,7 @@ final class ImageFolder {
     private Map<String, FileInfo> list() {
         Map<String, FileInfo> byName = new HashMap<>();
         for (FileInfo info : image.files().list(path.isEmpty() ? "/" : GuestPaths.text(path))) {
+            image.heap().hold(ENTRY_BYTES + 2L * info.path().length());
             byName.put(GuestPaths.raw(info.path().substring(info.path().lastIndexOf('/') + 1)), info);
         }
         return byName;

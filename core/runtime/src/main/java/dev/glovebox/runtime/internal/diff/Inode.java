@@ -11,7 +11,8 @@ import java.io.IOException;
  */
 record Inode(FileInfo.Type type, int mode, long uid, long gid, long size, ByteSource content) {
     static Inode of(FileInfo.Type type, int mode, long uid, long gid, String rawContent) {
-        return new Inode(type, mode, uid, gid, rawContent.length(), ByteSource.wrap(GuestPaths.bytes(rawContent)));
+        ByteSource content = rawContent.isEmpty() ? ByteSource.empty() : ByteSource.wrap(GuestPaths.bytes(rawContent));
+        return new Inode(type, mode, uid, gid, rawContent.length(), content);
     }
 
     /** Whether git can hold it. */

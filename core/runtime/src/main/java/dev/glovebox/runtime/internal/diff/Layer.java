@@ -8,24 +8,26 @@ import dev.glovebox.api.GuestFiles;
 import dev.glovebox.api.Sizes;
 import dev.glovebox.api.VolumeMount;
 import dev.glovebox.api.support.Errors;
+import dev.glovebox.isolation.HeapMeter;
 import dev.glovebox.ledger.budget.Budget;
+import dev.glovebox.ledger.budget.Charge;
+import dev.glovebox.ledger.budget.Resource;
 import dev.glovebox.runtime.internal.store.HostFiles;
+import dev.glovebox.runtime.internal.store.SparseOutput;
 import java.io.IOException;
 import java.io.InputStream;
-import java.nio.file.Files;
+import java.io.OutputStream;
+import java.nio.channels.FileChannel;
 import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
-import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Collectors;
 
 /** Brings a snapshot's files into a guest that has booted afresh. */
 public final class Layer {
-    /** A comparison holds the layer's names in memory. */
-    private static final Semaphore AT_ONCE = new Semaphore(2, true);
-
     private Layer() {}
 
     /**
@@ -36,8 +38,8 @@ public final class Layer {
         Set<String> volumes = mounts.stream()
                 .map(mount -> GuestPaths.raw(withoutLinks("", mount.path(), files)))
                 .collect(Collectors.toSet());
-        try {
-            removeReplaced(layer, files, volumes);
+        try (Charge heap = budget.charge(Resource.HEAP, "Opening the snapshot's files")) {
+            removeReplaced(layer, files, volumes, new HeapMeter(heap::add));
             try (InputStream tar = withoutMarkers(layer, volumes).openStream()) {
                 files.extract("/", tar);
             }
@@ -49,8 +51,11 @@ public final class Layer {
     /** Stores a layer that a guest sends. One that is refused here could not be applied later. */
     public static void store(InputStream source, Path layer, long mostBytes) {
         HostFiles.attempt("save the sandbox's files", () -> {
-            try (source) {
-                if (Files.copy(ByteStreams.limit(source, mostBytes), layer) == mostBytes) {
+            try (source;
+                    FileChannel file =
+                            FileChannel.open(layer, StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE);
+                    OutputStream out = SparseOutput.to(file, _ -> {})) {
+                if (ByteStreams.limit(source, mostBytes).transferTo(out) == mostBytes) {
                     throw Errors.tooLarge("The changed files hold more than %s. Remove the sparse ones."
                             .formatted(Sizes.format(mostBytes)));
                 }
@@ -74,29 +79,30 @@ public final class Layer {
         return real;
     }
 
+    /** Whether a path is one where the guest agent keeps an upload that is not in its place yet. */
+    private static boolean isDraft(String path) {
+        return isWithin(path, "/.glovebox-drafts") || path.endsWith("/.glovebox-draft");
+    }
+
     private static boolean isWithin(String path, String folder) {
         return (path + "/").startsWith(folder + "/");
     }
 
-    private static void removeReplaced(Path layer, GuestFiles files, Set<String> volumes) throws IOException {
-        AT_ONCE.acquireUninterruptibly();
-        try {
-            List<Difference> differences = Comparison.candidates(
-                    LayerTree.read(null), LayerTree.read(layer), ImageFolder.root(files, volumes));
-            String removed = "//";
-            for (Difference difference : differences) {
-                Inode before = difference.before();
-                Inode after = difference.after();
-                if (before != null
-                        && (after == null || after.type() != before.type())
-                        && !difference.path().startsWith(removed)
-                        && volumes.stream().noneMatch(volume -> isWithin(volume, difference.path()))) {
-                    files.remove(GuestPaths.text(difference.path()));
-                    removed = difference.path() + "/";
-                }
+    private static void removeReplaced(Path layer, GuestFiles files, Set<String> volumes, HeapMeter heap)
+            throws IOException {
+        List<Difference> differences = Comparison.candidates(
+                LayerTree.read(null, heap), LayerTree.read(layer, heap), ImageFolder.root(files, volumes, heap), heap);
+        String removed = "//";
+        for (Difference difference : differences) {
+            Inode before = difference.before();
+            Inode after = difference.after();
+            if (before != null
+                    && (after == null || after.type() != before.type())
+                    && !difference.path().startsWith(removed)
+                    && volumes.stream().noneMatch(volume -> isWithin(volume, difference.path()))) {
+                files.remove(GuestPaths.text(difference.path()));
+                removed = difference.path() + "/";
             }
-        } finally {
-            AT_ONCE.release();
         }
     }
 
@@ -107,7 +113,7 @@ public final class Layer {
         LayerTree.forEach(layer, header -> {
             String path = "/" + header.path();
             if (LayerTree.isMarker(header)
-                    || ImageFolder.isDraft(path)
+                    || isDraft(path)
                     || volumes.stream().anyMatch(volume -> isWithin(path, volume))
                     || ImageFolder.MOUNTED.stream().anyMatch(top -> path.startsWith(top + "/"))) {
                 parts.add(whole.slice(from.get(), header.start() - from.get()));

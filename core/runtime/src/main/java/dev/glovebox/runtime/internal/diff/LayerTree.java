@@ -9,6 +9,7 @@ import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.api.Sizes;
 import dev.glovebox.api.support.Errors;
+import dev.glovebox.isolation.HeapMeter;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
@@ -28,16 +29,21 @@ final class LayerTree {
     private static final String WHITEOUT = ".wh.";
     private static final String OPAQUE = ".wh..wh..opq";
 
+    /** The heap of a path without its name and link target, and what a folder's first entry adds. */
+    private static final long PATH_BYTES = 224;
+
+    private static final long FOLDER_BYTES = 128;
+
     private Map<String, LayerTree> children = Map.of();
     private @Nullable Inode inode;
     private boolean hidesImage;
 
     /** Reads a layer's file. With none, the layer is empty. */
-    static LayerTree read(@Nullable Path layer) throws IOException {
+    static LayerTree read(@Nullable Path layer, HeapMeter heap) throws IOException {
         var root = new LayerTree();
         if (layer != null) {
             ByteSource bytes = MoreFiles.asByteSource(layer);
-            forEach(layer, header -> root.add(header, bytes));
+            forEach(layer, header -> root.add(header, bytes, heap));
         }
         return root;
     }
@@ -94,13 +100,14 @@ final class LayerTree {
         return hidesImage;
     }
 
-    private void add(TarIndex.Header header, ByteSource layer) {
+    private void add(TarIndex.Header header, ByteSource layer, HeapMeter heap) {
         List<String> names = names(header.path());
         LayerTree parent = find(names.subList(0, names.size() - 1));
         if (parent != this && (parent.inode == null || parent.inode.type() != FileInfo.Type.DIRECTORY)) {
             throw new IllegalArgumentException("a file lies in something that is not a folder");
         }
         String name = names.getLast();
+        heap.hold(PATH_BYTES + name.length() + header.link().length() + (parent.children.isEmpty() ? FOLDER_BYTES : 0));
         if (!isMarker(header)) {
             LayerTree node = parent.make(name);
             if (node.inode != null) {

@@ -66,6 +66,9 @@ final class LeftOut {
             int slash = item.unit.indexOf('/', whole.path.length() + 1);
             parts.computeIfAbsent(slash < 0 ? item.unit : item.unit.substring(0, slash), _ -> new ArrayList<>())
                     .add(item);
+            if (parts.size() > MOST_LINES) {
+                break; // It is shown whole.
+            }
         }
         return new Split(
                 whole,

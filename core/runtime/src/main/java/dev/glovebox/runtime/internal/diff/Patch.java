@@ -4,6 +4,7 @@ import dev.glovebox.api.Change;
 import dev.glovebox.api.FileInfo;
 import dev.glovebox.api.Sizes;
 import dev.glovebox.api.support.Errors;
+import dev.glovebox.isolation.HeapMeter;
 import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -22,6 +23,10 @@ final class Patch {
     private static final Pattern GIT_MODULES =
             Pattern.compile("(?i)(^|[/\\\\])(\\.gitmodules|gitmod~[1-4]|gi[0-9a-z]{0,4}~[0-9]+)[. ]*(\\z|[/\\\\:])");
 
+    /** The heap of a difference's places among those that are held and those that are left out. */
+    private static final long SORTED_BYTES = 72;
+
+    private final HeapMeter heap;
     private final Workdir workdir;
     private final @Nullable Ignores older;
     private final @Nullable Ignores newer;
@@ -31,13 +36,15 @@ final class Patch {
     private final LeftOut unfit = new LeftOut();
 
     /** Without the two states' rules, nothing is ignored. */
-    Patch(Workdir workdir, @Nullable Ignores older, @Nullable Ignores newer) {
+    Patch(Workdir workdir, @Nullable Ignores older, @Nullable Ignores newer, HeapMeter heap) {
+        this.heap = heap;
         this.workdir = workdir;
         this.older = older;
         this.newer = newer;
     }
 
     void write(List<Difference> differences, OutputStream destination) throws IOException {
+        heap.hold(SORTED_BYTES * differences.size());
         for (int i = 0; i < differences.size(); i++) {
             Difference difference = differences.get(i);
             // A folder that comes or goes with its content needs no word of its own.
@@ -73,6 +80,7 @@ final class Patch {
         if (git.find()) {
             int folderEnd = Math.max(workdir.path().length(), path.length() - name.length() + git.end(2));
             int slash = path.indexOf('/', folderEnd);
+            heap.hold(slash < 0 ? 0 : 48L + slash);
             unfit.add(change, slash < 0 ? path : path.substring(0, slash));
             return;
         }
@@ -127,7 +135,7 @@ final class Patch {
 
     private void writeFiles(OutputStream out) throws IOException {
         for (Difference difference : held) {
-            var file = new FilePatch(workdir.nameInPatch(difference.path()), out);
+            var file = new FilePatch(workdir.nameInPatch(difference.path()), out, heap);
             Inode before = blob(difference.before());
             Inode after = blob(difference.after());
             if (before != null && after != null && before.type() != after.type()) {

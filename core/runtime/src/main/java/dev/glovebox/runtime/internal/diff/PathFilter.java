@@ -30,7 +30,11 @@ final class PathFilter {
             String given = GuestPaths.raw(excludes ? filter.substring(2) : filter);
             if (given.isEmpty()) {
                 throw Errors.invalid("A diff's path is empty. Give '.' for the working directory.");
+            } else if (given.length() > LayerTree.LONGEST_PATH) {
+                throw Errors.tooLarge(
+                        "A diff's path may have %d bytes. Give a shorter one.".formatted(LayerTree.LONGEST_PATH));
             }
+            effort.heap.hold(80L + workdir.length() + given.length());
             String alias = CharMatcher.is('/').trimTrailingFrom(named);
             String absolute = !given.startsWith("/")
                     ? workdir + "/" + given

@@ -7,6 +7,7 @@ import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Set;
 import org.apache.commons.compress.archivers.tar.TarUtils;
 import org.jspecify.annotations.Nullable;
 
@@ -18,6 +19,7 @@ final class TarIndex {
     static final int BLOCK = 512;
 
     private static final int LONGEST_EXTENSION = 1 << 20;
+    private static final Set<String> KEYS = Set.of("path", "linkpath", "uid", "gid", "size", "GLOVEBOX.literal");
 
     /**
      * One entry.
@@ -105,7 +107,10 @@ final class TarIndex {
             if (equals < space || end <= equals + 1 || end > records.length()) {
                 throw new IllegalArgumentException("an extended header is malformed");
             }
-            into.put(records.substring(space + 1, equals), records.substring(equals + 1, end - 1));
+            String key = records.substring(space + 1, equals);
+            if (KEYS.contains(key)) {
+                into.put(key, records.substring(equals + 1, end - 1));
+            }
             at = end;
         }
     }

@@ -1,5 +1,6 @@
 package dev.glovebox.runtime.internal.diff;
 
+import com.google.common.base.CharMatcher;
 import dev.glovebox.api.FileInfo;
 import dev.glovebox.api.support.CopyOrigin;
 import dev.glovebox.api.support.Errors;
@@ -22,8 +23,11 @@ record Workdir(String path, String top, CopyOrigin origin) {
     }
 
     static Workdir find(String path, FileTree older, Effort effort) throws IOException {
-        String stored = older.resolve(CopyOrigin.PATH, effort).text(CopyOrigin.LARGEST + 1);
+        FileTree file = older.resolve(CopyOrigin.PATH, effort);
+        effort.heap.borrow(file.inode() == null ? 0 : 3 * Math.min(file.inode().size(), CopyOrigin.LARGEST));
+        String stored = file.text(CopyOrigin.LARGEST + 1);
         if (!stored.isEmpty()) {
+            effort.heap.hold(2L * stored.length() + 64L * CharMatcher.is('\0').countIn(stored));
             CopyOrigin origin = decode(stored);
             String copy = older.resolve(origin.folder(), effort).path();
             if ((path + "/").startsWith(copy + "/")) {

@@ -16,7 +16,12 @@ import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** All that is stored about a sandbox. */
+/**
+ * All that is stored about a sandbox.
+ *
+ * @param baseline the snapshot that stands for "creation" in its owner's diffs. Without one, that is the image.
+ * @param reviewed the last baseline that the operator chose, here or in a sandbox that this one was forked from
+ */
 public record SandboxRecord(
         Identity identity,
         MachineShape shape,
@@ -25,12 +30,25 @@ public record SandboxRecord(
         Schedule schedule,
         @Nullable String baseline,
         Status status,
-        List<Rewind> rewinds) {
+        List<Rewind> rewinds,
+        @Nullable String reviewed) {
 
     private static final int MOST_REWINDS = 32;
 
     public SandboxRecord {
         rewinds = Objects.requireNonNullElse(rewinds, List.of()); // Records of release 0.1 lack the field.
+    }
+
+    public SandboxRecord(
+            Identity identity,
+            MachineShape shape,
+            ProcessDefaults defaults,
+            OwnPolicy policy,
+            Schedule schedule,
+            @Nullable String baseline,
+            Status status,
+            List<Rewind> rewinds) {
+        this(identity, shape, defaults, policy, schedule, baseline, status, rewinds, null);
     }
 
     /** The fields that never change. See {@link SandboxInfo} for {@code from} and {@code parent}. */
@@ -63,15 +81,15 @@ public record SandboxRecord(
     }
 
     SandboxRecord with(Status newStatus) {
-        return new SandboxRecord(identity, shape, defaults, policy, schedule, baseline, newStatus, rewinds);
+        return new SandboxRecord(identity, shape, defaults, policy, schedule, baseline, newStatus, rewinds, reviewed);
     }
 
     SandboxRecord with(Schedule newSchedule) {
-        return new SandboxRecord(identity, shape, defaults, policy, newSchedule, baseline, status, rewinds);
+        return new SandboxRecord(identity, shape, defaults, policy, newSchedule, baseline, status, rewinds, reviewed);
     }
 
     SandboxRecord with(OwnPolicy newPolicy) {
-        return new SandboxRecord(identity, shape, defaults, newPolicy, schedule, baseline, status, rewinds);
+        return new SandboxRecord(identity, shape, defaults, newPolicy, schedule, baseline, status, rewinds, reviewed);
     }
 
     /** Past the limit, the oldest two become one that undoes as much as both. */
@@ -86,7 +104,8 @@ public record SandboxRecord(
                             all.getFirst().at(),
                             Comparators.min(oldest, all.getFirst().filesFrom())));
         }
-        return new SandboxRecord(identity, shape, defaults, policy, schedule, baseline, status, List.copyOf(all));
+        return new SandboxRecord(
+                identity, shape, defaults, policy, schedule, baseline, status, List.copyOf(all), reviewed);
     }
 
     /** For a sandbox that runs again: a lifetime that has ended starts over. */
@@ -94,9 +113,14 @@ public record SandboxRecord(
         return schedule.hasExpired(now) ? with(schedule.restartedAt(now)) : this;
     }
 
-    /** With the snapshot that stands for "creation" in a diff. Without one, that is the image. */
-    SandboxRecord withBaseline(String snapshot) {
-        return new SandboxRecord(identity, shape, defaults, policy, schedule, snapshot, status, rewinds);
+    SandboxRecord withBaseline(String snapshot, Principal setter) {
+        String chosen = setter.role() == Role.OPERATOR ? snapshot : reviewed;
+        return new SandboxRecord(identity, shape, defaults, policy, schedule, snapshot, status, rewinds, chosen);
+    }
+
+    /** Where a caller's diff starts, or null for the image. Nothing that an agent does moves the operator's. */
+    public @Nullable String baselineFor(Principal caller) {
+        return caller.role() == Role.OPERATOR && owner().role() != Role.OPERATOR ? reviewed : baseline;
     }
 
     /** The record of a snapshot that is about to be taken, whose size is not known yet. */

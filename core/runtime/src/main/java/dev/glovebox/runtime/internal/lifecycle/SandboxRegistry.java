@@ -24,6 +24,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -65,9 +66,8 @@ public final class SandboxRegistry {
     }
 
     public static Stream<String> snapshotsOf(SandboxRecord record) {
-        return Stream.concat(
-                Stream.ofNullable(record.baseline()),
-                Stream.ofNullable(record.status().saved()));
+        return Stream.of(record.baseline(), record.reviewed(), record.status().saved())
+                .filter(Objects::nonNull);
     }
 
     /** About the heap that a record takes, with its entry and with its policy once that is parsed. */

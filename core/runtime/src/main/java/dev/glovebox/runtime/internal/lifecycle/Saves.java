@@ -178,8 +178,8 @@ public final class Saves {
     }
 
     /** Sets the snapshot that stands for "creation" in a diff. The caller holds the lock. */
-    public void setBaseline(SandboxEntry entry, String snapshot) {
-        registry.save(entry, entry.record().withBaseline(snapshot));
+    public void setBaseline(SandboxEntry entry, Principal caller, String snapshot) {
+        registry.save(entry, entry.record().withBaseline(snapshot, caller));
     }
 
     /** False if it was paused already. A pause for idleness then takes the new cause, so that no call wakes it. */

@@ -12,6 +12,7 @@ import dev.glovebox.channel.GuestSetup;
 import dev.glovebox.isolation.Asset;
 import dev.glovebox.isolation.Backend;
 import dev.glovebox.isolation.EngineAssets;
+import dev.glovebox.isolation.HeapMeter;
 import dev.glovebox.isolation.Machine;
 import dev.glovebox.isolation.MachineSpec;
 import dev.glovebox.isolation.assets.Assets;
@@ -144,8 +145,8 @@ public final class MachineFactory {
         }
     }
 
-    public void exportChanges(MachineShape shape, Path capture, OutputStream layer) {
-        backends.of(shape.isolation()).exportChanges(spec(Ids.next(), shape), capture, layer);
+    public void exportChanges(MachineShape shape, Path capture, OutputStream layer, HeapMeter heap) {
+        backends.of(shape.isolation()).exportChanges(spec(Ids.next(), shape), capture, layer, heap);
     }
 
     /** Whether a machine of this shape has a volume in which only the guest's root can make files. */

@@ -6,10 +6,14 @@ import dev.glovebox.api.Role;
 import dev.glovebox.api.SandboxState;
 import dev.glovebox.api.SnapshotInfo;
 import dev.glovebox.api.support.Errors;
+import dev.glovebox.ledger.budget.Budget;
+import dev.glovebox.ledger.budget.Budgets;
+import dev.glovebox.ledger.budget.Resource;
 import dev.glovebox.runtime.internal.access.RuntimeAudit;
 import dev.glovebox.runtime.internal.access.Validation;
 import dev.glovebox.runtime.internal.lifecycle.Lifecycle;
 import dev.glovebox.runtime.internal.lifecycle.SandboxEntry;
+import dev.glovebox.runtime.internal.lifecycle.SandboxRecord;
 import dev.glovebox.runtime.internal.snapshot.SnapshotManifest;
 import dev.glovebox.runtime.internal.snapshot.SnapshotRecord;
 import dev.glovebox.runtime.internal.snapshot.SnapshotStore;
@@ -22,7 +26,8 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Takes the snapshots that callers and timers ask for, of running and of paused sandboxes. */
-public record CaptureService(Lifecycle lifecycle, SnapshotStore snapshots, RuntimeAudit audit, Clock clock) {
+public record CaptureService(
+        Lifecycle lifecycle, SnapshotStore snapshots, Budgets budgets, RuntimeAudit audit, Clock clock) {
     private static final int MAX_PER_KEY = 1000;
 
     /** The sandbox's present state, for a fork or a diff. A paused sandbox stays paused. */
@@ -31,6 +36,9 @@ public record CaptureService(Lifecycle lifecycle, SnapshotStore snapshots, Runti
             if (entry.record().state() == SandboxState.PAUSED) {
                 audit.record(caller, action, entry.id(), saved(entry));
                 return snapshots.hold(saved(entry));
+            }
+            if (caller.role() == Role.AGENT) {
+                requireRoom(entry);
             }
             String id = Ids.next();
             return lifecycle
@@ -49,6 +57,9 @@ public record CaptureService(Lifecycle lifecycle, SnapshotStore snapshots, Runti
             throw Errors.overQuota(
                     "A key can keep %d snapshots. Remove one with: glovebox snapshot rm".formatted(MAX_PER_KEY));
         }
+        if (caller.role() == Role.AGENT || kind == SnapshotRecord.Kind.TIMED) {
+            requireRoom(entry);
+        }
         return entry.locked(() -> {
             String id = Ids.next();
             Runnable audited = () -> audit.record(caller, "snapshot.create", entry.id(), id);
@@ -60,6 +71,13 @@ public record CaptureService(Lifecycle lifecycle, SnapshotStore snapshots, Runti
                 return snapshot.record().info();
             }
         });
+    }
+
+    /** A snapshot's size is known only once it is taken, so the one that passes the budget is the last. */
+    private void requireRoom(SandboxEntry entry) {
+        Budget budget = budgets.of(entry.record().owner());
+        budget.requireRoom(Resource.DISK, "A snapshot");
+        budget.requireRoom(Resource.RECORDS, "A snapshot");
     }
 
     private SnapshotRecord draft(SandboxEntry entry, String id, SnapshotRecord.Kind kind, @Nullable String name) {
@@ -88,12 +106,18 @@ public record CaptureService(Lifecycle lifecycle, SnapshotStore snapshots, Runti
 
     public void markBaseline(SandboxEntry entry, Principal caller) {
         entry.change(() -> {
-            // Otherwise an agent could move the start of "since creation" past what it has done.
-            if (caller.role() != Role.OPERATOR && entry.activity().ranCommand()) {
-                throw Errors.forbidden("A diff's baseline can be moved only before the sandbox's first command.");
+            SandboxRecord record = entry.record();
+            // A sandbox that an earlier daemon made counts as having run a command.
+            boolean isNew = !entry.activity().ranCommand()
+                    && record.rewinds().isEmpty()
+                    && Objects.equals(record.baseline(), record.identity().from());
+            if (caller.role() != Role.OPERATOR && !isNew) {
+                throw Errors.forbidden(
+                        "An agent can set a diff's baseline once, before the sandbox's first command or rollback. "
+                                + "Take a snapshot, and name it with --since.");
             }
             try (SnapshotStore.Held snapshot = now(entry, caller, "sandbox.baseline")) {
-                lifecycle.saves().setBaseline(entry, snapshot.id());
+                lifecycle.saves().setBaseline(entry, caller, snapshot.id());
             }
         });
     }

@@ -7,6 +7,7 @@ import dev.glovebox.api.ImageInfo;
 import dev.glovebox.api.Isolation;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.Progress;
+import dev.glovebox.api.Role;
 import dev.glovebox.api.SandboxSpec;
 import dev.glovebox.api.VolumeMount;
 import dev.glovebox.api.support.Errors;
@@ -213,7 +214,7 @@ public record SandboxCreator(
             RuntimeException failure = repeat(count, () -> {
                 try {
                     forks.add(lifecycle.create(
-                            caller, copy(original, snapshot.id()), policy, manifest, machine, _ -> {}));
+                            caller, copy(original, snapshot.id(), caller), policy, manifest, machine, _ -> {}));
                 } catch (GloveboxException e) {
                     if (onFailure == null) {
                         throw e;
@@ -244,7 +245,7 @@ public record SandboxCreator(
         return failure.get();
     }
 
-    private SandboxRecord copy(SandboxRecord original, String snapshot) {
+    private SandboxRecord copy(SandboxRecord original, String snapshot, Principal caller) {
         Instant now = clock.instant();
         return new SandboxRecord(
                 new SandboxRecord.Identity(
@@ -255,6 +256,7 @@ public record SandboxCreator(
                 original.schedule().restartedAt(now),
                 snapshot,
                 Status.starting(snapshot),
-                List.of());
+                List.of(),
+                caller.role() == Role.OPERATOR ? snapshot : original.reviewed());
     }
 }

@@ -2,6 +2,7 @@ package dev.glovebox.runtime.internal.volume;
 
 import static com.google.common.io.Files.simplifyPath;
 
+import com.google.common.collect.Iterables;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
@@ -36,6 +37,7 @@ import org.jspecify.annotations.Nullable;
 /** The volumes of a home: their storage, and who has each mounted. */
 public final class VolumeStore {
     private static final int MAX_MOUNTS = 8;
+    private static final int LONGEST_PATH = 4095;
     private static final Pattern RESERVED = Pattern.compile("/|/(proc|sys|dev|run)(/.*)?");
 
     private final Path root;
@@ -103,10 +105,15 @@ public final class VolumeStore {
         }
         List<VolumeMount> checked = new ArrayList<>();
         for (VolumeMount mount : mounts) {
+            // Simplifying takes quadratic time.
+            if (mount.path().length() > LONGEST_PATH) {
+                throw Errors.invalid("A volume's path may have %d characters. Give a shorter one.", LONGEST_PATH);
+            }
             String path = simplifyPath(mount.path());
+            String letters = path.replace("\\", "");
             if (!path.startsWith("/")
                     || RESERVED.matcher(path).matches()
-                    || !SafeText.line(path).equals(path)) {
+                    || !SafeText.line(letters).equals(letters)) {
                 throw Errors.invalid(
                         "A volume cannot be mounted at '%s'. Give an absolute path outside /proc, /sys, /dev and /run, such as /data.",
                         SafeText.line(mount.path()));
@@ -149,13 +156,17 @@ public final class VolumeStore {
         return List.copyOf(volumes.values());
     }
 
+    public @Nullable String writer(String name) {
+        return Iterables.getFirst(users(name, false), null);
+    }
+
+    /** Measures the volume, which walks all of its files. */
     public VolumeInfo info(Volume volume) {
-        List<String> writers = users(volume.name(), false);
         return new VolumeInfo(
                 volume.name(),
                 volume.createdAt(),
                 Folders.allocated(root.resolve(volume.id())),
-                writers.isEmpty() ? null : writers.getFirst(),
+                writer(volume.name()),
                 users(volume.name(), true),
                 volume.capacity());
     }

@@ -2,6 +2,7 @@ package dev.glovebox.runtime.internal.diff;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.glovebox.isolation.HeapMeter;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
@@ -13,7 +14,13 @@ import java.util.Map;
 /** A test's folder, in which GNU tar makes layers over the subfolder {@code image}, and git applies patches. */
 record Layers(Path folder) {
     Diff diff(Path older, Path newer, String workdir, String... filters) {
-        return new Diff(older, newer, new FolderFiles(folder.resolve("image")), workdir, List.of(filters));
+        return new Diff(
+                older,
+                newer,
+                new FolderFiles(folder.resolve("image")),
+                workdir,
+                List.of(filters),
+                HeapMeter.unlimited());
     }
 
     /** The patch is also left in the file {@code patch}. */
