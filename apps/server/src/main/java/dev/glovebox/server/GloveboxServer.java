@@ -15,8 +15,8 @@ import dev.glovebox.server.api.ConsoleRoutes;
 import dev.glovebox.server.api.TemporarySandboxes;
 import dev.glovebox.server.e2b.E2bApi;
 import dev.glovebox.server.http.Access;
-import dev.glovebox.server.http.Admissions;
 import dev.glovebox.server.http.Guard;
+import dev.glovebox.server.http.Permits;
 import dev.glovebox.server.http.Routes;
 import dev.glovebox.server.http.WebServer;
 import dev.glovebox.server.ops.Metrics;
@@ -90,8 +90,7 @@ public final class GloveboxServer implements AutoCloseable {
                 new ConsoleRoutes(runtime.ledger().keys(), runtime.ledger().consoleSessions());
         console.declare(routes);
         var guard = new Guard(
-                console::authenticate,
-                closeAtEnd(new Admissions(runtime.ledger().budgets())));
+                console::authenticate, closeAtEnd(new Permits(runtime.ledger().budgets())));
         closeAtEnd(new E2bApi(routes, runtime, guard, Clock.systemUTC()));
         closeAtEnd(new WebServer(routes, guard, listeners, metrics));
         closeAtEnd(DaemonAddress.of(listeners.getLast().address()).publish(runtime.home()));

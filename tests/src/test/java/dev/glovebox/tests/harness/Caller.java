@@ -2,6 +2,7 @@ package dev.glovebox.tests.harness;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.io.IOException;
 import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
@@ -43,6 +44,19 @@ public final class Caller {
                 .with(
                         "E2B-Traffic-Access-Token",
                         handle.required("trafficAccessToken").asString());
+    }
+
+    /** A caller in a new session of the MCP endpoint at this path. */
+    public Caller mcpSession(String path) {
+        HttpResponse<String> answer = post(path, """
+                {"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": {"protocolVersion": "2025-11-25"}}""");
+        return with(
+                "Mcp-Session-Id", answer.headers().firstValue("Mcp-Session-Id").orElseThrow());
+    }
+
+    /** Sends the head of a request such as {@code GET /files}, which promises a body of this length. */
+    public RawCall raw(String line, long promised) throws IOException {
+        return new RawCall(URI.create(url).getPort(), line, headers, promised);
     }
 
     public HttpResponse<String> get(String path) {

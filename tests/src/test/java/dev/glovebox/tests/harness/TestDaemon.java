@@ -37,6 +37,7 @@ public final class TestDaemon implements AutoCloseable {
     private final Glovebox client;
     private final Map<Isolation, Sandbox> sandboxes = new EnumMap<>(Isolation.class);
     private Process process;
+    private Caller scraper;
 
     private TestDaemon(Path folder, Launcher launcher) {
         this.folder = folder;
@@ -89,6 +90,25 @@ public final class TestDaemon implements AutoCloseable {
         }
     }
 
+    /** The value of the metric on this line, such as {@code glovebox_snapshots}. */
+    public double metric(String series) {
+        if (scraper == null) {
+            scraper = new Caller(this, operatorToken());
+        }
+        return scraper.get("/api/v1/metrics")
+                .body()
+                .lines()
+                .filter(line -> line.startsWith(series + " "))
+                .mapToDouble(line -> Double.parseDouble(line.substring(series.length())))
+                .findAny()
+                .orElseThrow();
+    }
+
+    /** What all keys hold of one resource. The request for it holds a slot and some heap itself. */
+    public long budgetUsed(String resource) {
+        return (long) metric("glovebox_budget_used{resource=\"%s\"}".formatted(resource));
+    }
+
     public long pid() {
         return client.daemon().status().pid();
     }
@@ -134,6 +154,7 @@ public final class TestDaemon implements AutoCloseable {
 
     /** Starts the daemon, at first or after {@link #stop} or {@link #kill}. */
     public void serve() {
+        scraper = null;
         Path log = folder.resolve("serve.log");
         try {
             process = launcher.command("daemon.flags", "serve")

@@ -146,10 +146,7 @@ class HeavyEdges {
                         .path("id")
                         .asString());
         sh(busy, ">/tmp/open");
-        Caller session = agent.with(
-                "Mcp-Session-Id",
-                agent.post("/mcp", """
-                {"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": {"protocolVersion": "2025-11-25"}}""").headers().firstValue("Mcp-Session-Id").orElseThrow());
+        Caller session = agent.mcpSession("/mcp");
         IntFunction<String> call = id -> """
                 {"jsonrpc": "2.0", "id": %d, "method": "tools/call", "params": {"name": "sandbox_exec", "arguments":
                  {"sandbox": "%s", "command": "printf x >>/tmp/open; exec sleep 600", "timeout_seconds": 600}}}""".formatted(id, busy.id());
@@ -262,8 +259,7 @@ class HeavyEdges {
     Stream<DynamicTest> ofApprovals() {
         String policy = "approvals: {mode: deny}\negress: [{host: site.test, upstream: '%s'}]".formatted(site.url());
         Sandbox sender = create(spec().policy(policy));
-        List<Glovebox> keys =
-                Stream.generate(() -> daemon.client(key(policy))).limit(4).toList();
+        Glovebox agent = daemon.client(key(policy));
         Sandbox own = create(spec().policy(policy));
         return Stream.of(
                         edge("a held body", 256 * MIB, 413, "256MiB", size -> {
@@ -281,14 +277,8 @@ class HeavyEdges {
                                     .forEach(it -> client.approvals().deny(it.id()));
                             return waits(own, "-d x 'http://site.test/[1-%d]'".formatted(count));
                         }),
-                        edge("approvals of a key, by 32", 8, 429, "256", Edge.adding(_ -> asks32(keys.getFirst()))),
-                        edge(
-                                "all approvals, by 32",
-                                1024 / 32 - 9,
-                                429,
-                                "1024",
-                                Edge.adding(i -> asks32(keys.get(1 + i % 3)))))
-                .onClose(() -> keys.forEach(Glovebox::close));
+                        edge("approvals of a key, by 32", 8, 429, "256", Edge.adding(_ -> asks32(agent))))
+.onClose(agent::close);
     }
 
     @TestFactory

@@ -217,7 +217,7 @@ final class SandboxRouter extends Handler.Wrapper {
     @CanIgnoreReturnValue
     private AdmittedSandbox admit(SandboxExchange exchange, Sandbox sandbox, Runnable rights) {
         rights.run();
-        exchange.admit(guard.admissions().admit(sandbox.caller(), exchange.connection(), () -> {
+        exchange.admit(guard.permits().admit(sandbox.caller(), exchange.connection(), () -> {
             tokens.ledger().keys().requireLive(sandbox.caller());
             rights.run();
         }));

@@ -13,9 +13,9 @@ import java.io.InputStream;
  */
 public record BodyLimit(int bytes, String refusal) {
     /** Reads a whole body. An empty body reads as an empty object. */
-    public byte[] readJson(InputStream body, Admission admission) throws IOException {
-        byte[] json = JsonCost.read(body, bytes + 1, admission.charge());
-        admission.requireRights(); // A caller may have taken its time.
+    public byte[] readJson(InputStream body, Permit permit) throws IOException {
+        byte[] json = JsonCost.read(body, bytes + 1, permit.charge());
+        permit.requireRights(); // A caller may have taken its time.
         check(json.length);
         return json.length == 0 ? new byte[] {'{', '}'} : json;
     }

@@ -21,14 +21,14 @@ public final class EventStream {
     private final HeartbeatStream stream;
 
     private EventStream(RouteCall call, ResponseStream out) {
-        this.stream = new HeartbeatStream(out, call.admission(), HEARTBEAT, NEWLINE, () -> false, () -> {});
+        this.stream = new HeartbeatStream(out, call.permit(), HEARTBEAT, NEWLINE, () -> false, () -> {});
     }
 
     /** Runs a writer. Its failure is an ordinary HTTP error before the first line, and an {@code error} event after. */
     static void run(RouteCall call, Route.Writer<EventStream> writer) throws IOException {
         var out = new ResponseStream(call.context(), Wire.EVENTS);
         var events = new EventStream(call, out);
-        call.admission().whenRefused(events::refuse);
+        call.permit().whenRefused(events::refuse);
         try {
             writer.write(call, events);
         } catch (IOException | RuntimeException e) {

@@ -11,7 +11,7 @@ import java.util.regex.Pattern;
 import org.eclipse.jetty.io.EndPoint;
 
 /** Decides whether a request may reach its route. */
-public record Guard(Function<String, Principal> keys, Admissions admissions) {
+public record Guard(Function<String, Principal> keys, Permits permits) {
     private static final Pattern LOOPBACK_HOST =
             Pattern.compile("(?i)(?:localhost|127(?:\\.\\d{1,3}){3}|\\[::1])(?::\\d{1,5})?");
     private static final Pattern BAD_ESCAPE = Pattern.compile("%(?!\\p{XDigit}{2})");
@@ -43,8 +43,8 @@ public record Guard(Function<String, Principal> keys, Admissions admissions) {
                 context,
                 caller,
                 key == null || caller == null
-                        ? admissions.anonymous(connection)
-                        : admissions.admit(caller, connection, () -> {
+                        ? permits.anonymous(connection)
+                        : permits.admit(caller, connection, () -> {
                             var _ = keys.apply(key);
                         }));
     }

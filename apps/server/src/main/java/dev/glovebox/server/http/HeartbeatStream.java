@@ -32,12 +32,12 @@ public final class HeartbeatStream implements AutoCloseable {
      */
     public HeartbeatStream(
             OutputStream out,
-            Admission admission,
+            Permit permit,
             Duration every,
             byte[] heartbeat,
             BooleanSupplier overdue,
             Runnable wakeWriter) {
-        this.charge = admission.charge();
+        this.charge = permit.charge();
         this.out = out;
         this.every = every;
         this.heartbeat = heartbeat.clone();
@@ -51,7 +51,7 @@ public final class HeartbeatStream implements AutoCloseable {
             throw new IOException("The stream has ended.");
         }
         long uncovered =
-                Math.max(0, Arrays.stream(parts).mapToLong(part -> part.length).sum() - Admissions.COVERED_MESSAGE);
+                Math.max(0, Arrays.stream(parts).mapToLong(part -> part.length).sum() - Permits.COVERED_MESSAGE);
         charge.add(uncovered);
         if (!begun.getAndSet(true)) {
             Thread.startVirtualThread(this::beat);

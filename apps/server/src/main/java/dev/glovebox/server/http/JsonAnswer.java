@@ -27,7 +27,7 @@ public final class JsonAnswer {
             @Override
             public void write(byte[] bytes, int offset, int count) {
                 length += count;
-                if (length <= Admissions.COVERED_MESSAGE) {
+                if (length <= Permits.COVERED_MESSAGE) {
                     start.write(bytes, offset, count);
                 }
             }

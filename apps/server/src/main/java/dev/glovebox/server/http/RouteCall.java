@@ -26,11 +26,11 @@ public final class RouteCall {
 
     private final Context context;
     private final @Nullable Principal caller;
-    private final Admission admission;
+    private final Permit permit;
     private Runnable afterReply = () -> {};
 
-    RouteCall(Context context, @Nullable Principal caller, Admission admission) {
-        this.admission = admission;
+    RouteCall(Context context, @Nullable Principal caller, Permit permit) {
+        this.permit = permit;
         this.context = context;
         this.caller = caller;
     }
@@ -43,8 +43,8 @@ public final class RouteCall {
         return Objects.requireNonNull(caller, "An open route has no caller.");
     }
 
-    public Admission admission() {
-        return admission;
+    public Permit permit() {
+        return permit;
     }
 
     public String path(String name) {
@@ -106,7 +106,7 @@ public final class RouteCall {
     /** The JSON body. An empty body reads as an empty object. */
     public <T extends Record> T body(Class<T> type) throws IOException {
         LIMIT.check(context.req().getContentLengthLong());
-        return Json.readStrictly(LIMIT.readJson(upload(), admission), type);
+        return Json.readStrictly(LIMIT.readJson(upload(), permit), type);
     }
 
     /** The body as it arrives. Reading throws if the request is cut short. */
@@ -130,7 +130,7 @@ public final class RouteCall {
 
     public void reply(Object value, boolean withNulls) throws IOException {
         try {
-            var json = new JsonAnswer(value, withNulls, admission.charge());
+            var json = new JsonAnswer(value, withNulls, permit.charge());
             context.contentType(Wire.JSON);
             context.res().setContentLengthLong(json.length());
             json.writeTo(context.res().getOutputStream());

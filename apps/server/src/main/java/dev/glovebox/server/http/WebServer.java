@@ -99,7 +99,7 @@ public final class WebServer implements AutoCloseable {
         // A caller with a key may read and write as slowly as it likes. TCP's keep-alive finds those that are dead.
         EndPoint connection = Connections.of(context);
         connection.setIdleTimeout(route.access == Access.OPEN ? IDLE.toMillis() : 0);
-        try (Admission _ = call.admission()) {
+        try (Permit _ = call.permit()) {
             route.handler.act(call);
         } finally {
             Connections.restartIdleTimeout(connection, IDLE.toMillis());
@@ -133,7 +133,7 @@ public final class WebServer implements AutoCloseable {
             http.addCustomizer(new SecureRequestCustomizer(false));
         }
         var protocol = new HttpConnectionFactory(http);
-        protocol.addEventListener(guard.admissions().idle);
+        protocol.addEventListener(guard.permits().idle);
         var connector = new ServerConnector(server, 1, 1, AbstractConnectionFactory.getFactories(tls, protocol)) {
             @Override
             protected void configure(Socket socket) {

@@ -49,7 +49,7 @@ class WebServerTest {
     static Path home;
 
     private static WebServer server;
-    private static Admissions admissions;
+    private static Permits permits;
     private static int port;
     private static Glovebox client;
 
@@ -104,7 +104,7 @@ class WebServerTest {
             events.send("stdout", new byte[] {0, -1});
             throw new GloveboxException(ErrorCode.SANDBOX_PAUSED, "Paused.");
         });
-        admissions = new Admissions(new Budgets(BudgetLimits.standard(home)));
+        permits = new Permits(new Budgets(BudgetLimits.standard(home)));
         List<WebServer.Listener> listeners = Listen.onLoopback().bind(home);
         server = new WebServer(
                 routes,
@@ -115,7 +115,7 @@ class WebServerTest {
                             }
                             return Principal.OPERATOR;
                         },
-                        admissions),
+                        permits),
                 listeners,
                 (_, _, _) -> {});
         port = listeners.getFirst().address().getPort();
@@ -126,7 +126,7 @@ class WebServerTest {
     static void stop() {
         client.close();
         server.close();
-        admissions.close();
+        permits.close();
     }
 
     private static Consumer<GloveboxException> hasCode(ErrorCode code) {

@@ -11,7 +11,7 @@ import dev.glovebox.client.wire.Json;
 import dev.glovebox.runtime.Sandbox;
 import dev.glovebox.runtime.Sandboxes;
 import dev.glovebox.server.e2b.protocol.E2bBodies;
-import dev.glovebox.server.http.Admission;
+import dev.glovebox.server.http.Permit;
 import io.javalin.http.Context;
 import java.io.IOException;
 import java.time.Instant;
@@ -24,12 +24,12 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** One request to a control route. */
-record ControlCall(Context context, Principal caller, Admission admission) {
+record ControlCall(Context context, Principal caller, Permit permit) {
     private static final int PAGE = 100;
 
     /** Refuses unknown fields, since a client could not tell that one was ignored. */
     <T extends Record> T body(Class<T> type) throws IOException {
-        return Json.readStrictly(E2bBodies.LIMIT.readJson(context.req().getInputStream(), admission), type);
+        return Json.readStrictly(E2bBodies.LIMIT.readJson(context.req().getInputStream(), permit), type);
     }
 
     @Nullable

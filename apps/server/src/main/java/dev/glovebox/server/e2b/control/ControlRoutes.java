@@ -29,7 +29,7 @@ public record ControlRoutes(Routes routes) {
         routes.anywhere(method, path, Access.AGENT, "E2B: " + summary)
                 .failsAs(E2bError::of)
                 .raw(call -> {
-                    Object value = answer.answer(new ControlCall(call.context(), call.caller(), call.admission()));
+                    Object value = answer.answer(new ControlCall(call.context(), call.caller(), call.permit()));
                     if (value == null) {
                         call.context().status(204);
                     } else {

@@ -65,7 +65,7 @@ final class FileTransfers {
                             "With 'path', send one file. For several, give each part its path as 'filename'.");
                 }
                 written.add(write(files, path == null ? name : path, form));
-                exchange.admission().charge().add(written.getLast().toString().length());
+                exchange.permit().charge().add(written.getLast().toString().length());
             }
         } else {
             written.add(write(files, Strings.nullToEmpty(path), body));

@@ -61,7 +61,7 @@ public record Rpc(SandboxExchange exchange, AdmittedSandbox target) {
     }
 
     Charge charge() {
-        return exchange.admission().charge();
+        return exchange.permit().charge();
     }
 
     /** The next message of a stream's request, or null at its end. It stays charged to the request. */
@@ -100,7 +100,7 @@ public record Rpc(SandboxExchange exchange, AdmittedSandbox target) {
         Stopwatch age = Stopwatch.createStarted();
         exchange.begin(200, STREAM);
         BooleanSupplier overdue = () -> timeout != null && age.elapsed().compareTo(timeout) > 0;
-        return new HeartbeatStream(exchange.out, exchange.admission(), HEARTBEAT, frame(keepalive), overdue, stop);
+        return new HeartbeatStream(exchange.out, exchange.permit(), HEARTBEAT, frame(keepalive), overdue, stop);
     }
 
     /** Runs a call that answers with a stream. Its failures travel in the last frame, or clients would lose their text. */

@@ -131,7 +131,7 @@ public final class InterpreterRoutes {
         byte[] keepalive = line(Map.of("type", "keepalive"));
         try (CodeRun run = interpreter.start(spec);
                 var stream = new HeartbeatStream(
-                        exchange.out, exchange.admission(), HEARTBEAT, keepalive, () -> false, run::close)) {
+                        exchange.out, exchange.permit(), HEARTBEAT, keepalive, () -> false, run::close)) {
             exchange.begin(200, "application/x-ndjson");
             stream.send(keepalive);
             try {

@@ -7,9 +7,9 @@ import dev.glovebox.api.SafeText;
 import dev.glovebox.api.support.Errors;
 import dev.glovebox.client.wire.Json;
 import dev.glovebox.client.wire.Wire;
-import dev.glovebox.server.http.Admission;
 import dev.glovebox.server.http.Connections;
 import dev.glovebox.server.http.JsonAnswer;
+import dev.glovebox.server.http.Permit;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -30,7 +30,7 @@ public final class SandboxExchange implements AutoCloseable {
     /** Each write is sent at once. Closing the stream marks the answer as complete. */
     public final OutputStream out;
 
-    private @Nullable Admission admission;
+    private @Nullable Permit permit;
 
     public SandboxExchange(Request request, Response response) {
         this.request = request;
@@ -39,19 +39,19 @@ public final class SandboxExchange implements AutoCloseable {
         this.out = Content.Sink.asOutputStream(response);
     }
 
-    /** Takes over the admission, once the request's token has been accepted. */
-    public void admit(Admission granted) {
-        admission = granted;
+    /** Takes over the permit, once the request's token has been accepted. */
+    public void admit(Permit granted) {
+        permit = granted;
     }
 
-    public Admission admission() {
-        return Objects.requireNonNull(admission, "The request has not been admitted.");
+    public Permit permit() {
+        return Objects.requireNonNull(permit, "The request has not been admitted.");
     }
 
     @Override
     public void close() {
-        if (admission != null) {
-            admission.close();
+        if (permit != null) {
+            permit.close();
         }
     }
 
@@ -73,7 +73,7 @@ public final class SandboxExchange implements AutoCloseable {
     }
 
     public <T extends Record> T json(Class<T> type) throws IOException {
-        return Json.readUntrusted(E2bBodies.LIMIT.readJson(body, admission()), type);
+        return Json.readUntrusted(E2bBodies.LIMIT.readJson(body, permit()), type);
     }
 
     public EndPoint connection() {
@@ -90,13 +90,13 @@ public final class SandboxExchange implements AutoCloseable {
     }
 
     public void reply(Object value) throws IOException {
-        var json = new JsonAnswer(value, false, admission().charge());
+        var json = new JsonAnswer(value, false, permit().charge());
         begin(200, Wire.JSON);
         response.getHeaders().put("Content-Length", json.length());
         json.writeTo(out);
     }
 
-    /** For a short error, which may come before the admission. */
+    /** For a short error, which may come before the request is admitted. */
     public void reply(int status, Object error) throws IOException {
         reply(status, Wire.JSON, Json.writeRequest(error));
     }

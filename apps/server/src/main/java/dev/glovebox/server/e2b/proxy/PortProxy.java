@@ -76,11 +76,11 @@ public final class PortProxy {
                 throw Errors.overQuota(
                         "A sandbox's ports take %d requests at once. Try again.".formatted(MOST_CONNECTIONS));
             }
-            exchange.admission().charge().add(2L * LARGEST_HEAD);
+            exchange.permit().charge().add(2L * LARGEST_HEAD);
             exchange.connection().setIdleTimeout(LONGEST_SILENCE.toMillis());
             try (Duplex guest = sandbox.connect(port)) {
                 exchange.request.addFailureListener(_ -> guest.close());
-                exchange.admission().whenRefused(_ -> guest.close());
+                exchange.permit().whenRefused(_ -> guest.close());
                 String host = mask == null
                         ? exchange.request.getHttpURI().getAuthority()
                         : mask.replace("${PORT}", Integer.toString(port));

@@ -7,14 +7,14 @@ import java.util.function.Consumer;
 import org.eclipse.jetty.io.EndPoint;
 
 /** One request while it is served: its part of its key's budget, and the rights on which it goes on depending. */
-public final class Admission implements AutoCloseable {
+public final class Permit implements AutoCloseable {
     private final Charge charge;
     private final EndPoint connection;
     private final Runnable rights;
-    private final Consumer<Admission> onClose;
+    private final Consumer<Permit> onClose;
     private final CompletableFuture<GloveboxException> refusal = new CompletableFuture<>();
 
-    Admission(Charge charge, EndPoint connection, Runnable rights, Consumer<Admission> onClose) {
+    Permit(Charge charge, EndPoint connection, Runnable rights, Consumer<Permit> onClose) {
         this.charge = charge;
         this.connection = connection;
         this.rights = rights;

@@ -15,7 +15,7 @@ import org.eclipse.jetty.io.EndPoint;
  * Every request that is being served for a key, whatever its route or protocol. Each draws on that key's budget, and is
  * asked for its rights five times a second, so a route need do nothing to end when its key does.
  */
-public final class Admissions implements AutoCloseable {
+public final class Permits implements AutoCloseable {
     /** The longest message of a stream that a request's fixed heap covers: a chunk of output, in base64. */
     static final int COVERED_MESSAGE = 96 * 1024;
 
@@ -27,16 +27,16 @@ public final class Admissions implements AutoCloseable {
 
     final IdleConnections idle = new IdleConnections();
     private final Budgets budgets;
-    private final Set<Admission> open = ConcurrentHashMap.newKeySet();
+    private final Set<Permit> open = ConcurrentHashMap.newKeySet();
 
     // A platform thread, so that busy virtual threads cannot delay a review.
     private final ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor(
-            Thread.ofPlatform().daemon().name("admissions").factory());
+            Thread.ofPlatform().daemon().name("permits").factory());
 
-    public Admissions(Budgets budgets) {
+    public Permits(Budgets budgets) {
         this.budgets = budgets;
         var _ = timer.scheduleWithFixedDelay(
-                () -> open.forEach(Admission::review), REVIEW_MILLIS, REVIEW_MILLIS, TimeUnit.MILLISECONDS);
+                () -> open.forEach(Permit::review), REVIEW_MILLIS, REVIEW_MILLIS, TimeUnit.MILLISECONDS);
     }
 
     /**
@@ -44,21 +44,21 @@ public final class Admissions implements AutoCloseable {
      *
      * @param rights throws once the request may not go on; it must be quick
      */
-    public Admission admit(Principal caller, EndPoint connection, Runnable rights) {
-        var admission = new Admission(budgets.of(caller).open(REQUEST_HEAP, WHAT), connection, rights, ended -> {
+    public Permit admit(Principal caller, EndPoint connection, Runnable rights) {
+        var permit = new Permit(budgets.of(caller).open(REQUEST_HEAP, WHAT), connection, rights, ended -> {
             open.remove(ended);
             idle.add(connection);
         });
         idle.remove(connection);
-        open.add(admission);
-        return admission;
+        open.add(permit);
+        return permit;
     }
 
     /** For a route that takes no key. Its connection still counts as an idle one, which bounds such requests. */
-    Admission anonymous(EndPoint connection) {
+    Permit anonymous(EndPoint connection) {
         Charge none = budgets.of(Principal.OPERATOR).charge(Resource.HEAP, WHAT);
         none.close();
-        return new Admission(none, connection, () -> {}, _ -> {});
+        return new Permit(none, connection, () -> {}, _ -> {});
     }
 
     @Override
