@@ -278,7 +278,7 @@ class HeavyEdges {
                             return waits(own, "-d x 'http://site.test/[1-%d]'".formatted(count));
                         }),
                         edge("approvals of a key, by 32", 8, 429, "256", Edge.adding(_ -> asks32(agent))))
-.onClose(agent::close);
+                .onClose(agent::close);
     }
 
     @TestFactory
