@@ -1,4 +1,4 @@
-// Sandboxes by their names, on pages whose records hold only ids.
+// Sandboxes by their names, on pages that hold only ids.
 
 import { get, isOperator } from './api.js';
 import { h } from './dom.js';
@@ -18,8 +18,24 @@ export async function listSandboxes(signal) {
   return all;
 }
 
+/**
+ * A sandbox and then its family of forks, as the audit trail knows them. It remembers their names, for an approver too.
+ * @param {string} idOrName
+ * @param {AbortSignal} signal
+ */
+export async function familyOf(idOrName, signal) {
+  /** @type {AuditSandbox[]} */
+  const family = await get(`/audit/sandboxes/${encodeURIComponent(idOrName)}`, signal);
+  family.forEach((it) => names.set(it.id, it.name));
+  return family;
+}
+
 /** @param {string} id */
 export const isKnown = (id) => names.has(id);
 
-/** @param {string} id */
-export const sandboxLink = (id) => (isOperator() ? h('a', { href: href(['sandboxes', id]) }, names.get(id) ?? id) : code(id));
+/**
+ * @param {string} id
+ * @param {string} [name] from an audit record
+ */
+export const sandboxLink = (id, name = names.get(id)) =>
+  (isOperator() ? h('a', { href: href(['sandboxes', id]) }, name ?? id) : code(name ?? id));

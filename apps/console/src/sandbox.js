@@ -6,6 +6,7 @@ import { gauge, lifeButtons } from './controls.js';
 import { add, fill, h } from './dom.js';
 import { filesTab } from './files.js';
 import { count, duration, moment, shorten, size } from './format.js';
+import { familyOf } from './names.js';
 import { policyTab } from './policy.js';
 import { labelsOf } from './sandboxes.js';
 import { storyTab } from './story.js';
@@ -91,13 +92,13 @@ function describe(sandbox, usage) {
 
 /** @param {View} view */
 async function removedPage(view) {
-  const id = view.path[1];
-  /** @type {AuditPage} */
-  const { records } = await get('/audit', view.signal, { sandbox: id, limit: 1 });
-  if (records.length === 0) {
-    add(view.root, empty('There is no such sandbox', 'Nor does the audit trail know of ', code(id), '.'));
+  const [found] = await familyOf(view.path[1], view.signal)
+    .catch((error) => (hasCode(error, 'sandbox_not_found') ? [] : Promise.reject(error)));
+  if (!found) {
+    add(view.root, empty('There is no such sandbox', 'Nor does the audit trail know of ', code(view.path[1]), '.'));
   } else {
-    add(view.root, h('div', { class: 'heading' }, h('h1', {}, id, badge('removed'))));
+    const { id, name } = found;
+    add(view.root, h('div', { class: 'heading' }, h('h1', {}, name ?? id, badge('removed'), name && muted(id))));
     await storyTab(view, id, true);
   }
 }

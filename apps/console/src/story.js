@@ -3,8 +3,8 @@
 import { get } from './api.js';
 import { forkFrom } from './controls.js';
 import { add, h, update } from './dom.js';
-import { ForkTree } from './forks.js';
-import { listSandboxes } from './names.js';
+import { showForks } from './forks.js';
+import { familyOf, listSandboxes } from './names.js';
 import { timeline } from './timeline.js';
 import { button, href, poll, when } from './ui.js';
 
@@ -26,7 +26,7 @@ export async function listSnapshots(signal) {
  */
 export async function storyTab(view, id, removed = false) {
   const { root, signal } = view;
-  const tree = new ForkTree(id, signal);
+  const tree = h('ul', { class: 'tree' });
   const list = h('ul', { class: 'snapshots' });
   const note = h('p', { class: 'muted' });
   /** @type {SnapshotInfo[]} */
@@ -42,9 +42,9 @@ export async function storyTab(view, id, removed = false) {
   };
 
   async function refresh() {
-    const [sandboxes, all] = await Promise.all([listSandboxes(signal), listSnapshots(signal)]);
+    const [family, sandboxes, all] = await Promise.all([familyOf(id, signal), listSandboxes(signal), listSnapshots(signal)]);
     snapshots = all.filter((it) => it.sandbox === id);
-    await tree.show(sandboxes, all);
+    showForks(tree, family, sandboxes, all);
     update(list, snapshots.slice(-MOST_LISTED).reverse(), (it) => it.id, (it) =>
       h('li', {}, h('span', {}, it.name ?? it.id, h('small', {}, when(it.createdAt), it.automatic && ' · automatic')), tools(it)));
     note.textContent = snapshots.length === 0 ? 'None yet. A snapshot is a point to compare with, or to fork from.' : 'The timeline has the older ones.';
@@ -60,7 +60,7 @@ export async function storyTab(view, id, removed = false) {
   add(root, h('div', { class: 'story' },
     await timeline(view, { sandbox: id, prepare: refresh, enrich }),
     h('aside', { class: 'stack' },
-      h('section', { class: 'card' }, h('h2', {}, 'Forks'), tree.element),
+      h('section', { class: 'card' }, h('h2', {}, 'Forks'), tree),
       h('section', { class: 'card' }, h('h2', {}, 'Snapshots'), list, note))));
   poll(signal, refresh);
 }

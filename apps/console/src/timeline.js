@@ -2,6 +2,7 @@
 
 import { get } from './api.js';
 import { add, fill, h, update } from './dom.js';
+import { measuresOf, resultOf, withEnds } from './ends.js';
 import { clock, day, moment, shorten } from './format.js';
 import { sandboxLink } from './names.js';
 import { badge, code, empty, facts, href, muted, poll } from './ui.js';
@@ -16,6 +17,7 @@ const VERDICTS = { allow: 'allowed', ask: 'held', deny: 'refused' };
 const FILTERS = [
   { title: 'All' },
   { title: 'Commands', action: 'command' },
+  { title: 'Cells', action: 'code' },
   { title: 'Requests', action: 'egress' },
   { title: 'Refused', verdict: 'deny' },
   { title: 'Decisions', action: 'approval' },
@@ -25,9 +27,11 @@ const FILTERS = [
 /** An action that is not here shows under its own name. @type {Record<string, string | undefined>} */
 const TITLES = {
   'approval.approve': 'Decision', 'approval.deny': 'Decision', 'approval.expire': 'Decision',
-  'command.start': 'Command', 'command.signal': 'Signal',
+  'approval.withdraw': 'Decision', 'audit.limit': 'Limit',
+  'code.run': 'Cell', 'code.end': 'Cell ended',
+  'command.start': 'Command', 'command.signal': 'Signal', 'command.end': 'Command ended',
   'console.open': 'Signed in',
-  'egress.request': 'Request', 'egress.connect': 'Connection', 'egress.failure': 'Request',
+  'egress.request': 'Request', 'egress.connect': 'Connection', 'egress.failure': 'Request', 'egress.end': 'Request ended',
   'file.read': 'File read', 'file.write': 'File written', 'file.mkdir': 'Folder made',
   'file.move': 'File moved', 'file.remove': 'File removed',
   'image.add': 'Image added', 'key.create': 'Key made', 'key.remove': 'Key removed',
@@ -42,7 +46,7 @@ const TITLES = {
 /** Where the action says more than the verdict. @type {Record<string, string | undefined>} */
 const OUTCOMES = {
   'approval.approve': 'approved', 'approval.deny': 'denied', 'approval.expire': 'expired', 'egress.failure': 'failed',
-  'snapshot.fail': 'failed',
+  'approval.withdraw': 'withdrawn', 'snapshot.fail': 'failed',
 };
 
 /**
@@ -57,8 +61,8 @@ const OUTCOMES = {
  * @param {Options} options
  */
 export async function timeline({ path, query, signal }, options) {
-  const chosen = { action: query.action, verdict: query.verdict, until: query.until };
-  const filter = { ...chosen, sandbox: options.sandbox };
+  const chosen = { action: query.action, verdict: query.verdict, until: query.until, sandbox: query.sandbox, key: query.key };
+  const filter = { ...chosen, sandbox: options.sandbox ?? chosen.sandbox };
   /** @type {(range: Query) => Promise<AuditPage>} */
   const read = (range) => get('/audit', signal, { ...filter, limit: PAGE + 1, ...range });
   const list = h('ol', { class: 'timeline card flush' });
@@ -67,10 +71,10 @@ export async function timeline({ path, query, signal }, options) {
   /** @type {(records: AuditRecord[], older: boolean, newer: boolean) => Promise<void>} */
   const show = async (records, older, newer) => {
     await options.prepare();
-    const items = records.toReversed().flatMap((record, index, all) =>
-      (index > 0 && day(all[index - 1].time) === day(record.time) ? [record] : [day(record.time), record]));
+    const items = withEnds(records).reverse().flatMap((row, index, all) =>
+      (index > 0 && day(all[index - 1].record.time) === day(row.record.time) ? [row] : [day(row.record.time), row]));
     update(list, items,
-      (it) => (typeof it === 'string' ? it : `${it.seq} ${options.enrich?.(it)?.subject}`),
+      (it) => (typeof it === 'string' ? it : `${it.record.seq} ${it.end?.seq} ${options.enrich?.(it.record)?.subject}`),
       (it) => (typeof it === 'string' ? h('li', { class: 'day' }, it) : entry(it, options)));
     list.hidden = records.length === 0;
     /** @type {(title: string, range: Query) => Child} */
@@ -84,14 +88,14 @@ export async function timeline({ path, query, signal }, options) {
 
   /** @param {string | number} before */
   async function showBefore(before) {
-    const { records, next } = await read({ before });
-    await show(records.slice(-PAGE), records.length > PAGE, before !== END);
+    const { records, next, more } = await read({ before });
+    await show(records.slice(-PAGE), more, before !== END);
     return next;
   }
 
-  const later = query.after ? (await read({ after: query.after })).records : [];
-  if (later.length > PAGE) {
-    await show(later.slice(0, PAGE), true, true);
+  const later = query.after ? await read({ after: query.after }) : undefined;
+  if (later?.more) {
+    await show(later.records.slice(0, PAGE), true, true);
   } else if (query.before) {
     await showBefore(query.before);
   } else {
@@ -101,58 +105,83 @@ export async function timeline({ path, query, signal }, options) {
       seen = records.length > 0 ? await showBefore(END) : next;
     });
   }
-  return h('section', { 'aria-label': 'Timeline' }, filters(path, chosen), list, footer);
+  return h('section', { 'aria-label': 'Timeline' }, filters(path, chosen, !options.sandbox), list, footer);
 }
 
 /**
  * @param {string[]} path
- * @param {{action?: string, verdict?: string, until?: string}} chosen
+ * @param {{action?: string, verdict?: string, until?: string, sandbox?: string, key?: string}} chosen
+ * @param {boolean} ofAll whether the page has every sandbox's records
  */
-function filters(path, chosen) {
+function filters(path, chosen, ofAll) {
+  const sandbox = h('input', { id: 'of-sandbox', value: chosen.sandbox, placeholder: 'Name or id' });
+  const key = h('input', { id: 'of-key', value: chosen.key, placeholder: 'Name' });
   const until = h('input', { id: 'until', type: 'datetime-local' });
   const end = new Date(chosen.until ?? NaN);
   until.valueAsNumber = end.getTime() - end.getTimezoneOffset() * 60_000;
   /** @param {Event} event */
   const jump = (event) => {
     event.preventDefault();
-    location.hash = href(path, { ...chosen, until: until.value && new Date(until.value).toISOString() });
+    location.hash = href(path, {
+      ...chosen, until: until.value && new Date(until.value).toISOString(), sandbox: sandbox.value.trim(), key: key.value.trim(),
+    });
   };
   return h('div', { class: 'toolbar' },
     h('nav', { class: 'chips', 'aria-label': 'Kinds of record' }, FILTERS.map(({ title, action, verdict }) =>
       h('a', {
         id: `filter-${title}`,
-        href: href(path, { action, verdict, until: chosen.until }),
+        href: href(path, { ...chosen, action, verdict }),
         'aria-current': action === chosen.action && verdict === chosen.verdict && 'true',
       }, title))),
-    h('details', { class: 'jump', open: Boolean(chosen.until) },
-      h('summary', {}, 'Go to a time'),
-      h('form', { class: 'actions', submit: jump }, h('label', {}, 'Before ', until), h('button', { id: 'jump' }, 'Go'))));
+    h('details', { class: 'jump', open: Boolean(chosen.until || chosen.sandbox || chosen.key) },
+      h('summary', {}, ofAll ? 'Find a sandbox, key or time' : 'Go to a time'),
+      h('form', { class: 'actions', submit: jump },
+        ofAll && [h('label', {}, 'Sandbox ', sandbox), h('label', {}, 'Key ', key)],
+        h('label', {}, 'Before ', until), h('button', { id: 'jump' }, 'Go'))));
 }
 
 /**
- * @param {AuditRecord} record
+ * @param {AuditRow} row
  * @param {Options} options
  */
-function entry(record, options) {
+function entry(row, options) {
+  const { record, end } = row;
+  const { details } = record;
   const rich = options.enrich?.(record);
   const outcome = OUTCOMES[record.action] ?? (record.verdict && VERDICTS[record.verdict]);
-  const more = h('details', { toggle: () => more.children.length === 1 && add(more, particulars(record)) },
+  const [result, tone] = end ? resultOf(end) : [];
+  const subject = rich?.subject ?? details.snapshotName ?? record.subject;
+  const more = h('details', { toggle: () => more.children.length === 1 && add(more, particulars(row)) },
     h('summary', {},
       h('time', { datetime: record.time }, clock(record.time)),
       h('span', { class: 'kind' }, TITLES[record.action] ?? record.action),
-      code(shorten(rich?.subject ?? record.subject, LONGEST_LINE)),
-      outcome && badge(outcome)));
-  const origin = !options.sandbox && h('span', { class: 'origin' }, record.sandbox ? sandboxLink(record.sandbox) : muted(record.key));
+      h('span', { class: 'subject' }, relatives(record) ?? code(shorten(subject, LONGEST_LINE)),
+        details.arguments && muted(' ', shorten(details.arguments, LONGEST_LINE))),
+      h('span', { class: 'result' }, end && muted(measuresOf(end)), outcome && badge(outcome), result && h('span', { class: `badge ${tone}` }, result))));
+  const origin = !options.sandbox
+    && h('span', { class: 'origin' }, record.sandbox ? sandboxLink(record.sandbox, details.sandboxName) : muted(record.key));
   return h('li', { 'data-family': record.action.split('.')[0], 'data-outcome': outcome }, more, rich?.tools, origin);
 }
 
-/** @param {AuditRecord} record */
-const particulars = (record) =>
+/**
+ * Links to a fork's copies, or to the source of a copy.
+ * @param {AuditRecord} record
+ * @returns {Child}
+ */
+function relatives({ action, subject, details: { parent, parentName, snapshot, snapshotName } }) {
+  if (action === 'sandbox.fork' && snapshot) return subject.split(' ').map((id, index) => [index > 0 && ', ', sandboxLink(id)]);
+  if (action === 'sandbox.create' && parent) return ['as a copy of ', sandboxLink(parent, parentName), snapshotName && [' at ', code(snapshotName)]];
+  return undefined;
+}
+
+/** @param {AuditRow} row */
+const particulars = ({ record, end }) =>
   facts([
     ['subject', record.subject && code(record.subject)],
     ['rule', record.rule && code(record.rule)],
     ['key', record.key],
     ['decided by', record.approver],
-    ...Object.entries(record.details),
+    ...Object.entries({ ...end?.details, ...record.details }),
     ['record', `${record.seq}, ${record.action}, ${moment(record.time)}`],
+    ['end', end && end !== record && `${end.seq}, ${end.action}, ${moment(end.time)}`],
   ]);

@@ -52,6 +52,19 @@ interface AuditRecord {
 interface AuditPage {
   records: AuditRecord[];
   next: number;
+  more: boolean;
+}
+
+interface AuditRow {
+  record: AuditRecord;
+  end?: AuditRecord;
+}
+
+interface AuditSandbox {
+  id: string;
+  name?: string;
+  parent?: string;
+  from?: string;
 }
 
 interface SandboxInfo {

@@ -31,6 +31,15 @@ static struct command *commands;
 static size_t count;
 static bool untidy;
 
+/* How the last commands that were forgotten had ended. Many may end before the host next asks. */
+static struct outcome {
+    pid_t pid;
+    struct timespec at;
+    bool ended;
+    uint8_t code, reason;
+} forgotten[MOST_COMMANDS];
+static size_t forgotten_count;
+
 static void describe(struct command *command, const char *user, char **argv) {
     struct buffer *text = &command->description;
     put_bytes(text, *user ? user : "root", *user ? strnlen(user, 255) : 4);
@@ -98,24 +107,37 @@ struct command *command_find(struct stream *stream, pid_t pid) {
     return NULL;
 }
 
-static void list_oldest_first(struct buffer *out, const struct command *command) {
-    if (!command) return;
-    list_oldest_first(out, command->next);
-    if (!has_started(command) || command->unlisted) return;
-    size_t record = record_begin(out, TAG_ENTRY);
-    put_u32(out, command->pid);
-    put_u64(out, command->started_at.tv_sec);
-    put_u32(out, command->started_at.tv_nsec);
+static struct outcome outcome_of(const struct command *command, struct timespec at) {
     /* The host ends a sandbox whose command outlives its deadline, so a slow reader must not delay this. */
-    put_u8(out, command->ended || (command->killed && command->reaped));
-    put_u8(out, command->code);
-    put_u8(out, command->reason);
-    put_bytes(out, buffer_bytes(&command->description), command->description.size);
+    bool ended = command->ended || (command->killed && command->reaped);
+    return (struct outcome){command->pid, at, ended, command->code, command->reason};
+}
+
+static void list_one(struct buffer *out, struct outcome outcome, const struct buffer *description) {
+    size_t record = record_begin(out, TAG_ENTRY);
+    put_u32(out, outcome.pid);
+    put_u64(out, outcome.at.tv_sec);
+    put_u32(out, outcome.at.tv_nsec);
+    put_u8(out, outcome.ended);
+    put_u8(out, outcome.code);
+    put_u8(out, outcome.reason);
+    if (description) put_bytes(out, buffer_bytes(description), description->size);
     record_end(out, record);
 }
 
-void commands_list(struct stream *stream) {
-    list_oldest_first(&stream->out, commands);
+static void list_oldest_first(struct buffer *out, const struct command *command, bool brief) {
+    if (!command) return;
+    list_oldest_first(out, command->next, brief);
+    if (!has_started(command) || command->unlisted) return;
+    if (brief) list_one(out, outcome_of(command, command->ended_at), NULL);
+    else list_one(out, outcome_of(command, command->started_at), &command->description);
+}
+
+void commands_list(struct stream *stream, struct cursor *request) {
+    bool brief = take_u8(request);
+    for (size_t i = forgotten_count - least(forgotten_count, MOST_COMMANDS); brief && i < forgotten_count; i++)
+        list_one(&stream->out, forgotten[i % MOST_COMMANDS], NULL);
+    list_oldest_first(&stream->out, commands, brief);
     put_empty_record(&stream->out, TAG_OK);
 }
 
@@ -148,6 +170,7 @@ void commands_reaped(pid_t pid, int status) {
         command->code = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
         command->reason = WIFSIGNALED(status) ? REASON_SIGNALLED : REASON_EXITED;
         command->reaped_at = now_ms();
+        clock_gettime(CLOCK_REALTIME, &command->ended_at);
         command->reaped_position = command->output.end;
         for (int i = 0; i < 2; i++) command->out[i].readable = command->out[i].open;
     }
@@ -208,6 +231,7 @@ static void end(struct command *command) {
     memory_count_kills(command);
     if (command->ran_out_of_memory) command->reason = REASON_OUT_OF_MEMORY;
     command->ended = untidy = true;
+    clock_gettime(CLOCK_REALTIME, &command->ended_at);
     command->end_position = command->output.end;
     pollable_close(&command->in);
 }
@@ -230,6 +254,8 @@ static void forget(struct command **place) {
     struct command *command = *place;
     *place = command->next;
     count--;
+    if (has_started(command) && !command->unlisted)
+        forgotten[forgotten_count++ % MOST_COMMANDS] = outcome_of(command, command->ended_at);
     output_forget(&command->output);
     buffer_free(&command->description);
     buffer_free(&command->refusal);

@@ -18,7 +18,7 @@ struct command {
     struct command *next;
     pid_t pid;
     uint32_t tree; /* 0 once it is empty. */
-    struct timespec started_at;
+    struct timespec started_at, ended_at;
     struct buffer description; /* The user, and the start of the arguments. */
     bool has_terminal, detached, unlisted;
     bool waits_for_output; /* It lasts while anything keeps its output open. */
@@ -43,7 +43,7 @@ struct command {
 struct command *command_start(struct stream *stream, struct cursor *request);
 struct command *command_find(struct stream *stream, pid_t pid);
 
-void commands_list(struct stream *stream);
+void commands_list(struct stream *stream, struct cursor *request);
 void command_signal(struct stream *stream, struct cursor *request);
 void command_resize(struct stream *stream, struct cursor *request);
 

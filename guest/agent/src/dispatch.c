@@ -20,7 +20,7 @@ void dispatch(struct stream *stream, enum tag tag, struct cursor *request) {
     case ASK_EXPORT: session_export(stream, request); break;
     case ASK_START: reader_start(stream, request); break;
     case ASK_ATTACH: reader_attach(stream, request); break;
-    case ASK_PROCESSES: commands_list(stream); break;
+    case ASK_PROCESSES: commands_list(stream, request); break;
     case ASK_SIGNAL: command_signal(stream, request); break;
     case ASK_RESIZE: command_resize(stream, request); break;
     case ASK_CONNECT: inbound_connect(stream, request); break;

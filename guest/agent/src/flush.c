@@ -14,7 +14,7 @@ enum { DELAY_MS = 2000 };
 static int64_t due;
 
 void flush_note(enum tag request) {
-    if (!platform->sync || request == ASK_PING) return;
+    if (!platform->sync || request == ASK_PING || request == ASK_PROCESSES) return;
     /* A flush that fell due while the engine stood still would slow a new session's first requests. */
     if (!due || request == ASK_PREPARE) due = now_ms() + DELAY_MS;
 }

@@ -18,6 +18,7 @@ import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -57,6 +58,14 @@ public final class Guest {
             VIOLATION
         }
     }
+
+    /**
+     * What has become of a command.
+     *
+     * @param exit null while it runs
+     * @param endedAt by the guest's clock. An older guest agent does not tell it.
+     */
+    public record Outcome(@Nullable Exit exit, @Nullable Instant endedAt) {}
 
     private final Multiplexer streams;
     private final Account account;
@@ -184,8 +193,17 @@ public final class Guest {
 
     /** The commands that run and those that have ended lately, oldest first. Long argument lists are cut. */
     public List<ProcessInfo> processes() {
-        return ask(new Message(WireFormat.PROCESSES))
+        return ask(new Message(WireFormat.PROCESSES).flag(false))
                 .entries(MOST_PROCESSES, "The sandbox's list of commands", Guest::process);
+    }
+
+    /** By process id: the commands of {@link #processes} without their arguments, and up to 1,024 that ended before. */
+    public Map<Integer, Outcome> outcomes() {
+        Map<Integer, Outcome> newest = new HashMap<>();
+        ask(new Message(WireFormat.PROCESSES).flag(true))
+                .entries(MOST_PROCESSES, "The sandbox's list of commands", Guest::outcome)
+                .forEach(entry -> newest.put(entry.getKey(), entry.getValue()));
+        return newest;
     }
 
     /** Signals a command and all that it started, also after its first process has ended. */
@@ -315,6 +333,15 @@ public final class Guest {
                     AgentErrors.shown(variable.getKey()));
         }
         return variable.getKey() + "=" + variable.getValue();
+    }
+
+    private static Map.Entry<Integer, Outcome> outcome(AgentReply reply) {
+        int pid = reply.u32();
+        Instant time = reply.time();
+        boolean ended = reply.u8() != 0;
+        Exit exit = reply.exit();
+        // An older guest agent gives the whole entry, whose time is that of the start.
+        return Map.entry(pid, new Outcome(ended ? exit : null, ended && !reply.hasMore() ? time : null));
     }
 
     private static ProcessInfo process(AgentReply reply) {

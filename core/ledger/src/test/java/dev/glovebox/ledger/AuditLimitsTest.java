@@ -68,10 +68,27 @@ class AuditLimitsTest extends LedgerFixture {
     }
 
     @Test
-    void aKeyWithNoDiskLeftMayStillEndAndRemoveAndOthersGoOn() {
+    void aKeyWithNoDiskLeftMayStillEndAndRemoveAndOthersGoOn() throws SQLException {
         Principal agent = agent("bot");
         AuditTrail audit = ledger.audit();
         Unended start = audit.begin(AuditEvent.of("command.start").by(agent));
+        Budget budget = ledger.budgets().of(agent);
+        try (Charge snapshots = budget.charge(Resource.DISK, "A test")) {
+            snapshots.force(budget.limit(Resource.DISK));
+            audit.appendCall(AuditEvent.of("file.read").by(agent));
+        }
+        sql("audit.db", "UPDATE usage SET bytes = " + budget.limit(Resource.DISK) / 8);
+        restart();
+        refusedUntilThereIsRoom(agent, start);
+
+        assertThat(trail(AuditFilter.ALL.withKey("bot")))
+                .extracting(AuditRecord::action)
+                .containsExactly(
+                        "command.start", "file.read", "audit.limit", "command.end", "sandbox.remove", "file.read");
+    }
+
+    private void refusedUntilThereIsRoom(Principal agent, Unended start) {
+        AuditTrail audit = ledger.audit();
         Budget budget = ledger.budgets().of(agent);
         try (Charge full = budget.charge(Resource.DISK, "A test")) {
             full.force(budget.limit(Resource.DISK));
@@ -85,10 +102,6 @@ class AuditLimitsTest extends LedgerFixture {
             audit.appendCall(AuditEvent.of("file.read").by(agent("other")));
         }
         audit.appendCall(AuditEvent.of("file.read").by(agent));
-
-        assertThat(trail(AuditFilter.ALL.withKey("bot")))
-                .extracting(AuditRecord::action)
-                .containsExactly("command.start", "audit.limit", "command.end", "sandbox.remove", "file.read");
     }
 
     @Test

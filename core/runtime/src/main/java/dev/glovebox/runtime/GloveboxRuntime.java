@@ -45,6 +45,7 @@ import dev.glovebox.runtime.internal.snapshot.SnapshotStore;
 import dev.glovebox.runtime.internal.store.HostFiles;
 import dev.glovebox.runtime.internal.store.JsonTable;
 import dev.glovebox.runtime.internal.timer.DeadlineTask;
+import dev.glovebox.runtime.internal.timer.EndsTask;
 import dev.glovebox.runtime.internal.timer.ExpiryTask;
 import dev.glovebox.runtime.internal.timer.IdleTask;
 import dev.glovebox.runtime.internal.timer.PinTask;
@@ -158,7 +159,8 @@ public final class GloveboxRuntime implements AutoCloseable {
                 new TimedSnapshotTask(captures, snapshotStore, saves),
                 new PinTask(pins, snapshotStore),
                 new IdleTask(lifecycle, clock),
-                new RecoveryTask(lifecycle, saves));
+                new RecoveryTask(lifecycle, saves),
+                new EndsTask(lifecycle.runs()));
         scheduler = new Scheduler(registry, tasks, pool, snapshotRetention, clock);
     }
 

@@ -11,7 +11,9 @@ import java.time.Instant;
 import java.util.Arrays;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.TreeMap;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JacksonException;
 import tools.jackson.core.type.TypeReference;
@@ -101,9 +103,15 @@ public record AuditRow(
                 + (rule == null ? 0 : Utf8.encodedLength(rule));
     }
 
-    AuditRow withSandboxName(String name) {
+    /** With the names of its sandbox and of that one's parent, where they have any. */
+    AuditRow named(Function<String, Optional<String>> names) {
+        Optional<String> own = Optional.ofNullable(sandbox).flatMap(names);
+        if (own.isEmpty() && !action.equals("sandbox.create")) {
+            return this;
+        }
         Map<String, String> all = JsonMapper.shared().readValue(details, DETAILS);
-        all.put("sandboxName", name);
+        own.ifPresent(name -> all.put("sandboxName", name));
+        Optional.ofNullable(all.get("parent")).flatMap(names).ifPresent(name -> all.put("parentName", name));
         String json = JsonMapper.shared().writeValueAsString(all);
         return new AuditRow(
                 seq, time, action, key, sandbox, subject, verdict, rule, policy, approver, json, hash, payer);

@@ -14,6 +14,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Charges the bytes of each key's records to its disk budget. The table {@code usage} keeps the sums. */
 public final class AuditUsage {
+    private static final int SMALL_PART = 8;
+
     private final Database database;
     private final Budgets budgets;
     private final Map<String, Charge> charges = new ConcurrentHashMap<>();
@@ -46,7 +48,10 @@ public final class AuditUsage {
                                         .one()))));
     }
 
-    /** Only the key's own limit counts here: a full disk is for the write to report, which may draw on the reserve. */
+    /**
+     * Refuses a key that is past its own limit, unless its records are a small part of that: it must still be able to
+     * copy its work out. A full disk is for the write to report, which may draw on the reserve.
+     */
     public @Nullable AuditRefusal admit(AuditRow row) {
         String payer = row.payer();
         if (payer == null) {
@@ -54,7 +59,7 @@ public final class AuditUsage {
         }
         Budget budget = budgets.ofKey(payer);
         long limit = budget.limit(Resource.DISK);
-        if (budget.used(Resource.DISK) + row.size() <= limit) {
+        if (budget.used(Resource.DISK) + row.size() <= limit || chargeOf(payer).amount() < limit / SMALL_PART) {
             refused.remove(payer);
             return null;
         }

@@ -148,11 +148,7 @@ public final class AuditWriter {
     private static List<AuditRow> named(Handle sql, List<Draft> drafts) {
         Map<String, Optional<String>> names = new HashMap<>();
         return drafts.stream()
-                .map(Draft::row)
-                .map(row -> Optional.ofNullable(row.sandbox())
-                        .flatMap(id -> names.computeIfAbsent(id, _ -> AuditSandboxes.nameOf(sql, id)))
-                        .map(row::withSandboxName)
-                        .orElse(row))
+                .map(draft -> draft.row().named(id -> names.computeIfAbsent(id, _ -> AuditSandboxes.nameOf(sql, id))))
                 .toList();
     }
 }

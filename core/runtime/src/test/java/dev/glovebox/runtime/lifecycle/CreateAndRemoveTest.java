@@ -185,6 +185,7 @@ class CreateAndRemoveTest {
                 .containsExactly(
                         "sandbox.create",
                         "command.start",
+                        "command.end",
                         "sandbox.pause",
                         "sandbox.resume",
                         "snapshot.create",

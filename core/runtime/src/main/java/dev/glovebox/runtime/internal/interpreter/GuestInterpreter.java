@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.glovebox.api.CodeContext;
 import dev.glovebox.api.CodeEvent;
+import dev.glovebox.api.CodeResult;
 import dev.glovebox.api.CodeRun;
 import dev.glovebox.api.CodeSpec;
 import dev.glovebox.api.GloveboxException;
@@ -13,10 +14,13 @@ import dev.glovebox.api.Language;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.Sizes;
 import dev.glovebox.api.support.Errors;
+import dev.glovebox.ledger.budget.Resource;
 import dev.glovebox.runtime.internal.access.RuntimeAudit;
 import dev.glovebox.runtime.internal.access.Validation;
+import dev.glovebox.runtime.internal.lifecycle.Ending;
 import dev.glovebox.runtime.internal.lifecycle.GuestLease;
 import dev.glovebox.runtime.internal.lifecycle.Lifecycle;
+import dev.glovebox.runtime.internal.lifecycle.Runs;
 import dev.glovebox.runtime.internal.lifecycle.SandboxEntry;
 import dev.glovebox.runtime.internal.lifecycle.Schedule;
 import dev.glovebox.runtime.internal.machine.ReseedHooks;
@@ -62,16 +66,24 @@ public final class GuestInterpreter implements Interpreter {
                         .formatted(SandboxEntry.MOST_CELLS));
             }
             InterpreterConnection link = null;
+            Runs.Run run = null;
             try {
-                audit.record(RuntimeAudit.event(caller, "code.run", entry.id(), spec.code())
-                        .detail("context", context));
+                run = lifecycle
+                        .runs()
+                        .begin(
+                                caller,
+                                RuntimeAudit.event(caller, Runs.CELL, entry.id(), spec.code())
+                                        .detail("context", context));
                 link = connect(lease);
                 request.put("defaults", ReseedHooks.addTo(lease.defaults().env(), List.of()));
                 link.ask(request);
                 // The guest interrupts the cell. The host's own limit is for a guest that does not.
                 link.giveUpAfter(timeout == null ? null : timeout.plus(InterpreterConnection.PATIENCE));
-                return new Cell(lease, link);
+                return new Cell(lease, link, run);
             } catch (RuntimeException e) {
+                if (run != null) {
+                    run.end(Ending.ofFailedStart(e));
+                }
                 release(lease, link);
                 throw e;
             }
@@ -146,18 +158,22 @@ public final class GuestInterpreter implements Interpreter {
 
     private InterpreterConnection connect(GuestLease lease) {
         entry.activity().markCommandRun();
-        return new InterpreterConnection(InterpreterInstaller.connect(entry, lease.guest(), lease.defaults()));
+        return new InterpreterConnection(
+                InterpreterInstaller.connect(entry, lease.guest(), lease.defaults()),
+                lifecycle.budgetOf(caller).charge(Resource.HEAP, "A cell's output"));
     }
 
     private final class Cell implements CodeRun {
         private final GuestLease lease;
         private final InterpreterConnection link;
+        private final Runs.Run run;
         private final AtomicBoolean released = new AtomicBoolean();
 
         /** Written by the thread that reads the events. */
         private volatile CodeEvent.@Nullable Ended ended;
 
-        Cell(GuestLease lease, InterpreterConnection link) {
+        Cell(GuestLease lease, InterpreterConnection link, Runs.Run run) {
+            this.run = run;
             this.lease = lease;
             this.link = link;
         }
@@ -172,17 +188,27 @@ public final class GuestInterpreter implements Interpreter {
                 CodeEvent event = link.read().event();
                 if (event instanceof CodeEvent.Ended end) {
                     ended = end;
+                    run.end(Ending.ofCell(end.error()));
+                    link.hangUp();
                     releaseOnce();
                 }
                 return event;
             } catch (GloveboxException e) {
+                run.end(Ending.ofFailedCell(e));
                 close();
                 throw e;
             }
         }
 
         @Override
+        public CodeResult result() {
+            link.keepMessages();
+            return CodeResult.of(this);
+        }
+
+        @Override
         public void close() {
+            run.end(Ending.interrupted("Its caller hung up."));
             try {
                 if (!released.get()) {
                     link.giveUpAfter(Duration.ofSeconds(5));
@@ -191,13 +217,14 @@ public final class GuestInterpreter implements Interpreter {
             } catch (GloveboxException e) {
                 // The connection is gone, so the cell cannot be interrupted.
             } finally {
+                link.close();
                 releaseOnce();
             }
         }
 
         private void releaseOnce() {
             if (!released.getAndSet(true)) {
-                release(lease, link);
+                release(lease, null);
             }
         }
     }

@@ -6,6 +6,8 @@ import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.api.Sizes;
 import dev.glovebox.api.support.Errors;
+import dev.glovebox.ledger.budget.Charge;
+import dev.glovebox.ledger.budget.JsonCost;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.time.Duration;
@@ -47,17 +49,26 @@ final class InterpreterConnection implements AutoCloseable {
             .build();
 
     private final Duplex connection;
+    private final Charge messages;
     private final byte[] buffer = new byte[16 * 1024];
     private int at;
     private int end;
     private long total;
+    private boolean keeps;
 
     // Only giveUpAfter replaces the watchdog, and only a watchdog that fires sets late.
     private volatile CompletableFuture<Boolean> watchdog = new CompletableFuture<>();
     private volatile boolean late;
 
-    InterpreterConnection(Duplex connection) {
+    /** The charge pays for each message until the next is read, and is closed with the connection. */
+    InterpreterConnection(Duplex connection, Charge messages) {
         this.connection = connection;
+        this.messages = messages;
+    }
+
+    /** From now on each message stays charged, for a reader that holds them all. */
+    void keepMessages() {
+        keeps = true;
     }
 
     /** Sends the request, and gives the first answer to it. */
@@ -127,12 +138,17 @@ final class InterpreterConnection implements AutoCloseable {
     }
 
     private byte[] line() throws IOException {
+        if (!keeps) {
+            messages.release(messages.amount());
+        }
+        var cost = new JsonCost(messages);
         var line = new ByteArrayOutputStream();
         while (true) {
             int from = at;
             while (at < end && buffer[at] != '\n') {
                 at++;
             }
+            cost.add(buffer, from, at - from);
             line.write(buffer, from, at - from);
             if (line.size() > LONGEST_LINE || total > MOST_BYTES) {
                 throw malformed();
@@ -172,9 +188,15 @@ final class InterpreterConnection implements AutoCloseable {
                         .formatted(PORT));
     }
 
-    @Override
-    public void close() {
+    /** Ends the connection, while the reader still holds what it has read. */
+    void hangUp() {
         watchdog.complete(false);
         connection.close();
+    }
+
+    @Override
+    public void close() {
+        hangUp();
+        messages.close();
     }
 }

@@ -1,5 +1,6 @@
 package dev.glovebox.runtime.internal.lifecycle;
 
+import dev.glovebox.api.AuditSandbox;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.SandboxState;
@@ -8,6 +9,7 @@ import dev.glovebox.channel.Guest;
 import dev.glovebox.egress.proxy.Egress;
 import dev.glovebox.ledger.Keys;
 import dev.glovebox.ledger.Ledger;
+import dev.glovebox.ledger.budget.Budget;
 import dev.glovebox.runtime.internal.access.KeyAccounts;
 import dev.glovebox.runtime.internal.access.Ownership;
 import dev.glovebox.runtime.internal.access.RuntimeAudit;
@@ -16,6 +18,7 @@ import dev.glovebox.runtime.internal.machine.MachineFactory.Started;
 import dev.glovebox.runtime.internal.machine.MachineShape;
 import dev.glovebox.runtime.internal.machine.WarmPool;
 import dev.glovebox.runtime.internal.snapshot.SnapshotManifest;
+import dev.glovebox.runtime.internal.snapshot.SnapshotRecord;
 import dev.glovebox.runtime.internal.snapshot.SnapshotStore;
 import dev.glovebox.runtime.internal.volume.VolumeTransfers;
 import java.time.Clock;
@@ -47,6 +50,7 @@ public final class Lifecycle {
     private final Ledger ledger;
     private final RuntimeAudit audit;
     private final KeyAccounts accounts;
+    private final Runs runs;
     private final Sessions sessions;
     private final Saves saves;
     private final Restores restores;
@@ -73,10 +77,24 @@ public final class Lifecycle {
         audit = new RuntimeAudit(ledger);
         var remains = new Remains(machines, snapshots, clock);
         accounts = new KeyAccounts(ledger);
-        sessions = new Sessions(registry, machines, egress, ledger, accounts, audit, remains, clock);
+        ledger.audit()
+                .setSandboxes(registry.records()
+                        .map(SandboxRecord::identity)
+                        .map(it -> new AuditSandbox(it.id(), it.name(), it.parent(), it.from()))
+                        .toList());
+        runs = new Runs(ledger, deadlines, registry, clock);
+        sessions = new Sessions(registry, machines, egress, ledger, accounts, audit, remains, runs, clock);
         saves = new Saves(registry, machines, snapshots, deadlines, audit, sessions, clock);
         restores = new Restores(
                 registry, machines, pool, snapshots, volumes, deadlines, audit, remains, sessions, saves, clock);
+    }
+
+    public Runs runs() {
+        return runs;
+    }
+
+    public Budget budgetOf(Principal caller) {
+        return ledger.budgets().of(caller);
     }
 
     public Sessions sessions() {
@@ -115,23 +133,37 @@ public final class Lifecycle {
         policy.require(record.schedule());
         SandboxEntry entry = registry.admit(record, policy.limits());
         entry.change(() -> {
+            boolean recorded = false;
             try {
                 volumes.claim(entry.id(), shape);
                 audit.record(RuntimeAudit.event(caller, "sandbox.create", entry.id(), shape.imageName())
                         .policy(policy.judge().digest())
                         .detail("isolation", shape.isolation())
+                        .detail("sandboxName", record.identity().name())
                         .detail("from", record.identity().from())
+                        .detail("snapshotName", nameOf(record.identity().from()))
                         .detail("parent", record.identity().parent()));
+                recorded = true;
                 if (from != null) {
                     deadlines.reset(entry.id(), from.deadlines());
                 }
                 sessions.run(entry, record, machine.get(), from == null ? null : from.id(), null, prepare);
             } catch (RuntimeException e) {
+                if (recorded) {
+                    ledger.audit()
+                            .appendLater(RuntimeAudit.event(caller, "sandbox.remove", entry.id(), "it could not start")
+                                    .detail("cause", e.getMessage()));
+                }
                 discard(entry);
                 throw e;
             }
         });
         return entry;
+    }
+
+    private @Nullable String nameOf(@Nullable String snapshot) {
+        SnapshotRecord record = snapshot == null ? null : snapshots.recordOf(snapshot);
+        return record == null ? null : record.name();
     }
 
     /** Leaves the sandbox to the next daemon. A sandbox of one of Glovebox's own services is removed instead. */
@@ -233,6 +265,7 @@ public final class Lifecycle {
 
     public void remove(SandboxEntry entry, Principal caller, String why) {
         entry.change(() -> {
+            runs.collect(entry);
             machines.makeRoom();
             audit.record(caller, "sandbox.remove", entry.id(), why);
             discard(entry);
@@ -251,7 +284,7 @@ public final class Lifecycle {
         }
         registry.erase(entry);
         try {
-            sessions.end(entry, entry.notRunning());
+            sessions.end(entry, entry.notRunning(), Ending.REMOVED);
             sessions.dropLostDisk(entry.record().shape(), before);
             deadlines.forget(entry.id());
             ledger.approvals().forget(entry.id());

@@ -181,7 +181,9 @@ public final class Restores {
                             snapshot.id(), saved.isolation(), entry.id(), shape.isolation(), snapshot.id()));
         }
         SnapshotManifest manifest = snapshot.restorable();
-        audit.record(caller, "sandbox.rollback", entry.id(), snapshot.id());
+        sessions.runs().collect(entry);
+        audit.record(RuntimeAudit.event(caller, "sandbox.rollback", entry.id(), snapshot.id())
+                .detail("snapshotName", snapshot.record().name()));
         // Two machines must not write to one volume. A pause keeps the present state in case the restore fails.
         if (shape.writableVolume().isPresent() && record.state() == SandboxState.RUNNING) {
             saves.saveAndEnd(

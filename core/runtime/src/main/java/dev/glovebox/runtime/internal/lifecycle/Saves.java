@@ -199,6 +199,7 @@ public final class Saves {
                     : null;
             registry.within(entry, SandboxState.PAUSED, quota, () -> {
                 Status paused = status.paused(Ids.next(), cause);
+                sessions.runs().collect(entry);
                 deadlines.store(entry.id());
                 saveAndEnd(
                         entry,

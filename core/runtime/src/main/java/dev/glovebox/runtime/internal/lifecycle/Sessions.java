@@ -35,6 +35,7 @@ public final class Sessions {
     private final KeyAccounts accounts;
     private final RuntimeAudit audit;
     private final Remains remains;
+    private final Runs runs;
     private final Clock clock;
 
     Sessions(
@@ -45,6 +46,7 @@ public final class Sessions {
             KeyAccounts accounts,
             RuntimeAudit audit,
             Remains remains,
+            Runs runs,
             Clock clock) {
         this.registry = registry;
         this.machines = machines;
@@ -53,7 +55,12 @@ public final class Sessions {
         this.accounts = accounts;
         this.audit = audit;
         this.remains = remains;
+        this.runs = runs;
         this.clock = clock;
+    }
+
+    Runs runs() {
+        return runs;
     }
 
     /** What the sandbox may do, under its key's current policy. */
@@ -77,6 +84,8 @@ public final class Sessions {
             @Nullable Recovery recovery,
             Consumer<Guest> prepare) {
         Status before = entry.record().status();
+        boolean rewound =
+                entry.session() != null || !next.rewinds().equals(entry.record().rewinds());
         GuestSession session = null;
         try {
             session = attach(
@@ -101,7 +110,10 @@ public final class Sessions {
             throw e;
         }
         String rolledBack = "Sandbox %s was rolled back during this call. Make the call again.".formatted(entry.id());
-        end(entry, Errors.conflict(rolledBack));
+        // Otherwise this is the resume of a paused or lost sandbox, which has no machine to end.
+        if (rewound || snapshot == null) {
+            end(entry, Errors.conflict(rolledBack), rewound ? Ending.ROLLED_BACK : Ending.REBOOTED);
+        }
         entry.unsavedFiles().markSaved(clock.instant());
         watch(entry, session);
         dropLostDisk(next.shape(), before);
@@ -172,10 +184,13 @@ public final class Sessions {
         LOG.warn("Sandbox {} is lost: {}", entry.id(), cause);
         SandboxRecord lost = entry.record().with(remains.afterLoss(entry.record(), cause));
         GuestSession session = entry.session();
+        if (session != null) {
+            entry.setSession(null);
+            session.close(lost.status().notRunning(entry.id()));
+        }
+        runs.endAll(entry.id(), Ending.LOST);
         try {
             if (session != null) {
-                entry.setSession(null);
-                session.close(lost.status().notRunning(entry.id()));
                 session.machine.halt();
             }
             storeLoss(entry, lost);
@@ -208,6 +223,13 @@ public final class Sessions {
         audit.record(RuntimeAudit.event(caller, action, entry.id(), subject)
                 .detail("filesFrom", recovery == null ? null : recovery.filesFrom())
                 .detail("processes", recovery == null ? null : recovery.processes()));
+    }
+
+    /** Ends the machine, and the runs with it. Those end first, or their readers would record only a broken link. */
+    void end(SandboxEntry entry, GloveboxException reason, Ending ending) {
+        runs.endAll(entry.id(), ending);
+        end(entry, reason);
+        runs.endAll(entry.id(), ending); // One may have begun in between.
     }
 
     void end(SandboxEntry entry, GloveboxException reason) {

@@ -6,6 +6,7 @@ import dev.glovebox.api.Role;
 import dev.glovebox.api.SandboxState;
 import dev.glovebox.api.SnapshotInfo;
 import dev.glovebox.api.support.Errors;
+import dev.glovebox.ledger.AuditEvent;
 import dev.glovebox.ledger.budget.Budget;
 import dev.glovebox.ledger.budget.Budgets;
 import dev.glovebox.ledger.budget.Resource;
@@ -23,6 +24,7 @@ import java.nio.file.Path;
 import java.time.Clock;
 import java.util.Objects;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Takes the snapshots that callers and timers ask for, of running and of paused sandboxes. */
@@ -32,9 +34,14 @@ public record CaptureService(
 
     /** The sandbox's present state, for a fork or a diff. A paused sandbox stays paused. */
     public SnapshotStore.Held now(SandboxEntry entry, Principal caller, String action) {
+        return now(entry, caller, id -> RuntimeAudit.event(caller, action, entry.id(), id));
+    }
+
+    /** The same, with an audit record that is made from the capture's id. */
+    public SnapshotStore.Held now(SandboxEntry entry, Principal caller, Function<String, AuditEvent> event) {
         return entry.locked(() -> {
             if (entry.record().state() == SandboxState.PAUSED) {
-                audit.record(caller, action, entry.id(), saved(entry));
+                audit.record(event.apply(saved(entry)));
                 return snapshots.hold(saved(entry));
             }
             if (caller.role() == Role.AGENT) {
@@ -46,7 +53,7 @@ public record CaptureService(
                     .capture(
                             entry,
                             draft(entry, id, SnapshotRecord.Kind.UNLISTED, null),
-                            () -> audit.record(caller, action, entry.id(), id));
+                            () -> audit.record(event.apply(id)));
         });
     }
 
@@ -62,7 +69,8 @@ public record CaptureService(
         }
         return entry.locked(() -> {
             String id = Ids.next();
-            Runnable audited = () -> audit.record(caller, "snapshot.create", entry.id(), id);
+            Runnable audited = () -> audit.record(RuntimeAudit.event(caller, "snapshot.create", entry.id(), id)
+                    .detail("snapshotName", name));
             if (entry.record().state() == SandboxState.PAUSED) {
                 return copy(entry, draft(entry, id, kind, name), audited);
             }

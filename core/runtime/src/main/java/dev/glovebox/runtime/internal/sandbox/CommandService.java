@@ -12,8 +12,10 @@ import dev.glovebox.api.Replay;
 import dev.glovebox.api.TerminalSize;
 import dev.glovebox.runtime.internal.access.RuntimeAudit;
 import dev.glovebox.runtime.internal.lifecycle.Deadlines;
+import dev.glovebox.runtime.internal.lifecycle.Ending;
 import dev.glovebox.runtime.internal.lifecycle.GuestLease;
 import dev.glovebox.runtime.internal.lifecycle.Lifecycle;
+import dev.glovebox.runtime.internal.lifecycle.Runs;
 import dev.glovebox.runtime.internal.lifecycle.SandboxEntry;
 import dev.glovebox.runtime.internal.lifecycle.Schedule;
 import dev.glovebox.runtime.internal.machine.ProcessDefaults;
@@ -22,6 +24,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /** Runs commands in guests. The host's deadline decides whether a command timed out, whatever the guest reports. */
 public record CommandService(Lifecycle lifecycle, Deadlines deadlines, RuntimeAudit audit) {
@@ -32,19 +35,29 @@ public record CommandService(Lifecycle lifecycle, Deadlines deadlines, RuntimeAu
         Schedule.checkTimeout("command", timeout);
         return lifecycle.lease(entry, caller).handOver(lease -> {
             ProcessDefaults as = lease.defaults().overriddenBy(spec.user(), spec.workdir(), spec.env());
-            audit.record(RuntimeAudit.event(caller, "command.start", entry.id(), commandLine(spec.argv()))
-                    .detail("user", as.user())
-                    .detail("workdir", as.workdir()));
+            Runs.Run run = lifecycle
+                    .runs()
+                    .begin(
+                            caller,
+                            RuntimeAudit.event(caller, Runs.COMMAND, entry.id(), commandLine(spec.argv()))
+                                    .detail("user", as.user())
+                                    .detail("workdir", as.workdir()));
             entry.activity().markCommandRun();
-            Command command = lease.guest().start(as.applyTo(spec));
-            deadlines.cancel(entry.id(), command.pid());
+            Command command;
+            try {
+                command = lease.guest().start(as.applyTo(spec));
+            } catch (RuntimeException e) {
+                run.end(Ending.ofFailedStart(e));
+                throw e;
+            }
+            run.started(command.pid(), spec.detached());
             if (timeout != null) {
                 deadlines.set(entry.id(), command.pid(), timeout);
                 if (spec.detached()) {
                     deadlines.store(entry.id());
                 }
             }
-            return new TimedCommand(command, lease, entry.id(), deadlines);
+            return new TimedCommand(command, lease, entry.id(), deadlines, run);
         });
     }
 
@@ -57,7 +70,8 @@ public record CommandService(Lifecycle lifecycle, Deadlines deadlines, RuntimeAu
 
     public Command attach(SandboxEntry entry, Principal caller, int pid, Replay replay) {
         GuestLease lease = lifecycle.lease(entry, caller);
-        return lease.handOver(_ -> new TimedCommand(lease.guest().attach(pid, replay), lease, entry.id(), deadlines));
+        return lease.handOver(
+                _ -> new TimedCommand(lease.guest().attach(pid, replay), lease, entry.id(), deadlines, null));
     }
 
     public List<ProcessInfo> processes(SandboxEntry entry, Principal caller) {
@@ -70,7 +84,9 @@ public record CommandService(Lifecycle lifecycle, Deadlines deadlines, RuntimeAu
         }
     }
 
-    private record TimedCommand(Command command, GuestLease lease, String sandbox, Deadlines deadlines)
+    /** Only the reader that started a command has its run. A later one cannot tell how long ago it ended. */
+    private record TimedCommand(
+            Command command, GuestLease lease, String sandbox, Deadlines deadlines, Runs.@Nullable Run run)
             implements Command {
         @Override
         public int pid() {
@@ -83,20 +99,31 @@ public record CommandService(Lifecycle lifecycle, Deadlines deadlines, RuntimeAu
             try {
                 event = command.next();
             } catch (GloveboxException e) {
-                lease.close();
+                leave();
                 if (e.code() == ErrorCode.SANDBOX_LOST && deadlines.hasPassed(sandbox, pid())) {
                     return new CommandEvent.Ended(Exit.TIMED_OUT);
                 }
                 throw e;
             }
-            if (event instanceof CommandEvent.Ended) {
+            if (event instanceof CommandEvent.Ended(Exit exit)) {
                 lease.close();
                 if (deadlines.hasPassed(sandbox, pid())) {
-                    return new CommandEvent.Ended(Exit.TIMED_OUT);
+                    event = new CommandEvent.Ended(Exit.TIMED_OUT);
+                } else {
+                    deadlines.cancel(sandbox, pid());
                 }
-                deadlines.cancel(sandbox, pid());
+                if (run != null) {
+                    run.end(Ending.of(exit));
+                }
             }
             return event;
+        }
+
+        private void leave() {
+            if (run != null) {
+                run.leave();
+            }
+            lease.close();
         }
 
         @Override
@@ -117,7 +144,7 @@ public record CommandService(Lifecycle lifecycle, Deadlines deadlines, RuntimeAu
         @Override
         public void close() {
             command.close();
-            lease.close();
+            leave();
         }
     }
 }

@@ -12,8 +12,10 @@ import dev.glovebox.api.SandboxSpec;
 import dev.glovebox.api.VolumeMount;
 import dev.glovebox.api.support.Errors;
 import dev.glovebox.channel.Guest;
+import dev.glovebox.ledger.AuditEvent;
 import dev.glovebox.policy.Limits;
 import dev.glovebox.runtime.internal.access.Ownership;
+import dev.glovebox.runtime.internal.access.RuntimeAudit;
 import dev.glovebox.runtime.internal.access.Validation;
 import dev.glovebox.runtime.internal.diff.Layer;
 import dev.glovebox.runtime.internal.image.ImageStore;
@@ -38,13 +40,14 @@ import dev.glovebox.runtime.internal.snapshot.SnapshotStore;
 import dev.glovebox.runtime.internal.volume.VolumeStore;
 import java.time.Clock;
 import java.time.Instant;
-import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Turns a caller's request into a new sandbox's record and machine: a fresh boot, a restored snapshot or a fork. */
@@ -206,15 +209,19 @@ public record SandboxCreator(
         });
         EffectivePolicy policy = lifecycle.sessions().policyOf(original);
         registry.requireRoomToStart(original.owner(), onFailure == null ? count : 1, policy.limits());
+        List<String> ids = Stream.generate(Ids::next).limit(count).toList();
+        Function<String, AuditEvent> event =
+                capture -> RuntimeAudit.event(caller, "sandbox.fork", source.id(), String.join(" ", ids))
+                        .detail("snapshot", capture);
         try (Restorer restorer = machines.restorer(original.shape());
-                SnapshotStore.Held snapshot = captures.now(source, caller, "sandbox.fork")) {
+                SnapshotStore.Held snapshot = captures.now(source, caller, event)) {
             SnapshotManifest manifest = snapshot.restorable();
             Supplier<MachineFactory.Started> machine = () -> restorer.restore(snapshot.capture());
             List<SandboxEntry> forks = new CopyOnWriteArrayList<>();
-            RuntimeException failure = repeat(count, () -> {
+            RuntimeException failure = repeat(ids, id -> {
                 try {
                     forks.add(lifecycle.create(
-                            caller, copy(original, snapshot.id(), caller), policy, manifest, machine, _ -> {}));
+                            caller, copy(id, original, snapshot.id(), caller), policy, manifest, machine, _ -> {}));
                 } catch (GloveboxException e) {
                     if (onFailure == null) {
                         throw e;
@@ -230,13 +237,13 @@ public record SandboxCreator(
         }
     }
 
-    /** Runs the work on several threads. Returns the first failure, after which no further run begins. */
-    private static @Nullable RuntimeException repeat(int count, Runnable work) {
+    /** Runs the work for each id, on several threads. Returns the first failure, after which no further run begins. */
+    private static @Nullable RuntimeException repeat(List<String> ids, Consumer<String> work) {
         AtomicReference<@Nullable RuntimeException> failure = new AtomicReference<>();
-        Parallel.each(Collections.nCopies(count, work), RESTORES_AT_ONCE, each -> {
+        Parallel.each(ids, RESTORES_AT_ONCE, id -> {
             try {
                 if (failure.get() == null) {
-                    each.run();
+                    work.accept(id);
                 }
             } catch (RuntimeException e) {
                 failure.compareAndSet(null, e);
@@ -245,11 +252,11 @@ public record SandboxCreator(
         return failure.get();
     }
 
-    private SandboxRecord copy(SandboxRecord original, String snapshot, Principal caller) {
+    private SandboxRecord copy(String id, SandboxRecord original, String snapshot, Principal caller) {
         Instant now = clock.instant();
         return new SandboxRecord(
                 new SandboxRecord.Identity(
-                        Ids.next(), null, original.owner(), original.identity().labels(), now, snapshot, original.id()),
+                        id, null, original.owner(), original.identity().labels(), now, snapshot, original.id()),
                 original.shape(),
                 original.defaults(),
                 original.policy(),

@@ -54,7 +54,7 @@ public record IdleTask(Lifecycle lifecycle, Clock clock) implements SandboxTask 
     private void suspend(SandboxEntry entry, GuestSession session, Instant dueAt) {
         Duration cpuTime = session.usage().cpuTime();
         entry.activity().sample(cpuTime);
-        if (!session.isIdle()) {
+        if (!session.isIdle() || !lifecycle.runs().collect(entry)) {
             return;
         }
         Status status = entry.record().status();

@@ -9,12 +9,20 @@ import dev.glovebox.api.CodeEvent;
 import dev.glovebox.api.Duplex;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.Principal;
+import dev.glovebox.ledger.budget.Budget;
+import dev.glovebox.ledger.budget.BudgetLimits;
+import dev.glovebox.ledger.budget.Budgets;
+import dev.glovebox.ledger.budget.Charge;
+import dev.glovebox.ledger.budget.Resource;
 import java.io.ByteArrayInputStream;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.CountDownLatch;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -60,6 +68,26 @@ class InterpreterConnectionTest {
     }
 
     @Test
+    void aMessageIsChargedWhileItIsHeldAndCapturedOutputUntilTheClose() {
+        Budget budget = new Budgets(BudgetLimits.standard(Path.of("."))).ofKey("bot");
+        long taken = budget.limit(Resource.HEAP) - (10 << 20);
+        budget.charge(Resource.HEAP, "Other calls").force(taken);
+        byte[] lines =
+                ("{\"stdout\":\"" + "x".repeat(1 << 20) + "\"}\n").repeat(10).getBytes(UTF_8);
+        var answers =
+                new Answering(new ByteArrayInputStream(lines), OutputStream.nullOutputStream(), new CountDownLatch(1));
+
+        try (var link = new InterpreterConnection(answers, budget.charge(Resource.HEAP, "A cell's output"))) {
+            IntStream.range(0, 6).forEach(_ -> link.read());
+            assertThat(budget.used(Resource.HEAP) - taken).isBetween(1L << 20, 4L << 20);
+            link.keepMessages();
+            assertThatThrownBy(() -> IntStream.range(0, 4).forEach(_ -> link.read()))
+                    .hasMessageContaining("A cell's output does not fit in this key's budget");
+        }
+        assertThat(budget.used(Resource.HEAP)).isEqualTo(taken);
+    }
+
+    @Test
     void silenceEndsAtTheHostsDeadline() {
         var closed = new CountDownLatch(1);
         InputStream silent = new ByteArrayInputStream(new byte[0]) {
@@ -69,7 +97,7 @@ class InterpreterConnectionTest {
                 return -1;
             }
         };
-        var link = new InterpreterConnection(new Answering(silent, OutputStream.nullOutputStream(), closed));
+        var link = new InterpreterConnection(new Answering(silent, OutputStream.nullOutputStream(), closed), charge());
 
         link.giveUpAfter(Duration.ofMillis(10));
 
@@ -81,7 +109,7 @@ class InterpreterConnectionTest {
     private static int readCell(String answer) {
         var input = new ByteArrayInputStream(answer.getBytes(UTF_8));
         try (var link = new InterpreterConnection(
-                new Answering(input, OutputStream.nullOutputStream(), new CountDownLatch(1)))) {
+                new Answering(input, OutputStream.nullOutputStream(), new CountDownLatch(1)), charge())) {
             link.ask(Map.of());
             int events = 0;
             while (!(link.read().event() instanceof CodeEvent.Ended)) {
@@ -89,6 +117,12 @@ class InterpreterConnectionTest {
             }
             return events;
         }
+    }
+
+    private static Charge charge() {
+        return new Budgets(BudgetLimits.standard(Path.of(".")))
+                .of(Principal.OPERATOR)
+                .charge(Resource.HEAP, "A cell");
     }
 
     private record Answering(InputStream input, OutputStream output, CountDownLatch closed) implements Duplex {
