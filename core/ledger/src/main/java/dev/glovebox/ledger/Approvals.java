@@ -29,13 +29,14 @@ import java.nio.file.Files;
 import java.time.Clock;
 import java.time.Instant;
 import java.util.Comparator;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.concurrent.CompletableFuture;
+import java.util.Set;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.function.Consumer;
@@ -60,9 +61,8 @@ public final class Approvals {
     private static final class Live {
         final Charge record;
         final Charge body;
-        final CompletableFuture<Approval> decided = new CompletableFuture<>();
+        final Set<Ticket> tickets = new HashSet<>();
         ApprovalEntry entry;
-        int waiting;
 
         Live(ApprovalEntry entry, Budget budget) {
             this.entry = entry;
@@ -331,6 +331,11 @@ public final class Approvals {
         return watchers.add(watcher);
     }
 
+    /** A charge for what a watcher has not yet passed on, which may have left the inbox by then. */
+    public Charge backlogOf(Principal watcher) {
+        return budgets.of(watcher).charge(Resource.HEAP, "This stream");
+    }
+
     synchronized Optional<Approval> redeem(String id, Consumer<Approval> recordAllowed) {
         Live found = live.get(id);
         if (found == null || !found.entry.is(State.APPROVED) || isOver(found.entry)) {
@@ -344,16 +349,19 @@ public final class Approvals {
         return Optional.of(used.approval());
     }
 
-    synchronized void countWaiting(String id, int change) {
-        Live found = live.get(id);
-        if (found != null && found.entry.is(State.PENDING)) {
-            found.waiting += change;
-            Approval before = found.entry.approval();
-            found.entry = found.entry.awaited(found.waiting > 0);
-            Approval after = found.entry.approval();
-            if (!after.equals(before)) {
-                later(() -> watchers.tell(after));
-            }
+    synchronized void leave(Ticket ticket) {
+        Live held = live.get(ticket.approval().id());
+        if (held != null && held.tickets.remove(ticket)) {
+            noteWhoWaits(held);
+        }
+    }
+
+    private void noteWhoWaits(Live held) {
+        Approval before = held.entry.approval();
+        held.entry = held.entry.awaited(held.tickets.stream().anyMatch(ticket -> ticket.waits));
+        Approval after = held.entry.approval();
+        if (!after.equals(before)) {
+            later(() -> watchers.tell(after));
         }
     }
 
@@ -371,7 +379,9 @@ public final class Approvals {
             GloveboxException stopped = new GloveboxException(
                     ErrorCode.DAEMON_UNREACHABLE,
                     "Glovebox is stopping. The approval is kept: send the same request again.");
-            List<Live> all = List.copyOf(live.values());
+            List<Ticket> all = live.values().stream()
+                    .flatMap(held -> held.tickets.stream())
+                    .toList();
             later(() -> all.forEach(each -> each.decided.completeExceptionally(stopped)));
             notifier.shutdown();
         }
@@ -386,7 +396,9 @@ public final class Approvals {
                 .or(() -> find(other -> other.approval().digest().equals(digest)))
                 .orElse(fresh.awaited(waits));
         if (!entry.is(State.PENDING)) {
-            return new Ticket(this, entry.approval(), CompletableFuture.completedFuture(entry.approval()), false);
+            var given = new Ticket(this, entry.approval(), false);
+            given.decided.complete(entry.approval());
+            return given;
         }
         if (live.containsKey(entry.id())) {
             recordHeld.accept(entry.approval());
@@ -395,9 +407,12 @@ public final class Approvals {
             requireRoom(entry);
             add(entry, recordHeld);
         }
-        countWaiting(entry.id(), waits ? 1 : 0);
+
         Live held = Objects.requireNonNull(live.get(entry.id()));
-        return new Ticket(this, held.entry.approval(), held.decided, waits);
+        var ticket = new Ticket(this, entry.approval(), waits);
+        held.tickets.add(ticket);
+        noteWhoWaits(held);
+        return ticket;
     }
 
     private synchronized void add(ApprovalEntry entry, Consumer<Approval> recordIt) {
@@ -516,7 +531,9 @@ public final class Approvals {
             ended.put(entry.id(), approval);
         }
         if (before != approval.state()) {
-            later(() -> held.decided.complete(approval));
+            List<Ticket> told = List.copyOf(held.tickets);
+            held.tickets.clear();
+            later(() -> told.forEach(ticket -> ticket.decided.complete(approval)));
             announce(approval);
         }
         if (before == State.PENDING) {

@@ -3,21 +3,21 @@ package dev.glovebox.ledger;
 import dev.glovebox.api.Approval;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 
 /** One caller's place in the inbox. Identical requests share an approval, and only one of them can use it. */
 public final class Ticket implements AutoCloseable {
     private final Approvals approvals;
     private final Approval approval;
-    private final CompletableFuture<Approval> decided;
-    private final AtomicBoolean waits;
+    final CompletableFuture<Approval> decided = new CompletableFuture<>();
 
-    Ticket(Approvals approvals, Approval approval, CompletableFuture<Approval> decided, boolean waits) {
-        this.waits = new AtomicBoolean(waits);
+    /** False if the caller is told to retry instead. */
+    final boolean waits;
+
+    Ticket(Approvals approvals, Approval approval, boolean waits) {
         this.approvals = approvals;
         this.approval = approval;
-        this.decided = decided;
+        this.waits = waits;
     }
 
     /** The approval when it was submitted: pending, or approved if this is the retry of an approved request. */
@@ -46,8 +46,6 @@ public final class Ticket implements AutoCloseable {
     /** Says that the caller waits no longer. The approval stays for a retry, and can still be redeemed. */
     @Override
     public void close() {
-        if (waits.getAndSet(false)) {
-            approvals.countWaiting(approval.id(), -1);
-        }
+        approvals.leave(this);
     }
 }

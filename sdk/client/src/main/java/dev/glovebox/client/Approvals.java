@@ -29,7 +29,15 @@ public final class Approvals {
         return http.get("/sandboxes/{}/approvals", sandbox).asList(Approval.class);
     }
 
-    /** The pending approvals, and then each approval that is added or changes. */
+    /** The standing approvals, oldest first. {@link #deny} withdraws one. */
+    public List<Approval> standing() {
+        return http.get("/approvals/standing").asList(Approval.class);
+    }
+
+    /**
+     * The pending approvals, and then each approval that is added or changes. A pending one comes again when its
+     * {@link Approval#waiting} changes.
+     */
     public Feed<Approval> follow() {
         return new Feed<>(http.get("/approvals/events").events(), "approval", Approval.class);
     }
@@ -57,7 +65,7 @@ public final class Approvals {
                 .as(Approval.class);
     }
 
-    /** Denies a pending request, or withdraws an approval that has not been used. */
+    /** Denies a pending request, or withdraws an unused or standing approval, which ends what is open under it. */
     @CanIgnoreReturnValue
     public Approval deny(String id) {
         return http.post("/approvals/{}/deny", id).as(Approval.class);

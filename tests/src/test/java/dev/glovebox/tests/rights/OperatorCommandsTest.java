@@ -41,11 +41,11 @@ class OperatorCommandsTest {
                     .until(() -> hook.requests.stream().anyMatch(notice -> notice.contains(id)));
             assertThat(hook.requests).noneMatch(notice -> notice.contains("private"));
             assertThat(daemon.cli("approvals").ok())
-                    .contains(id, "POST http://a.test/private-path", "private\\u{1b}[2J");
+                    .contains(id, "gone", "POST http://a.test/private-path", "private\\u{1b}[2J");
             assertThat(daemon.cli("approvals", id, "--body").ok()).isEqualTo("private\u001b[2J");
             assertThat(site.requests).isEmpty();
 
-            daemon.cli("approve", id).ok();
+            assertThat(daemon.cli("approve", id).stderr()).contains("Approved", "nothing was sent");
 
             assertThat(sh(sandbox, post)).isEqualTo("reached");
             assertThat(daemon.cli("deny", id).refusal()).contains("already approved by operator");
@@ -54,6 +54,15 @@ class OperatorCommandsTest {
                     .hasLineCount(1)
                     .contains("\"approver\":\"operator\"");
             assertThat(daemon.cli("audit", "verify").ok()).contains("intact");
+
+            sh(sandbox, post);
+            String standing =
+                    daemon.client().approvals().pending(sandbox.id()).getFirst().id();
+            daemon.cli("approve", standing, "--for", "sandbox").ok();
+            assertThat(daemon.cli("approvals", "--standing").ok())
+                    .contains(standing, "Each POST to http://a.test/private-path, with any");
+            daemon.cli("deny", standing).ok();
+            assertThat(sh(sandbox, post)).contains("needs a person's approval");
         } finally {
             daemon.client().approvals().setWebhook(null);
         }
@@ -79,15 +88,14 @@ class OperatorCommandsTest {
                     .start();
             try (OutputStream keys = terminal.getOutputStream()) {
                 awaitQuestion(screen, "/1");
-                daemon.client()
-                        .approvals()
-                        .deny(daemon.client()
-                                .approvals()
-                                .pending(sandbox.id())
-                                .getFirst()
-                                .id());
+                type(keys, "y");
+                awaitText(screen, "later: y");
+                denyTheFirst(sandbox);
+                // The answer that was begun for the first question must not count for the second.
                 awaitQuestion(screen, "/2");
-                type(keys, "n\n");
+                type(keys, "\n");
+                awaitText(screen, "/2 waits for approval");
+                denyTheFirst(sandbox);
                 awaitQuestion(screen, "/3");
                 type(keys, "y\n");
 
@@ -158,6 +166,16 @@ class OperatorCommandsTest {
         await().atMost(TestDaemon.PATIENCE)
                 .untilAsserted(() ->
                         assertThat(screen).content().matches("(?s).*POST http://a.test" + path + ".*Send it\\?.*"));
+    }
+
+    private void denyTheFirst(TemporarySandbox sandbox) {
+        var approvals = daemon.client().approvals();
+        approvals.deny(approvals.pending(sandbox.id()).getFirst().id());
+    }
+
+    private static void awaitText(Path screen, String text) {
+        await().atMost(TestDaemon.PATIENCE)
+                .untilAsserted(() -> assertThat(screen).content().contains(text));
     }
 
     private static void type(OutputStream keys, String text) throws IOException {

@@ -77,7 +77,7 @@ final class ApprovalPrompt implements Closeable {
                 if (settled(approval).isDone() || announced.contains(approval.id())) {
                     continue;
                 }
-                if (mayAsk(approval) && ask(approval)) {
+                if (askable(approval) instanceof Approval current && ask(current)) {
                     settled(approval).complete(true);
                 } else {
                     announceUnlessClosed(approval);
@@ -88,26 +88,28 @@ final class ApprovalPrompt implements Closeable {
         }
     }
 
-    private boolean mayAsk(Approval approval) {
+    /** The approval as it is now, or null if nobody here can decide it. */
+    private @Nullable Approval askable(Approval approval) {
         try {
-            return streams.canAsk() && approvals.get(approval.id()).state() == Approval.State.PENDING;
+            Approval current = streams.canAsk() ? approvals.get(approval.id()) : null;
+            return current != null && current.state() == Approval.State.PENDING ? current : null;
         } catch (GloveboxException _) {
-            return false; // An agent's key cannot decide.
+            return null; // An agent's key cannot decide.
         }
     }
 
     /** False if the user decides later. The question is withdrawn if someone else decides, or the approval expires. */
     private boolean ask(Approval approval) throws InterruptedException {
         String question = "glovebox: this waits for approval.\n" + ApprovalText.describe(approval, false) + "\n";
-        String answer = streams.ask(question + CHOICES, settled(approval));
+        String answer = streams.ask(question, CHOICES, settled(approval));
         if (settled(approval).isDone()) {
             streams.note("That was decided elsewhere, or has expired.");
             return true;
         }
         try {
             switch (answer.toLowerCase(Locale.ROOT)) {
-                case "y", "yes" -> approvals.approve(approval.id(), Approval.Scope.ONCE);
-                case "s", "sandbox" -> approvals.approve(approval.id(), Approval.Scope.SANDBOX);
+                case "y", "yes" -> approve(approval, Approval.Scope.ONCE);
+                case "s", "sandbox" -> approve(approval, Approval.Scope.SANDBOX);
                 case "n", "no" -> approvals.deny(approval.id());
                 default -> {
                     return false;
@@ -117,6 +119,10 @@ final class ApprovalPrompt implements Closeable {
             streams.note(e.getMessage());
         }
         return true;
+    }
+
+    private void approve(Approval approval, Approval.Scope scope) {
+        ApprovalText.effects(approvals.approve(approval.id(), scope)).forEach(streams::note);
     }
 
     /** Closing waits for this, so the process cannot end after an approval is marked but before it is printed. */

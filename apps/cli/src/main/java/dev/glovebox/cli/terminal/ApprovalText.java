@@ -1,12 +1,16 @@
 package dev.glovebox.cli.terminal;
 
 import dev.glovebox.api.Approval;
+import dev.glovebox.api.Durations;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.api.Sizes;
 import java.nio.charset.StandardCharsets;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /** Formats an approval for the user. The guest's text is escaped, and cannot start a line of its own. */
 public final class ApprovalText {
@@ -17,6 +21,34 @@ public final class ApprovalText {
 
     public static String request(Approval approval) {
         return SafeText.line(approval.method() + " " + approval.url());
+    }
+
+    /** Its sandbox's name, or else its id. */
+    public static @Nullable String sandbox(Approval approval) {
+        return approval.sandboxName() == null ? approval.sandbox() : approval.sandboxName();
+    }
+
+    public static boolean isAbandoned(Approval approval) {
+        return Boolean.FALSE.equals(approval.waiting());
+    }
+
+    /** What a yes that was just given does, if that is not simply to send the request. */
+    public static List<String> effects(Approval approved) {
+        List<String> lines = new ArrayList<>();
+        if (isAbandoned(approved)) {
+            lines.add(
+                    "Nobody waited for it any more, so nothing was sent. The same request passes if it is made again.");
+        }
+        if (approved.scope() == Approval.Scope.SANDBOX) {
+            lines.add("It stands for: %s Withdraw it with `glovebox deny %s`."
+                    .formatted(reach(approved, false), approved.id()));
+        }
+        return lines;
+    }
+
+    private static String reach(Approval approval, boolean whole) {
+        String reach = SafeText.line(Objects.requireNonNullElse(approval.reach(), ""));
+        return whole ? reach : Output.shorten(reach, WIDEST);
     }
 
     /** What matters most comes last, where a long body cannot push it off the screen. */
@@ -32,7 +64,7 @@ public final class ApprovalText {
         int shownBytes = approval.body().replace('\ufffd', '?').getBytes(StandardCharsets.UTF_8).length;
         boolean cut = binary || shownBytes < approval.bodySize();
         for (String line : content) {
-            String shown = SafeText.line(line);
+            String shown = SafeText.block(line);
             cut |= !whole && (lines.size() >= MOST_LINES || shown.length() > WIDEST);
             if (whole || lines.size() < MOST_LINES) {
                 lines.add("  | " + (whole ? shown : Output.shorten(shown, WIDEST)));
@@ -40,8 +72,11 @@ public final class ApprovalText {
         }
         lines.add("Approval:  %s (%s)"
                 .formatted(approval.id(), approval.state().name().toLowerCase(Locale.ROOT)));
-        lines.add("From:      " + (approval.sandbox() == null ? "" : "sandbox " + approval.sandbox() + ", ") + "key "
-                + approval.key());
+        lines.add("From:      "
+                + (approval.sandbox() == null
+                        ? ""
+                        : "sandbox " + SafeText.line(String.valueOf(sandbox(approval))) + ", ")
+                + "key " + approval.key());
         lines.add("Request:   " + (whole ? request(approval) : Output.shorten(request(approval), WIDEST)));
         if (!approval.summary().isEmpty() && !approval.summary().startsWith(approval.method() + " ")) {
             String summary = SafeText.line(approval.summary());
@@ -50,6 +85,16 @@ public final class ApprovalText {
         }
         lines.add("Body:      " + Sizes.format(approval.bodySize()));
         lines.add("Held by:   " + SafeText.line(approval.rule()));
+        boolean pending = approval.state() == Approval.State.PENDING;
+        if (approval.reach() != null && (pending || approval.scope() == Approval.Scope.SANDBOX)) {
+            lines.add((approval.scope() == Approval.Scope.SANDBOX ? "Covers:    " : "A yes for the sandbox covers: ")
+                    + reach(approval, whole));
+        }
+        if (pending && isAbandoned(approval) && approval.expiresAt() != null) {
+            lines.add(
+                    "Nobody waits for it any more. Approving sends nothing now, but lets the same request pass if it is made again within %s."
+                            .formatted(Durations.format(Duration.between(approval.createdAt(), approval.expiresAt()))));
+        }
         if (cut || (!whole && request(approval).length() > WIDEST)) {
             lines.add("Not all is shown. See `glovebox approvals %s`, and add --body for the whole body."
                     .formatted(approval.id()));

@@ -15,6 +15,7 @@ import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
@@ -22,6 +23,9 @@ import org.jspecify.annotations.Nullable;
 final class StandardStreams implements Closeable {
     private static final int CHUNK = 256 * 1024;
     private static final Duration RETRY = Duration.ofMillis(20);
+
+    /** How long no key must be pressed, once a question is shown, before it takes an answer. */
+    private static final Duration QUIET = Duration.ofMillis(1500);
 
     /**
      * Undoes what a guest's output could have set up to hide a question. In order: an unfinished sequence, held-back
@@ -37,12 +41,15 @@ final class StandardStreams implements Closeable {
     private final ReentrantLock screen = new ReentrantLock(true);
 
     private final AtomicBoolean reading = new AtomicBoolean();
+    private final AtomicLong lastKey = new AtomicLong();
+    private volatile @Nullable Tty asking; // Written with screen held.
     private volatile @Nullable OutputStream guest; // Written only by feed().
     private volatile @Nullable CompletableFuture<String> answer; // Written with screen held.
     private volatile boolean inputEnded; // Only ever set to true.
 
     StandardStreams(boolean wantsTerminal) throws IOException {
         tty = wantsTerminal ? Tty.open().orElse(null) : null;
+        asking = tty;
     }
 
     /** The terminal, if the command runs on one and so does this process. */
@@ -89,25 +96,24 @@ final class StandardStreams implements Closeable {
      * Shows a question and waits for a line, which the guest never sees. The guest's output is held meanwhile. Empty if
      * the input has ended, or once {@code withdrawn} completes.
      */
-    String ask(String question, CompletableFuture<?> withdrawn) throws InterruptedException {
+    String ask(String question, String choices, CompletableFuture<?> withdrawn) throws InterruptedException {
         screen.lockInterruptibly();
         boolean raw = isRaw();
         try {
             if (withdrawn.isDone()) {
                 return "";
             }
-            if (tty != null && raw) {
-                tty.raw(false);
-            }
+            answer = CompletableFuture.completedFuture("");
+            showAndDropKeys(question, withdrawn);
             var line = new CompletableFuture<String>();
-            dropTypedAhead();
             answer = line;
-            System.err.print(PLAIN_SCREEN + SafeText.block(question));
-            startReading();
-            if (!inputEnded) {
+            if (!inputEnded && !withdrawn.isDone()) {
+                System.err.print(choices);
                 CompletableFuture.anyOf(line, withdrawn).get();
             }
             return line.getNow("");
+        } catch (IOException e) {
+            return "";
         } catch (ExecutionException e) {
             throw new IllegalStateException(e);
         } finally {
@@ -119,14 +125,26 @@ final class StandardStreams implements Closeable {
         }
     }
 
-    /** Input typed earlier, perhaps to a question that the guest printed, must not answer Glovebox's question. */
-    private void dropTypedAhead() {
+    /**
+     * What is typed before a question could be read must not answer it. It was meant for the question before, or for
+     * one that the guest printed.
+     */
+    private void showAndDropKeys(String question, CompletableFuture<?> withdrawn)
+            throws IOException, InterruptedException {
+        Tty keys = asking == null ? Tty.open().orElseThrow(IOException::new) : asking;
+        asking = keys;
+        keys.unbuffered();
         try {
-            while (!reading.get() && System.in.available() > 0) {
-                System.in.readNBytes(System.in.available());
+            System.err.print(PLAIN_SCREEN + SafeText.block(question));
+            lastKey.set(System.nanoTime());
+            startReading();
+            while (!withdrawn.isDone()
+                    && !inputEnded
+                    && (System.nanoTime() - lastKey.get() < QUIET.toNanos() || System.in.available() > 0)) {
+                Thread.sleep(RETRY);
             }
-        } catch (IOException e) {
-            inputEnded = true;
+        } finally {
+            keys.raw(false);
         }
     }
 
@@ -172,6 +190,7 @@ final class StandardStreams implements Closeable {
         CompletableFuture<String> waiting = answer;
         OutputStream input = guest;
         if (waiting != null) {
+            lastKey.set(System.nanoTime());
             waiting.complete(new String(bytes, 0, count, UTF_8).strip());
         } else if (input != null) {
             try {
@@ -186,8 +205,9 @@ final class StandardStreams implements Closeable {
     @Override
     public void close() throws IOException {
         try (stdin) {
-            if (tty != null) {
-                tty.close();
+            Tty opened = asking;
+            if (opened != null) {
+                opened.close();
             }
         }
     }

@@ -83,6 +83,17 @@ public final class Tty implements Closeable {
         }
     }
 
+    /** Keys are read one by one and not shown, and so is a line that was begun. Ctrl-C still works. */
+    synchronized void unbuffered() {
+        var modes = new Attributes(original);
+        modes.setLocalFlags(EnumSet.of(LocalFlag.ICANON, LocalFlag.ECHO), false);
+        modes.setControlChar(ControlChar.VMIN, 1);
+        modes.setControlChar(ControlChar.VTIME, 0);
+        if (!closed) {
+            terminal.setAttributes(modes);
+        }
+    }
+
     @Override
     public synchronized void close() {
         raw(false);

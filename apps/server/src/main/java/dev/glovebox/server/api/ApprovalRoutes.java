@@ -6,6 +6,7 @@ import dev.glovebox.client.wire.Rights;
 import dev.glovebox.ledger.Approvals;
 import dev.glovebox.ledger.Keys;
 import dev.glovebox.ledger.Subscription;
+import dev.glovebox.ledger.budget.Charge;
 import dev.glovebox.runtime.Sandboxes;
 import dev.glovebox.server.http.Access;
 import dev.glovebox.server.http.EventStream;
@@ -27,7 +28,6 @@ import java.util.function.Supplier;
 /** The inbox of approvals that wait for a person's decision. */
 record ApprovalRoutes(Approvals approvals, Keys keys, Sandboxes sandboxes) {
     private static final Map<String, Class<?>> EVENTS = Map.of("approval", Approval.class);
-    private static final int MOST_UNREAD = 4096;
 
     void declare(Routes routes) {
         routes.get("/approvals", Access.APPROVER, "List the approvals that wait")
@@ -36,6 +36,8 @@ record ApprovalRoutes(Approvals approvals, Keys keys, Sandboxes sandboxes) {
                 .streams(
                         EVENTS,
                         (call, events) -> follow(call, events, () -> approvals.pending(call.caller()), _ -> true));
+        routes.get("/approvals/standing", Access.APPROVER, "List the standing approvals")
+                .returnsList(Approval.class, call -> approvals.allStanding(call.caller()));
         routes.get("/approvals/{id}", Access.APPROVER, "Describe an approval")
                 .returns(Approval.class, call -> approvals.get(call.caller(), call.path("id")));
         routes.get("/approvals/{id}/body", Access.APPROVER, "Read the whole body of a request that waits")
@@ -70,13 +72,19 @@ record ApprovalRoutes(Approvals approvals, Keys keys, Sandboxes sandboxes) {
     private void follow(
             RouteCall call, EventStream events, Supplier<List<Approval>> pending, Predicate<Approval> wanted)
             throws IOException {
-        BlockingQueue<Approval> unread = new LinkedBlockingQueue<>(MOST_UNREAD);
+        BlockingQueue<Approval> unread = new LinkedBlockingQueue<>();
         AtomicBoolean overrun = new AtomicBoolean();
-        try (Subscription _ = approvals.listen(approval -> {
-            if (wanted.test(approval) && !unread.offer(approval)) {
-                overrun.set(true);
-            }
-        })) {
+        try (Charge backlog = approvals.backlogOf(call.caller());
+                Subscription _ = approvals.watch(approval -> {
+                    if (!wanted.test(approval)) {
+                        return;
+                    }
+                    if (backlog.addIfSpare(Approvals.heapOf(approval))) {
+                        unread.add(approval);
+                    } else {
+                        overrun.set(true);
+                    }
+                })) {
             List<Approval> first = pending.get();
             events.begin();
             for (Approval approval : first) {
@@ -89,6 +97,7 @@ record ApprovalRoutes(Approvals approvals, Keys keys, Sandboxes sandboxes) {
                     throw Errors.conflict("This reader fell behind. Follow again.");
                 } else if (next != null) {
                     events.send("approval", next);
+                    backlog.release(Approvals.heapOf(next));
                 }
             }
         } catch (InterruptedException _) {

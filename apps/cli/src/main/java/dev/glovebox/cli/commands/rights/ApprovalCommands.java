@@ -32,6 +32,9 @@ public final class ApprovalCommands {
         @Option(names = "--body", description = "Print its whole body. On a terminal it is made safe to show.")
         boolean body;
 
+        @Option(names = "--standing", description = "List the standing approvals, with what each covers.")
+        boolean standing;
+
         @Option(names = "--json", description = "Print JSON.")
         boolean json;
 
@@ -39,9 +42,21 @@ public final class ApprovalCommands {
         protected void run() throws IOException {
             if (id == null && body) {
                 throw Errors.invalid("--body needs an approval's id.");
+            } else if (id != null && standing) {
+                throw Errors.invalid("--standing lists them all, so it takes no id.");
+            } else if (standing) {
+                new Table("ID", "SANDBOX", "KEY", "APPROVER", "COVERS")
+                        .list(
+                                glovebox().approvals().standing(),
+                                json,
+                                it -> Table.cells(
+                                        it.id(), ApprovalText.sandbox(it), it.key(), it.decidedBy(), it.reach()));
             } else if (id == null) {
-                new Table("ID", "SANDBOX", "KEY", "EXPIRES", "REQUEST", "BODY")
+                new Table("ID", "SANDBOX", "KEY", "EXPIRES", "CLIENT", "REQUEST", "BODY")
                         .list(glovebox().approvals().pending(), json, Show::cells);
+                if (!json && !glovebox().approvals().standing().isEmpty()) {
+                    Output.note("There are standing approvals too. See them with `glovebox approvals --standing`.");
+                }
             } else if (body) {
                 try (InputStream content = glovebox().approvals().body(id)) {
                     Output.guestText(content);
@@ -58,9 +73,10 @@ public final class ApprovalCommands {
             String what = plain ? approval.body().strip() : approval.summary();
             return Table.cells(
                     approval.id(),
-                    approval.sandbox(),
+                    ApprovalText.sandbox(approval),
                     approval.key(),
                     approval.expiresAt(),
+                    ApprovalText.isAbandoned(approval) ? "gone" : "waits",
                     Output.shorten(approval.method() + " " + approval.url(), 100),
                     Sizes.format(approval.bodySize()) + (what.isEmpty() ? "" : ": " + Output.shorten(what, 80)));
         }
@@ -80,11 +96,15 @@ public final class ApprovalCommands {
 
         @Override
         protected void run() {
-            forEach(ids, id -> report("Approved", glovebox().approvals().approve(id, scope)));
+            forEach(ids, id -> {
+                Approval approved = glovebox().approvals().approve(id, scope);
+                report("Approved", approved);
+                ApprovalText.effects(approved).forEach(Output::note);
+            });
         }
     }
 
-    @Command(description = "Refuse a request that waits, or take back an approval.")
+    @Command(description = "Refuse a request that waits, or withdraw an approval.")
     public static final class Deny extends Subcommand {
         @Parameters(arity = "1..*", paramLabel = "APPROVAL", description = "As `glovebox approvals` lists it.")
         List<String> ids = List.of();
