@@ -52,9 +52,14 @@ static void send_with_owner(char path[static PATH_MAX], const struct stat *statu
     send_entry(path, path, status, true);
 }
 
-static void read_file(const char *path) {
+static void read_file(const char *path, uint64_t offset) {
     int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
     if (fd < 0) worker_fail(path);
+    if (offset && offset <= INT64_MAX && lseek(fd, (off_t)offset, SEEK_SET) >= 0) {
+        size_t record = record_begin(&worker_out, TAG_SKIPPED);
+        put_u64(&worker_out, offset);
+        record_end(&worker_out, record);
+    }
     send_content(path, fd, UINT64_MAX);
 }
 
@@ -110,7 +115,7 @@ static _Noreturn void work(enum tag tag, struct cursor *request) {
     case ASK_LIST:
         if (each_entry(path, send_with_owner) < 0) worker_fail(path);
         break;
-    case ASK_READ: read_file(path); break;
+    case ASK_READ: read_file(path, request->left ? take_u64(request) : 0); break;
     case ASK_WRITE: write_file(path, unchecked ? take_texts(request) : NULL); break;
     case ASK_MAKE_DIRECTORY: make_directory(path, NULL);
     case ASK_MOVE:

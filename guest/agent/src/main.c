@@ -13,6 +13,10 @@ const struct platform *platform;
 int main(int argc, char **argv) {
     const char *slash = argc ? strrchr(argv[0], '/') : NULL;
     if (argc && !strcmp(slash ? slash + 1 : argv[0], "sudo")) return sudo_main(argc, argv);
+    if (argc == 2 && !strcmp(argv[1], "sync")) {
+        sync();
+        return 0;
+    }
 
     const struct platform *platforms[] = {&platform_gvisor, &platform_vm};
     for (size_t i = 0; i < COUNT(platforms) && argc > 1; i++)

@@ -5,6 +5,7 @@ import dev.glovebox.api.GuestFiles;
 import dev.glovebox.api.support.Errors;
 import java.io.IOException;
 import java.io.InputStream;
+import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -38,6 +39,29 @@ record RemoteFiles(
     @Override
     public InputStream read(String path) {
         return new Download(ask(WireFormat.READ, path)).begun();
+    }
+
+    /** An older guest agent ignores the offset, and a pipe cannot seek. What the agent has not skipped is dropped here. */
+    @Override
+    public InputStream read(String path, long offset) {
+        if (offset <= 0) {
+            return read(path);
+        }
+        return new Download(guest.ask(request(WireFormat.READ, path).u64(offset))) {
+            private long unwanted = offset;
+
+            @Override
+            byte[] convert(AgentReply reply) {
+                if (reply.tag == WireFormat.SKIPPED && unwanted == offset) {
+                    unwanted = 0;
+                    return new byte[0];
+                }
+                byte[] bytes = super.convert(reply);
+                int dropped = (int) Math.min(unwanted, bytes.length);
+                unwanted -= dropped;
+                return Arrays.copyOfRange(bytes, dropped, bytes.length);
+            }
+        }.begun();
     }
 
     @Override

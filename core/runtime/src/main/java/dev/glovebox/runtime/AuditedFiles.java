@@ -39,6 +39,11 @@ record AuditedFiles(
     }
 
     @Override
+    public InputStream read(String path, long offset) {
+        return stream(path, files -> files.read(path, offset));
+    }
+
+    @Override
     public void write(String path, InputStream content) {
         change("file.write", absolute(path), files -> files.write(path, content));
     }

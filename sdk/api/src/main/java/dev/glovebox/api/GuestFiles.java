@@ -1,6 +1,8 @@
 package dev.glovebox.api;
 
+import java.io.IOException;
 import java.io.InputStream;
+import java.io.UncheckedIOException;
 import java.util.List;
 
 /** A guest's files, with one user's rights. Paths are the guest's; relative ones start at the working directory. */
@@ -12,6 +14,25 @@ public interface GuestFiles {
 
     /** Opens a file. An error in mid-stream is thrown, so a partly read file never looks complete. */
     InputStream read(String path);
+
+    /** Opens a file at an offset in bytes. Past the file's end the stream is empty. */
+    default InputStream read(String path, long offset) {
+        InputStream file = read(path);
+        try {
+            byte[] unwanted = new byte[8192];
+            long left = offset;
+            for (int count = 0; left > 0 && count >= 0; left -= count) {
+                count = file.read(unwanted, 0, (int) Math.min(left, unwanted.length));
+            }
+            return file;
+        } catch (IOException e) {
+            try (file) {
+                throw e;
+            } catch (IOException failure) {
+                throw new UncheckedIOException(failure);
+            }
+        }
+    }
 
     /** Makes or replaces a file, and makes its missing parents. A failure leaves the old content. */
     void write(String path, InputStream content);
