@@ -51,6 +51,9 @@ public record Manifest(
     /** Under the minute after which many clients give up, so that Glovebox's error reaches them first. */
     private static final Duration USUAL_TIMEOUT = Duration.ofSeconds(50);
 
+    /** The time that a user takes to fill in a form counts, since the grant holds meanwhile. */
+    private static final Duration TIMEOUT_WITH_FORMS = Duration.ofMinutes(5);
+
     private static final Pattern SECRET = Pattern.compile("\\{secret\\.(" + SecretBinding.NAME + ")}");
     private static final List<String> KINDS = List.of("npm", "pypi", "oci", "node", "python", "java");
 
@@ -129,7 +132,7 @@ public record Manifest(
                 root.flag("elicitation"),
                 limits.flatMap(node -> node.get("timeout"))
                         .map(value -> value.as(Durations::parse))
-                        .orElse(USUAL_TIMEOUT),
+                        .orElse(root.flag("elicitation") ? TIMEOUT_WITH_FORMS : USUAL_TIMEOUT),
                 limits.flatMap(node -> node.get("memory")).map(Yaml::size).orElse(null),
                 grants,
                 tools,

@@ -19,15 +19,6 @@ import tools.jackson.databind.JsonNode;
 
 /** Turns one entry of a client's configuration into a drafted manifest, with its tokens taken out. */
 final class ServerImport {
-    private static final Pattern SECRET_NAME = Pattern.compile(
-            "(?i)(^|.*[-_])(\\w*(TOKEN|SECRET|PASSWORD|PASSWD|APIKEY)|KEY|PAT|PASS|PWD|AUTH|AUTHORIZATION|CREDENTIALS?|COOKIE|HEADERS)"
-                    + "([-_](?!(PATH|FILE|DIR|URL|URI|TYPE|MODE|METHOD|LIMIT|NAME|ID)$).*|$)");
-
-    /** Well-known prefixes of tokens, a bearer header, and an address or connection string with a password in it. */
-    private static final Pattern SECRET_VALUE = Pattern.compile(
-            "(?<![A-Za-z0-9-])(gh[pousr]_|github_pat_|glpat-|xox[a-z]-|[sr]k[-_]|AKIA|AIza|ntn_|hf_|eyJ)[\\w.-]{12}"
-                    + "|(?i:bearer\\s+[^\\s$]|://[^/@:\\s]{0,200}:[^/@\\s$][^/@\\s]{0,500}@|[?&;\\s](password|pwd|token|api_?key)=[^$])");
-
     private static final Pattern VARIABLE = Pattern.compile("\\$\\{([^}]{1,200}?)(?::-([^}]{0,1000}))?}");
     private static final Pattern FOLDER = Pattern.compile("(/[^/\\p{Cntrl}]+){0,30}/[^/.\\p{Cntrl}]+/?");
     private static final int MAX_VALUE = 32 << 10;
@@ -128,8 +119,8 @@ final class ServerImport {
         String value = VARIABLE.matcher(written)
                 .replaceAll(
                         found -> Matcher.quoteReplacement(Objects.requireNonNullElse(found.group(2), found.group())));
-        boolean secret = SECRET_VALUE.matcher(value).find()
-                || (SECRET_NAME.matcher(label).matches() && !value.matches("(?i)true|false|\\d{0,3}"));
+        boolean secret = CredentialShapes.VALUE.matcher(value).find()
+                || (CredentialShapes.NAME.matcher(label).matches() && !value.matches("(?i)true|false|\\d{0,3}"));
         if (!secret) {
             return value;
         }

@@ -7,6 +7,9 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.JsonNodeFactory;
@@ -95,16 +98,33 @@ public record ToolRule(
             }
         });
         // In JSON Schema a limit on text says nothing about a list, which would be a way around it.
+        Set<String> types =
+                schema.has("type") || schema.has("enum") || schema.has("const") ? Set.of() : typesMeant(schema);
+        if (types.size() == 1) {
+            schema.put("type", types.iterator().next());
+        } else if (!types.isEmpty()) {
+            types.forEach(schema.putArray("type")::add);
+        }
+        return schema;
+    }
+
+    /** The types of the values that a schema's limits speak of, also where it refuses those values. */
+    private static Set<String> typesMeant(JsonNode schema) {
+        Set<String> types = new TreeSet<>();
         Map.of(
                         "string", List.of("pattern", "minLength", "maxLength"),
                         "number", List.of("minimum", "maximum"),
                         "array", List.of("items", "minItems", "maxItems"))
                 .forEach((type, keywords) -> {
-                    if (!schema.has("type") && keywords.stream().anyMatch(schema::has)) {
-                        schema.put("type", type);
+                    if (keywords.stream().anyMatch(schema::has)) {
+                        types.add(type);
                     }
                 });
-        return schema;
+        if (types.isEmpty()) {
+            Stream.concat(schema.path("enum").valueStream(), Stream.ofNullable(schema.get("const")))
+                    .forEach(value -> types.add(value.getNodeType().name().toLowerCase(Locale.ROOT)));
+        }
+        return types.isEmpty() && schema.has("not") ? typesMeant(schema.get("not")) : types;
     }
 
     private enum Type {
