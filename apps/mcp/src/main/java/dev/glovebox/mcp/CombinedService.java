@@ -134,7 +134,7 @@ record CombinedService(Service own, Map<String, Service> servers) implements Ser
         long size = 0;
         for (int page = 0; page < MAX_PAGES && size < McpJson.MAX_MESSAGE; page++) {
             ObjectNode result = server.serve(method, params, call);
-            size += McpJson.bytes(result).length;
+            size += McpJson.size(result);
             result.path(key).valueStream().filter(JsonNode::isObject).forEach(entries::add);
             if (McpJson.string(result, "nextCursor") == null) {
                 break;

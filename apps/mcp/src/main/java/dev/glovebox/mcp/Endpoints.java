@@ -60,4 +60,9 @@ record Endpoints(Keys keys, SandboxTools own, Gateway gateway) implements Direct
     public CompletableFuture<Void> nextChange() {
         return gateway.nextChange();
     }
+
+    @Override
+    public void sessionEnded(String session) {
+        gateway.sessionEnded(session);
+    }
 }

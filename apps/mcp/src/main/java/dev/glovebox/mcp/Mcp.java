@@ -6,6 +6,7 @@ import dev.glovebox.api.Principal;
 import dev.glovebox.api.Progress;
 import dev.glovebox.api.support.Errors;
 import dev.glovebox.ledger.Keys;
+import dev.glovebox.ledger.Subscription;
 import dev.glovebox.mcp.gateway.Gateway;
 import dev.glovebox.mcp.gateway.pool.BackgroundTasks;
 import dev.glovebox.mcp.own.SandboxTools;
@@ -24,8 +25,7 @@ import org.slf4j.LoggerFactory;
 
 /** The MCP side of one home: Glovebox's own tools, and the gateway to other servers. Close it before its runtime. */
 public final class Mcp implements AutoCloseable {
-    /** A bridge renews its key while in use and removes it on exit, so this limits only the key of a killed bridge. */
-    private static final Duration BRIDGE_KEY_LIFETIME = Duration.ofDays(3);
+    private static final Duration SWEEP_INTERVAL = Duration.ofMinutes(1);
 
     private static final Logger LOG = LoggerFactory.getLogger(Mcp.class);
 
@@ -33,6 +33,12 @@ public final class Mcp implements AutoCloseable {
     private final Images images;
     private final Gateway gateway;
     private final StreamableHttp transport;
+    private final SandboxTools own;
+    private final BridgeKeys bridgeKeys;
+    private final BackgroundTasks tasks;
+    private final Subscription revocations;
+
+    private volatile boolean closed;
 
     public Mcp(GloveboxRuntime runtime, Clock clock) {
         this(runtime, clock, BackgroundTasks.THREADS);
@@ -42,7 +48,35 @@ public final class Mcp implements AutoCloseable {
         this.keys = runtime.ledger().keys();
         this.images = runtime.images();
         this.gateway = new Gateway(runtime.home().resolve("mcp"), runtime, clock, tasks);
-        this.transport = new StreamableHttp(new Endpoints(keys, new SandboxTools(runtime.sandboxes()), gateway));
+        this.own = new SandboxTools(runtime.sandboxes(), runtime.ledger().budgets(), clock);
+        this.transport = new StreamableHttp(
+                new Endpoints(keys, own, gateway), runtime.ledger().budgets(), clock);
+        this.bridgeKeys = new BridgeKeys(keys);
+        this.tasks = tasks;
+        this.revocations = keys.onRevoke(_ -> {
+            sweepCallers();
+            tasks.execute(gateway::sweep);
+        });
+        tasks.schedule(SWEEP_INTERVAL, this::sweepRegularly);
+    }
+
+    private void sweepCallers() {
+        transport.sweep(keys::isLive);
+        own.sweep(keys::isLive);
+    }
+
+    private void sweepRegularly() {
+        if (closed) {
+            return;
+        }
+        tasks.schedule(SWEEP_INTERVAL, this::sweepRegularly);
+        try {
+            sweepCallers();
+            gateway.sweep();
+            bridgeKeys.minutePassed();
+        } catch (RuntimeException e) {
+            LOG.warn("What MCP clients have left could not be ended", e);
+        }
     }
 
     public Gateway gateway() {
@@ -67,7 +101,7 @@ public final class Mcp implements AutoCloseable {
             }
         }
         Thread.startVirtualThread(() -> prepareBaseImage(caller));
-        return keys.createTemporary(caller, "mcp-serve", rights.text(), BRIDGE_KEY_LIFETIME);
+        return bridgeKeys.create(caller, rights);
     }
 
     /** An agent may not build an image, and on a new host this may be the operator's first command. */
@@ -79,13 +113,16 @@ public final class Mcp implements AutoCloseable {
         }
     }
 
-    public void renewBridgeKey(Principal caller, String id) {
-        keys.renew(caller, id, BRIDGE_KEY_LIFETIME);
+    public void renewBridgeKey(Principal caller, String id, boolean watched) {
+        bridgeKeys.renew(caller, id, watched);
     }
 
     @Override
     public void close() {
+        closed = true;
+        revocations.close();
         transport.close();
+        own.sweep(_ -> false);
         gateway.close();
     }
 }

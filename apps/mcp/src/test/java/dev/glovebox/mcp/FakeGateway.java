@@ -11,6 +11,9 @@ import dev.glovebox.api.McpServerInfo;
 import dev.glovebox.api.McpServerSpec;
 import dev.glovebox.api.Progress;
 import dev.glovebox.api.SnapshotInfo;
+import dev.glovebox.ledger.budget.Budget;
+import dev.glovebox.ledger.budget.Charge;
+import dev.glovebox.ledger.budget.Resource;
 import dev.glovebox.mcp.gateway.Gateway;
 import dev.glovebox.mcp.gateway.pool.GatewaySandboxes;
 import dev.glovebox.mcp.protocol.StreamableHttp;
@@ -74,7 +77,8 @@ public final class FakeGateway implements AutoCloseable {
     }
 
     public TestClient client(String keyName, String morePolicy) {
-        return new TestClient(this, fake.agent(keyName, "mcp: [{server: s}]\n" + morePolicy), Ids.next());
+        return new TestClient(
+                this, fake.agent(keyName, "mcp: [{server: s}, {server: glovebox}]\n" + morePolicy), "s", Ids.next());
     }
 
     /** Runs the background tasks that are due, and those that they add. */
@@ -95,7 +99,7 @@ public final class FakeGateway implements AutoCloseable {
     }
 
     public List<SnapshotInfo> snapshots() {
-        return fake.runtime().snapshots().list(GatewaySandboxes.owner(fake.runtime(), OPERATOR.name()));
+        return fake.runtime().snapshots().list(GatewaySandboxes.owner(fake.runtime(), OPERATOR));
     }
 
     public boolean hasEgress(String sandbox) {
@@ -106,10 +110,30 @@ public final class FakeGateway implements AutoCloseable {
         return fake.audit(AuditFilter.ALL.withAction(action));
     }
 
+    public Budget budget(TestClient client) {
+        return fake.runtime().ledger().budgets().of(client.key());
+    }
+
+    /** Leaves a key this many bytes of heap, until the charge is closed. */
+    public Charge tighten(TestClient client, long left) {
+        Budget budget = budget(client);
+        Charge filler = budget.charge(Resource.HEAP, "The test");
+        filler.force(budget.limit(Resource.HEAP) - budget.used(Resource.HEAP) - left);
+        return filler;
+    }
+
+    public void revoke(TestClient client) {
+        fake.runtime().ledger().keys().revoke(OPERATOR, client.key().id());
+    }
+
     public void restart() {
         mcp.close();
         fake.restart();
         mcp = new Mcp(fake.runtime(), fake.clock(), tasks);
+    }
+
+    Mcp mcp() {
+        return mcp;
     }
 
     StreamableHttp transport() {

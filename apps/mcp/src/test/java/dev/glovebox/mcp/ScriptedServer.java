@@ -11,19 +11,22 @@ import dev.glovebox.runtime.fake.FakeProcess;
 import dev.glovebox.runtime.fake.FakeRuntime;
 import dev.glovebox.runtime.fake.Program;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicInteger;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /**
  * An MCP server for fake guests. Its tools all do the same: they count the calls that the process has had. The argument
  * {@code write} replaces /data/notes, {@code hold} waits for {@link #releaseHeld}, {@code crash} ends the process, and
- * {@code announce} reports a changed list before the answer. It reads /data/notes once, at its start.
+ * {@code announce} reports a changed list before the answer. It reads /data/notes once, at its start. {@code bytes}
+ * pads the answer, and {@code forms} first sends that many forms, each 40 seconds after the last.
  */
 public final class ScriptedServer implements Program {
     /**
@@ -39,6 +42,8 @@ public final class ScriptedServer implements Program {
     private final Map<String, String> descriptions = new ConcurrentSkipListMap<>();
     private final List<Received> received = new CopyOnWriteArrayList<>();
     private final CompletableFuture<Void> released = new CompletableFuture<>();
+
+    private final AtomicInteger listed = new AtomicInteger();
 
     ScriptedServer(FakeRuntime runtime) {
         this.runtime = runtime;
@@ -56,6 +61,11 @@ public final class ScriptedServer implements Program {
 
     public List<Received> received() {
         return received;
+    }
+
+    /** How often any instance was asked for its tools. */
+    public int listed() {
+        return listed.get();
     }
 
     public void releaseHeld() {
@@ -81,7 +91,10 @@ public final class ScriptedServer implements Program {
             switch (request.path("method").asString()) {
                 case "initialize" ->
                     answer(process, request, McpJson.object().put("protocolVersion", Protocol.LEGACY.getFirst()));
-                case "tools/list" -> answer(process, request, tools());
+                case "tools/list" -> {
+                    listed.incrementAndGet();
+                    answer(process, request, tools());
+                }
                 case "ping" -> answer(process, request, McpJson.object());
                 case "tools/call" -> call(process, request);
                 default -> {}
@@ -99,7 +112,7 @@ public final class ScriptedServer implements Program {
         return Messages.list("tools", tools);
     }
 
-    private void call(FakeProcess process, ObjectNode request) {
+    private void call(FakeProcess process, ObjectNode request) throws IOException {
         JsonNode arguments = request.at("/params/arguments");
         String sandbox = process.guest().hostName();
         int number = Integer.parseInt(process.memory().getOrDefault("calls", "0")) + 1;
@@ -113,7 +126,17 @@ public final class ScriptedServer implements Program {
         if (arguments.has("announce")) {
             announce(process);
         }
-        Runnable answer = () -> answer(process, request, Messages.toolText("ran"));
+        for (int form = 0; form < arguments.path("forms").asInt(0); form++) {
+            runtime.clock().advance(Duration.ofSeconds(40));
+            process.println(Messages.request(form, "elicitation/create", McpJson.object())
+                    .toString());
+            var _ = process.readLine();
+        }
+        ObjectNode result = Messages.toolText("ran");
+        if (arguments.has("bytes")) {
+            result.put("padding", "x".repeat(arguments.path("bytes").asInt()));
+        }
+        Runnable answer = () -> answer(process, request, result);
         if (arguments.has("crash")) {
             process.end(new Exit(7, Exit.Reason.EXITED));
         } else if (arguments.has("hold")) {

@@ -22,11 +22,21 @@ import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.MissingNode;
 import tools.jackson.databind.node.ObjectNode;
 
-/** A client of the server "s" in the modern protocol version. It calls the HTTP transport directly, with no socket. */
-public record TestClient(FakeGateway home, Principal key, String connection) {
+/** A client of one server in the modern protocol version. It calls the HTTP transport directly, with no socket. */
+public record TestClient(FakeGateway home, Principal key, String server, String connection) {
     /** The same key in another session. */
     public TestClient reconnected() {
-        return new TestClient(home, key, Ids.next());
+        return new TestClient(home, key, server, Ids.next());
+    }
+
+    /** The same key, as a client of Glovebox's own tools. */
+    public TestClient ofOwnTools() {
+        return new TestClient(home, key, "glovebox", connection);
+    }
+
+    /** The text of a call's result, whether or not it is an error. */
+    public String text(ObjectNode params) {
+        return request("tools/call", params).at("/result/content/0/text").asString("");
     }
 
     public List<String> tools() {
@@ -95,7 +105,7 @@ public record TestClient(FakeGateway home, Principal key, String connection) {
         var response = new ByteArrayOutputStream();
         try {
             home.transport()
-                    .handle(key, "s", new Post(headers, new ByteArrayInputStream(McpJson.bytes(message)), response));
+                    .handle(key, server, new Post(headers, new ByteArrayInputStream(McpJson.bytes(message)), response));
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }

@@ -1,5 +1,6 @@
 package dev.glovebox.ledger;
 
+import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.api.SecretInfo;
@@ -9,8 +10,11 @@ import dev.glovebox.ledger.storage.SecretCipher;
 import dev.glovebox.policy.SecretBinding;
 import java.time.Clock;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Consumer;
+import java.util.function.ToIntFunction;
 
 /** Stores, lists and removes secrets. It never gives a value back: that is {@link SecretValues}. */
 public final class Secrets {
@@ -74,5 +78,24 @@ public final class Secrets {
     /** Calls the listener with the name of each secret that has been removed. */
     public Subscription onRemove(Consumer<String> listener) {
         return removed.add(listener);
+    }
+
+    /** Gives the first place in a text where the value of one of the present secrets starts, or -1. */
+    public ToIntFunction<String> finder() {
+        List<String> values = new ArrayList<>();
+        for (Map.Entry<String, byte[]> row : database.read(handle -> handle.select("SELECT name, sealed FROM secrets")
+                .map((row, _) -> Map.entry(row.getString(1), row.getBytes(2)))
+                .list())) {
+            try {
+                values.add(cipher.open(row.getKey(), row.getValue()));
+            } catch (GloveboxException _) {
+                // The proxy cannot read it either, and says so when it is needed.
+            }
+        }
+        return text -> values.stream()
+                .mapToInt(text::indexOf)
+                .filter(start -> start >= 0)
+                .min()
+                .orElse(-1);
     }
 }

@@ -18,6 +18,11 @@ interface Endpoint {
     /** The value of the Host header. */
     String authority();
 
+    /** The same daemon, for calls that must not start it. */
+    default Endpoint ifRunning() {
+        return this;
+    }
+
     /** What stands before {@code /api/v1} in paths. */
     default String prefix() {
         return "";

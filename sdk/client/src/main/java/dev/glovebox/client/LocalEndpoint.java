@@ -45,6 +45,11 @@ final class LocalEndpoint implements Endpoint {
     }
 
     @Override
+    public Endpoint ifRunning() {
+        return new LocalEndpoint(home, key, () -> {});
+    }
+
+    @Override
     public String key() {
         try {
             return key != null ? key : Files.readString(home.resolve("token")).strip();

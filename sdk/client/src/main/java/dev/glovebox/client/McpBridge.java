@@ -8,6 +8,9 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.util.Arrays;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Phaser;
@@ -23,6 +26,10 @@ public final class McpBridge implements AutoCloseable {
     private final AtomicBoolean listening = new AtomicBoolean();
     private final AtomicBoolean closed = new AtomicBoolean();
     private final Phaser unanswered = new Phaser(1);
+
+    /** The requests that the daemon may not have yet, by id. Each completes when it has. */
+    private final Map<Object, CompletableFuture<Void>> underWay = new ConcurrentHashMap<>();
+
     private final ExecutorService threads = Executors.newCachedThreadPool(work -> {
         Thread thread = new Thread(work, "mcp-bridge");
         thread.setDaemon(true);
@@ -60,26 +67,42 @@ public final class McpBridge implements AutoCloseable {
             return;
         }
         McpMessage message = new McpMessage(line);
-        if (!message.isRequest() || "initialize".equals(message.method())) {
+        Object id = message.subject();
+        if (id == null || !message.isRequest() || "initialize".equals(message.method())) {
+            CompletableFuture<Void> overtaken = id != null && message.isCancellation() ? underWay.get(id) : null;
             // Sent in order: later messages may depend on this one, and the daemon answers it at once.
-            forward(message, client);
-        } else if ("subscriptions/listen".equals(message.method())) {
-            threads.execute(() -> forward(message, client));
-        } else {
+            forward(message, client, () -> {});
+            if (overtaken != null) {
+                // It may have come before its request, so it is sent again.
+                var unused = overtaken.thenRunAsync(() -> forward(message, client, () -> {}), threads);
+            }
+            return;
+        }
+        var arrival = new CompletableFuture<Void>();
+        underWay.put(id, arrival);
+        Runnable arrived = () -> {
+            underWay.remove(id, arrival);
+            arrival.complete(null);
+        };
+        boolean awaited = !"subscriptions/listen".equals(message.method());
+        if (awaited) {
             unanswered.register();
-            threads.execute(() -> {
-                try {
-                    forward(message, client);
-                } finally {
+        }
+        threads.execute(() -> {
+            try {
+                forward(message, client, arrived);
+            } finally {
+                underWay.remove(id, arrival);
+                if (awaited) {
                     unanswered.arriveAndDeregister();
                 }
-            });
-        }
+            }
+        });
     }
 
-    private void forward(McpMessage message, Consumer<byte[]> client) {
+    private void forward(McpMessage message, Consumer<byte[]> client, Runnable arrived) {
         try {
-            link.send(message, client);
+            link.send(message, client, arrived);
         } catch (GloveboxException e) {
             if (message.isRequest() && !closed.get()) {
                 client.accept(message.failure(e.getMessage()));

@@ -5,12 +5,18 @@ import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.NewKey;
 import dev.glovebox.client.wire.McpWire;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /** The key that a bridge acts under. The operator's own is never used for MCP messages. */
 final class McpKey implements AutoCloseable {
-    private static final long RENEW_NANOS = TimeUnit.HOURS.toNanos(1);
+    private static final long RENEW_SECONDS = 60;
+
+    /** Under the time after which the daemon removes the key of a silent bridge. */
+    private static final long LONG_SILENCE_MILLIS = TimeUnit.MINUTES.toMillis(10);
+
+    private final CountDownLatch closed = new CountDownLatch(1);
 
     private final Http http;
     private final McpWire.BridgeKey wanted;
@@ -19,13 +25,20 @@ final class McpKey implements AutoCloseable {
     private @Nullable NewKey key;
 
     @GuardedBy("this")
-    private long renewed = System.nanoTime();
+    private long renewed = System.currentTimeMillis();
+
+    /** The operator has removed the key, which must stay so. */
+    @GuardedBy("this")
+    private boolean removed;
 
     McpKey(Http http, @Nullable String server, @Nullable String policy) {
         this.http = http;
         this.wanted = new McpWire.BridgeKey(policy, server);
         try {
-            key = create();
+            key = create(http);
+            Thread renewing = new Thread(this::keepAlive, "mcp-key");
+            renewing.setDaemon(true);
+            renewing.start();
         } catch (GloveboxException e) {
             boolean agent = e.code() == ErrorCode.FORBIDDEN;
             if (agent && policy != null) {
@@ -39,28 +52,59 @@ final class McpKey implements AutoCloseable {
 
     /** The key's text, or null if the client's own key is an agent's and is used instead. */
     synchronized @Nullable String text() {
-        NewKey current = key;
-        if (current != null && System.nanoTime() - renewed > RENEW_NANOS) {
-            renewed = System.nanoTime();
-            try {
-                http.post("/mcp/keys/{}/renew", current.info().id()).send();
-            } catch (GloveboxException e) {
-                if (e.code() != ErrorCode.NOT_FOUND) {
-                    throw e;
-                }
-                current = create();
-                key = current;
-            }
+        if (wasSilentForLong()) {
+            renew(http);
         }
-        return current == null ? null : current.key();
+        return key == null ? null : key.key();
     }
 
-    private NewKey create() {
-        return http.post("/mcp/keys").json(wanted).as(NewKey.class);
+    /** Shows the daemon that this process lives. A stopped daemon is left stopped. */
+    private void keepAlive() {
+        try (var quiet = new Http(http.endpoint.ifRunning())) {
+            do {
+                try {
+                    renew(quiet);
+                } catch (GloveboxException e) {
+                    // The daemon does not run now.
+                }
+            } while (!closed.await(RENEW_SECONDS, TimeUnit.SECONDS));
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    private synchronized void renew(Http through) {
+        NewKey current = key;
+        if (current == null || removed || closed.getCount() == 0) {
+            return;
+        }
+        try {
+            through.post("/mcp/keys/{}/renew", current.info().id())
+                    .query("watched", true)
+                    .send();
+        } catch (GloveboxException e) {
+            if (e.code() != ErrorCode.NOT_FOUND) {
+                throw e;
+            } else if (wasSilentForLong()) {
+                key = create(through);
+            } else {
+                removed = true;
+            }
+        }
+        renewed = System.currentTimeMillis();
+    }
+
+    private synchronized boolean wasSilentForLong() {
+        return System.currentTimeMillis() - renewed > LONG_SILENCE_MILLIS;
+    }
+
+    private NewKey create(Http through) {
+        return through.post("/mcp/keys").json(wanted).as(NewKey.class);
     }
 
     @Override
     public synchronized void close() {
+        closed.countDown();
         NewKey last = key;
         try {
             if (last != null) {

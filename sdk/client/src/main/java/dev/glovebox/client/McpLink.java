@@ -54,8 +54,8 @@ final class McpLink implements AutoCloseable {
         return session != null;
     }
 
-    /** Sends a message, and passes on each one that comes back for it. */
-    void send(McpMessage message, Consumer<byte[]> client) {
+    /** Sends a message, and passes on each one that comes back for it. {@code arrived} runs once the daemon has it. */
+    void send(McpMessage message, Consumer<byte[]> client, Runnable arrived) {
         boolean opens = "initialize".equals(message.method()) && !message.isModern();
         String used = opens || message.isModern() ? null : session;
         ApiRequest.Answer answer = post(message, used);
@@ -68,6 +68,7 @@ final class McpLink implements AutoCloseable {
             handshake = message;
             session = answer.header(SESSION);
         }
+        arrived.run();
         drain(answer, message, client);
     }
 
@@ -83,7 +84,7 @@ final class McpLink implements AutoCloseable {
     private synchronized @Nullable String reopen(String ended) {
         McpMessage hello = handshake;
         if (hello != null && ended.equals(session)) {
-            send(hello, ignored -> {});
+            send(hello, ignored -> {}, () -> {});
         }
         return session;
     }

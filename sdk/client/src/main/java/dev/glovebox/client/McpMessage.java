@@ -61,6 +61,16 @@ final class McpMessage {
         return text("/error/message");
     }
 
+    /** The id of a request, or of the request that a cancellation names. */
+    @Nullable
+    Object subject() {
+        return fields.get(isCancellation() ? "/params/requestId" : "/id");
+    }
+
+    boolean isCancellation() {
+        return !hasId() && "notifications/cancelled".equals(method());
+    }
+
     boolean hasId() {
         return fields.containsKey("/id");
     }

@@ -5,6 +5,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Principal;
+import dev.glovebox.ledger.budget.BudgetLimits;
+import dev.glovebox.ledger.budget.Budgets;
 import dev.glovebox.mcp.protocol.Directory;
 import dev.glovebox.mcp.protocol.HttpCall;
 import dev.glovebox.mcp.protocol.McpCall;
@@ -16,6 +18,8 @@ import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.nio.file.Path;
+import java.time.Clock;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -25,6 +29,8 @@ import tools.jackson.databind.node.ObjectNode;
 final class JsonRpc implements HttpCall, Directory, Service {
     private static final Map<String, String> MODERN =
             Map.of("MCP-Protocol-Version", "2026-07-28", "Mcp-Method", "tools/call", "Mcp-Name", "t");
+
+    private static final Budgets BUDGETS = new Budgets(BudgetLimits.standard(Path.of(".")));
 
     private final byte[] message;
     private final boolean modern;
@@ -38,7 +44,7 @@ final class JsonRpc implements HttpCall, Directory, Service {
 
     static void post(byte[] message) throws IOException {
         var call = new JsonRpc(message);
-        try (var transport = new StreamableHttp(call)) {
+        try (var transport = new StreamableHttp(call, BUDGETS, Clock.systemUTC())) {
             transport.handle(Principal.OPERATOR, null, call);
         }
         String answer = call.answer.toString(UTF_8);

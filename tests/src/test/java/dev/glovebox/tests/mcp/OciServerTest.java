@@ -41,15 +41,22 @@ class OciServerTest {
                 var registry = new Registry(folder)) {
             String digest = registry.push("team/server", "1", image);
             String reference = registry.host + "/team/server:1";
-            String manifest = "name: %s\nserver: {oci: '%s'}\ntools: {who: {}}\n";
-            servers.add(manifest.formatted("oci-plain", reference));
-            servers.add(manifest.formatted("oci-set", reference) + "args: [given]\nenv: {WORD: manifest}\n");
+            String manifest = "name: %s\nserver: {oci: '%s'}\n";
+            servers.add(manifest.formatted("oci-plain", reference) + "tools: {who: {}}");
+            // The image has no sync, with which to save the volume.
+            servers.add(manifest.formatted("oci-set", reference) + """
+                    args: [given]
+                    env: {WORD: manifest}
+                    grants: {files: {volumes: [{name: mcp-oci, path: /data, mode: rw}]}}
+                    tools: {who: {grant: files}}
+                    """);
             assertThat(daemon.client().images().get(reference, Progress.NONE).digest())
                     .isEqualTo(digest);
             daemon.client().images().remove(reference);
 
             assertThat(servers.peer("oci-plain").ok("who")).isEqualTo("1234 /app image usual");
-            assertThat(servers.peer("oci-set").ok("who")).isEqualTo("1234 /app manifest given");
+            assertThat(servers.peer("oci-set").call("who").at("/result/content").findValuesAsString("text"))
+                    .containsExactly("1234 /app manifest given");
         }
     }
 }

@@ -92,6 +92,18 @@ class OwnToolsTest {
                 .contains("offset 24000");
         assertThat(agent.ok("sandbox_read_file", "sandbox", box, "path", "long", "offset", 100_000))
                 .endsWith("20000\n");
+        assertThat(agent.ok(
+                        "sandbox_read_file",
+                        "sandbox",
+                        box,
+                        "path",
+                        "/dev/zero",
+                        "offset",
+                        9_000_000_000_000_000L,
+                        "encoding",
+                        "base64"))
+                .as("the guest seeks")
+                .startsWith("AAAA");
     }
 
     @Test

@@ -10,57 +10,117 @@ import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Principal;
 import dev.glovebox.ledger.AuditEvent;
 import dev.glovebox.ledger.AuditTrail;
+import dev.glovebox.ledger.Secrets;
+import dev.glovebox.ledger.trail.Unended;
 import dev.glovebox.mcp.gateway.pool.Instance;
 import dev.glovebox.mcp.gateway.pool.InstancePool;
+import dev.glovebox.mcp.protocol.McpJson;
 import dev.glovebox.policy.Rule;
 import dev.glovebox.policy.decision.Suggestions;
 import dev.glovebox.policy.request.Request;
+import java.time.Clock;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.JsonNode;
 
 /** The gateway's records in the audit trail. */
-record CallLog(AuditTrail audit) {
+record CallLog(AuditTrail audit, Secrets secrets, Clock clock) {
     private static final String CALL = "mcp.call";
     private static final String RESULT = "mcp.result";
     private static final int MAX_LISTED = 20;
 
-    static AuditEvent call(Principal caller, String subject) {
-        return AuditEvent.of(CALL).key(caller.name()).subject(subject);
-    }
+    private static final int LONGEST_TEXT = 3000;
 
-    /** Records a call that was not made. */
-    void stopped(AuditEvent call, Decision decision, String reason) {
-        audit.appendLimited(call.decision(decision).detail("reason", reason));
-    }
+    /** The records of one call. */
+    final class Entry {
+        private final Masks masks = new Masks(secrets.finder());
+        private final Principal caller;
+        private final String subject;
+        private final String arguments;
+        private final String digest;
 
-    /** Records a call before it is made, and returns its sequence number in the audit trail. */
-    long allowed(AuditEvent call, InstancePool.Need need, Instance instance) {
-        List<String> volumes = need.mounts().stream()
-                .map(mount -> mount.name() + ":" + mount.path() + (mount.readOnly() ? ":ro" : ":rw"))
-                .toList();
-        return audit.appendLimited(call.decision(Decision.ALLOW)
-                .sandbox(instance.sandbox.id())
-                .policy(need.rights().digest())
-                .detail("egress", need.rights().egress())
-                .detail("volumes", volumes));
-    }
+        /** The number of the record that allowed it, or 0. */
+        private long allowed;
 
-    /** Records how a call ended, if it failed or used the network. */
-    void ended(Principal caller, String subject, Instance instance, long call, @Nullable String failure) {
-        List<AuditRecord> egress = egress(instance.sandbox.id(), call);
-        if (failure != null || !egress.isEmpty()) {
-            audit.append(AuditEvent.of(RESULT)
-                    .key(caller.name())
+        private long started;
+
+        private Entry(Principal caller, String subject, JsonNode arguments) {
+            this.caller = caller;
+            this.subject = masks.text(subject, LONGEST_TEXT);
+            this.arguments = masks.arguments(arguments);
+            this.digest = McpJson.exactHash(arguments);
+        }
+
+        AuditEvent event() {
+            return AuditEvent.of(CALL)
+                    .by(caller)
+                    .subject(subject)
+                    .detail("arguments", arguments)
+                    .detail("digest", digest);
+        }
+
+        /** Records that the call was not made. */
+        void stopped(AuditEvent call, Decision decision, String reason) {
+            audit.appendLimited(call.decision(decision).detail("reason", masks.text(reason, LONGEST_TEXT)));
+        }
+
+        /** Records the call before it is made. */
+        void allowed(AuditEvent call, InstancePool.Need need, Instance instance) {
+            List<String> volumes = need.mounts().stream()
+                    .map(mount -> mount.name() + ":" + mount.path() + (mount.readOnly() ? ":ro" : ":rw"))
+                    .toList();
+            allowed = audit.appendLimited(call.decision(Decision.ALLOW)
+                    .awaitingEnd()
+                    .sandbox(instance.sandbox.id())
+                    .policy(need.rights().digest())
+                    .detail(
+                            "egress",
+                            need.rights().egress().stream()
+                                    .map(rule -> masks.text(rule.toString(), LONGEST_TEXT))
+                                    .toList())
+                    .detail("volumes", volumes));
+            started = clock.millis();
+        }
+
+        boolean wasAllowed() {
+            return allowed != 0;
+        }
+
+        /** Records how the call ended. It has been made by now, so this cannot refuse it. */
+        void ended(Instance instance, String outcome, @Nullable String failure) {
+            List<AuditRecord> egress = egress(instance.sandbox.id(), allowed);
+            audit.appendLater(end(allowed, outcome)
+                    .by(caller)
                     .sandbox(instance.sandbox.id())
                     .subject(subject)
-                    .detail("call", call)
-                    .detail("failure", failure)
+                    .detail("millis", Math.max(0, clock.millis() - started))
+                    .detail("failure", failure == null ? null : masks.text(failure, LONGEST_TEXT))
                     .detail("reached", subjects(egress, Decision.ALLOW))
                     .detail("refused", subjects(egress, Decision.DENY)));
         }
+    }
+
+    Entry of(Principal caller, String subject, JsonNode arguments) {
+        return new Entry(caller, subject, arguments);
+    }
+
+    /** Ends the calls that ran when the last daemon stopped. Their sandboxes ended with it. */
+    void endLostCalls() {
+        for (Unended call : audit.unended(CALL)) {
+            audit.appendLater(end(call.seq(), "lost")
+                    .key(call.key())
+                    .payer(call.payer())
+                    .sandbox(call.sandbox())
+                    .subject(call.subject())
+                    .detail("failure", "The daemon stopped during the call."));
+        }
+    }
+
+    private static AuditEvent end(long call, String outcome) {
+        return AuditEvent.of(RESULT).ends(call).detail("call", call).detail("outcome", outcome);
     }
 
     /** The rules that would have let a sandbox's refused requests through. */

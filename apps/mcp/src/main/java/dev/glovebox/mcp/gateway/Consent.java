@@ -1,16 +1,16 @@
 package dev.glovebox.mcp.gateway;
 
-import com.google.common.base.Ticker;
-import com.google.common.cache.Cache;
-import com.google.common.cache.CacheBuilder;
 import dev.glovebox.api.Approval;
+import dev.glovebox.api.Durations;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.Principal;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.api.VolumeMount;
 import dev.glovebox.api.support.Errors;
 import dev.glovebox.ledger.ApprovalRequest;
 import dev.glovebox.ledger.Approvals;
+import dev.glovebox.ledger.Subscription;
 import dev.glovebox.ledger.Ticket;
 import dev.glovebox.mcp.gateway.catalog.PinnedTool;
 import dev.glovebox.mcp.gateway.pool.InstancePool;
@@ -18,12 +18,11 @@ import dev.glovebox.mcp.protocol.McpCall;
 import dev.glovebox.mcp.protocol.McpJson;
 import dev.glovebox.policy.ApprovalSettings;
 import dev.glovebox.policy.mcp.ToolRule;
-import java.time.Clock;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
@@ -38,10 +37,10 @@ final class Consent {
     /** Arguments that do not fit in a prompt go to the inbox, so that what is shown is always all that is sent. */
     private static final int MAX_SHOWN = 4_000;
 
-    private final Approvals approvals;
+    private static final Duration ANSWER_TIME = Duration.ofMinutes(5);
+    private static final String PROMPTED = "client prompt";
 
-    /** The approver of each tool that was approved for a whole session. */
-    private final Cache<String, String> sessions;
+    private final Approvals approvals;
 
     /**
      * A call that may need approval.
@@ -50,43 +49,97 @@ final class Consent {
      */
     record Subject(String server, String pin, PinnedTool tool, JsonNode arguments, InstancePool.Need need) {}
 
-    Consent(Approvals approvals, Clock clock) {
-        this.approvals = approvals;
-        this.sessions = CacheBuilder.newBuilder()
-                .maximumSize(100_000)
-                .expireAfterWrite(Duration.ofDays(1))
-                .ticker(new Ticker() {
-                    @Override
-                    public long read() {
-                        return TimeUnit.MILLISECONDS.toNanos(clock.millis());
-                    }
-                })
-                .build();
+    /** Records that a call is made, with its approver and the id of its approval where it has them. */
+    interface Recorder {
+        void allowed(@Nullable String approver, @Nullable String approval);
     }
 
-    /** Returns the approver, or null if the tool needs no approval. A refusal is thrown, worded for the model. */
-    @Nullable
-    String obtain(Subject subject, ApprovalSettings settings, McpCall call, Consumer<String> onHeld) {
+    /**
+     * A yes that is not spent yet. It is asked for again once the call has its sandbox.
+     *
+     * @param request null if the tool needs no approval
+     * @param ticket the call's place in the inbox, if it has one
+     * @param spend records the call and spends the yes, or throws
+     */
+    record Permit(
+            @Nullable ApprovalRequest request, @Nullable Ticket ticket, Consumer<Recorder> spend) {}
+
+    Consent(Approvals approvals) {
+        this.approvals = approvals;
+    }
+
+    /** Whom the approvals of one conversation with one version of a server are for. */
+    static String holder(String session, String pin) {
+        return "mcp:" + McpJson.exactHash(StringNode.valueOf(session + "\n" + pin));
+    }
+
+    /** A refusal is thrown, worded for the model. */
+    Permit obtain(Subject subject, ApprovalSettings settings, McpCall call, Consumer<String> onHeld) {
         ToolRule.Approve approve = subject.tool().rule().approve();
         if (approve == ToolRule.Approve.NEVER) {
-            return null;
+            return new Permit(null, null, recorder -> recorder.allowed(null, null));
         }
-        String holder = "mcp:" + McpJson.exactHash(StringNode.valueOf(call.session() + "\n" + subject.pin()));
-        String sessionKey = holder + "/" + subject.tool().name();
-        String approver = sessions.getIfPresent(sessionKey);
-        if (approver == null) {
-            String shown = SafeText.line(subject.arguments().toString());
-            approver = settings.elicitation() && call.canElicit() && shown.length() <= MAX_SHOWN
-                    ? prompt(subject, shown, call)
-                    : inbox(subject, holder, settings, call, onHeld);
+        ApprovalRequest request = request(subject, settings, call);
+        if (!approvals.covers(request)) {
+            boolean asksClient =
+                    settings.elicitation() && call.canElicit() && McpJson.size(subject.arguments()) <= 4 * MAX_SHOWN;
+            String shown = asksClient ? SafeText.block(subject.arguments().toString()) : null;
+            if (shown == null || shown.length() > MAX_SHOWN) {
+                return inbox(request, subject, call, onHeld);
+            }
+            prompt(subject, shown, call);
+            if (approve == ToolRule.Approve.ALWAYS) {
+                return new Permit(request, null, recorder -> recorder.allowed(PROMPTED, null));
+            }
+            approvals.grant(request, PROMPTED);
         }
-        if (approve == ToolRule.Approve.SESSION) {
-            sessions.asMap().putIfAbsent(sessionKey, approver);
-        }
-        return approver;
+        return new Permit(request, null, recorder -> {
+            if (approvals
+                    .standing(request, used -> recorder.allowed(used.decidedBy(), used.id()))
+                    .isEmpty()) {
+                throw Errors.forbidden("The call was not made: its approval was withdrawn, or has expired.");
+            }
+        });
     }
 
-    private static String prompt(Subject subject, String arguments, McpCall call) {
+    /** Until it is closed, tells the listener if the standing approval that covers a call ends. It must not block. */
+    Subscription watch(Permit permit, Runnable onWithdrawn) {
+        ApprovalRequest request = permit.request();
+        if (request == null) {
+            return () -> {};
+        }
+        var covered = new AtomicBoolean();
+        Subscription changes = approvals.listen(changed -> {
+            if (covered.get() && changed.url().equals(request.url()) && !approvals.covers(request)) {
+                onWithdrawn.run();
+            }
+        });
+        // Spending the yes comes after this, and fails if the approval has ended in between.
+        covered.set(approvals.covers(request));
+        return changes;
+    }
+
+    void forget(String holder) {
+        approvals.forget(holder);
+    }
+
+    private static ApprovalRequest request(Subject subject, ApprovalSettings settings, McpCall call) {
+        ToolRule.Approve approve = subject.tool().rule().approve();
+        ApprovalRequest request = ApprovalRequest.toolCall(
+                holder(call.session(), subject.pin()),
+                subject.need().caller(),
+                subject.server(),
+                subject.tool().name(),
+                List.of(
+                        "Definition: " + subject.tool().hash(),
+                        "Grant: " + subject.need().rights().digest()),
+                summary(subject),
+                "approve: " + approve,
+                settings);
+        return approve == ToolRule.Approve.SESSION ? request.lasting() : request;
+    }
+
+    private static void prompt(Subject subject, String arguments, McpCall call) {
         ObjectNode form = McpJson.object()
                 .put("message", "Glovebox asks: %s\nArguments: %s".formatted(summary(subject), arguments));
         ObjectNode schema = form.putObject("requestedSchema").put("type", "object");
@@ -96,48 +149,57 @@ final class Consent {
                 .put("title", "Allow it")
                 .put("default", false);
         schema.putArray("required").add("approve");
-        JsonNode answer = call.elicit("approval", form);
+        JsonNode answer;
+        try {
+            answer = call.elicit("approval", form, ANSWER_TIME);
+        } catch (TimeoutException e) {
+            throw new GloveboxException(
+                    ErrorCode.TIMED_OUT,
+                    "Nobody answered the question within %s.".formatted(Durations.format(ANSWER_TIME)),
+                    e);
+        }
         if (!"accept".equals(McpJson.string(answer, "action"))
                 || !answer.at("/content/approve").equals(form.booleanNode(true))) {
             throw Errors.forbidden("The user did not approve this call, so it was not made. Do not try it again.");
         }
-        return "client prompt";
     }
 
-    private String inbox(
-            Subject subject, String holder, ApprovalSettings settings, McpCall call, Consumer<String> onHeld) {
-        ApprovalRequest request = ApprovalRequest.toolCall(
-                holder,
-                subject.need().caller().name(),
-                subject.server(),
-                subject.tool().name(),
-                List.of(
-                        "Definition: " + subject.tool().hash(),
-                        "Grant: " + subject.need().rights().digest()),
-                summary(subject),
-                "approve: " + subject.tool().rule().approve(),
-                settings.expire());
-        Ticket ticket = approvals.submit(request, McpJson.sorted(subject.arguments()));
-        Approval approval = ticket.approval();
-        if (approval.state() == Approval.State.PENDING) {
-            onHeld.accept(approval.id());
-            try {
-                approval = call.await(
-                        ticket.decided(), settings.mode() == ApprovalSettings.Mode.HOLD ? HOLD : Duration.ZERO);
-            } catch (TimeoutException e) {
-                throw new Pending(approval.id());
+    private Permit inbox(ApprovalRequest request, Subject subject, McpCall call, Consumer<String> onHeld) {
+        try (Ticket ticket =
+                approvals.submit(request, McpJson.sorted(subject.arguments()), held -> onHeld.accept(held.id()))) {
+            Approval approval = ticket.approval();
+            if (approval.state() == Approval.State.PENDING) {
+                try {
+                    boolean holds = request.settings().mode() == ApprovalSettings.Mode.HOLD;
+                    approval = call.await(ticket.decided(), holds ? HOLD : Duration.ZERO);
+                } catch (TimeoutException _) {
+                    throw new Recorded(
+                            ("it waits for approval %1$s. Ask the user to run `glovebox approve %1$s`, then make the same call"
+                                            + " again, with the same arguments")
+                                    .formatted(approval.id()));
+                }
             }
+            if (approval.state() != Approval.State.APPROVED) {
+                throw unusable(approval);
+            }
+            return new Permit(request, ticket, recorder -> {
+                if (ticket.redeem(used -> recorder.allowed(used.decidedBy(), used.id()))
+                        .isEmpty()) {
+                    throw unusable(
+                            approvals.get(Principal.OPERATOR, ticket.approval().id()));
+                }
+            });
         }
-        call.checkWanted();
-        String outcome = switch (approval.state()) {
-            case DENIED -> "was denied. Do not try it again";
-            case EXPIRED -> "expired before anyone decided";
-            default -> "was used by an identical call";
+    }
+
+    private static GloveboxException unusable(Approval approval) {
+        String its = "its approval " + approval.id();
+        return switch (approval.state()) {
+            case DENIED -> new Recorded(its + " was denied. Do not try it again");
+            case EXPIRED ->
+                new Recorded(its + (approval.decidedBy() == null ? " expired before anyone decided" : " has expired"));
+            default -> new Taken(its + " was used by an identical call");
         };
-        return ticket.redeem()
-                .map(Approval::decidedBy)
-                .orElseThrow(() -> Errors.forbidden("The call was not made: its approval %s %s."
-                        .formatted(ticket.approval().id(), outcome)));
     }
 
     private static String summary(Subject subject) {
@@ -154,14 +216,17 @@ final class Consent {
                 .formatted(subject.tool().name(), subject.server(), scope, granted));
     }
 
-    /** Nobody has decided yet. */
-    static final class Pending extends GloveboxException {
-        Pending(String id) {
-            super(
-                    ErrorCode.FORBIDDEN,
-                    ("The call was not made: it waits for approval %s. Ask the user to run `glovebox approve %s`, then"
-                                    + " make the same call again, with the same arguments.")
-                            .formatted(id, id));
+    /** A refusal that the trail has already: the call is held, or the inbox has given its verdict. */
+    static final class Recorded extends GloveboxException {
+        Recorded(String why) {
+            super(ErrorCode.FORBIDDEN, "The call was not made: " + why + ".");
+        }
+    }
+
+    /** Another call has spent the yes. */
+    static final class Taken extends GloveboxException {
+        Taken(String why) {
+            super(ErrorCode.FORBIDDEN, "The call was not made: " + why + ".");
         }
     }
 }

@@ -53,6 +53,7 @@ public final class Gateway implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Gateway.class);
 
     private final GloveboxRuntime runtime;
+    private final Clock clock;
     private final AuditTrail audit;
     private final Catalog catalog;
     private final Uploads uploads;
@@ -65,11 +66,12 @@ public final class Gateway implements AutoCloseable {
     public Gateway(Path folder, GloveboxRuntime runtime, Clock clock, BackgroundTasks tasks) {
         this.runtime = runtime;
         this.audit = runtime.ledger().audit();
-        this.catalog = new Catalog(folder, audit);
+        this.clock = clock;
+        this.catalog = new Catalog(folder, audit, runtime.ledger().budgets().of(Principal.OPERATOR));
         this.uploads = new Uploads(folder.resolve("uploads"));
         this.marks = new ImageMarks(folder.resolve("marked"));
         // Without the last daemon's snapshots each server starts cold once, and its lists are read afresh.
-        Principal owner = GatewaySandboxes.owner(runtime, Principal.OPERATOR.name());
+        Principal owner = GatewaySandboxes.owner(runtime, Principal.OPERATOR);
         runtime.snapshots().list(owner).forEach(snapshot -> runtime.snapshots().remove(owner, snapshot.id()));
         this.servers = new PinnedServers(runtime, catalog, clock, tasks);
     }
@@ -109,8 +111,8 @@ public final class Gateway implements AutoCloseable {
         progress.step("Starting the server with no rights, to read its tools");
         List<Definitions> seen = new ArrayList<>();
         InstanceFactory factory =
-                new InstanceFactory(runtime, servers.volumes, manifest, code, spec.isolation(), seen::add);
-        try (Instance instance = factory.startCold(Principal.OPERATOR.name(), List.of(), progress)) {
+                new InstanceFactory(runtime, clock, servers.volumes, manifest, code, spec.isolation(), seen::add);
+        try (Instance instance = factory.startCold(Principal.OPERATOR, List.of(), progress)) {
             Definitions definitions = seen.getLast();
             String text = manifest.draft()
                     ? Draft.complete(
@@ -195,6 +197,16 @@ public final class Gateway implements AutoCloseable {
         return servers.find(name).map(server -> server.serving(new PinnedServer.Caller(caller, allowed, approvals)));
     }
 
+    /** Ends the approvals of a conversation that {@link McpCall#session} names. */
+    public void sessionEnded(String session) {
+        servers.sessionEnded(session);
+    }
+
+    /** Ends the instances of keys that have ended, and those that have been idle for long. */
+    public void sweep() {
+        servers.sweep();
+    }
+
     /** Completes when any server's record has changed. */
     public CompletableFuture<Void> nextChange() {
         return catalog.nextChange();
@@ -254,5 +266,6 @@ public final class Gateway implements AutoCloseable {
     @Override
     public void close() {
         servers.close();
+        catalog.close();
     }
 }

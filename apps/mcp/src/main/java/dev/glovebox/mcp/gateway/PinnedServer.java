@@ -1,17 +1,16 @@
 package dev.glovebox.mcp.gateway;
 
-import com.google.common.util.concurrent.Uninterruptibles;
 import dev.glovebox.api.Decision;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.support.Errors;
-import dev.glovebox.ledger.AuditEvent;
 import dev.glovebox.mcp.gateway.catalog.Catalog;
 import dev.glovebox.mcp.gateway.catalog.Definitions;
 import dev.glovebox.mcp.gateway.catalog.Pin;
 import dev.glovebox.mcp.gateway.catalog.PinnedTool;
-import dev.glovebox.mcp.gateway.client.ServerFault;
+import dev.glovebox.mcp.gateway.client.TimeLimit;
+import dev.glovebox.mcp.gateway.pool.CallQueue;
 import dev.glovebox.mcp.gateway.pool.Instance;
 import dev.glovebox.mcp.gateway.pool.InstanceFactory;
 import dev.glovebox.mcp.gateway.pool.InstancePool;
@@ -23,22 +22,22 @@ import dev.glovebox.mcp.protocol.RpcException;
 import dev.glovebox.mcp.protocol.Service;
 import dev.glovebox.policy.ApprovalSettings;
 import dev.glovebox.policy.Policy;
-import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.Semaphore;
-import java.util.function.Function;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeoutException;
+import java.util.function.BiFunction;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /** One pinned server: what it offers each caller, and how a request reaches one of its instances. */
 final class PinnedServer {
-    private static final int MAX_CALLS = 16;
-    private static final Duration MAX_WAIT = Duration.ofMinutes(2);
+    private static final int MAX_CALLS_PER_KEY = 16;
 
     /** A key, the tools that its policy allows at this moment, and how its calls are approved. */
     record Caller(Principal principal, Predicate<String> allowed, ApprovalSettings approvals) {}
@@ -51,9 +50,19 @@ final class PinnedServer {
     private final Catalog catalog;
     private final Consent consent;
     private final CallLog log;
-    private final Semaphore callSlots = new Semaphore(MAX_CALLS, true);
+    private final Predicate<Principal> endIdle;
+    private final Map<String, CallQueue> callSlots = new ConcurrentHashMap<>();
 
-    PinnedServer(Pin pin, InstanceFactory factory, InstancePool pool, Catalog catalog, Consent consent, CallLog log) {
+    /** {@code endIdle} ends one of a key's idle instances, of any server, and says whether there was one. */
+    PinnedServer(
+            Pin pin,
+            InstanceFactory factory,
+            InstancePool pool,
+            Catalog catalog,
+            Consent consent,
+            CallLog log,
+            Predicate<Principal> endIdle) {
+        this.endIdle = endIdle;
         this.pin = pin;
         this.digest = pin.digest();
         this.tools = PinnedTool.usable(pin.definitions(), factory.manifest());
@@ -66,6 +75,11 @@ final class PinnedServer {
 
     String name() {
         return factory.manifest().name();
+    }
+
+    void sweep(Predicate<String> keyIsLive) {
+        pool.sweep(keyIsLive);
+        callSlots.keySet().removeIf(keyIsLive.negate());
     }
 
     Service serving(Caller caller) {
@@ -119,11 +133,11 @@ final class PinnedServer {
         String name = params.path("name").asString("");
         PinnedTool tool = tools.get(name);
         if (tool == null || !caller.allowed().test(name)) {
-            AuditEvent event = CallLog.call(caller.principal(), name() + "/" + name);
-            log.stopped(event, Decision.DENY, "The manifest or the key's policy does not list it.");
+            CallLog.Entry entry = log.of(caller.principal(), name() + "/" + name, Messages.arguments(params));
+            entry.stopped(entry.event(), Decision.DENY, "The manifest or the key's policy does not list it.");
             throw RpcException.unknownTool(name);
         }
-        return new ToolCall(this, caller, tool, params, call).run(consent, log);
+        return new ToolCall(this, caller, tool, params, call, log).run(consent);
     }
 
     /** Resources, prompts and completions run with no grant. */
@@ -137,12 +151,13 @@ final class PinnedServer {
         String target = prompt != null ? prompt : params.path("uri").asString("");
         String subject = String.join(" ", name(), method, target).strip();
         Need need = new Need(caller, Policy.NONE, List.of());
-        return lease(need, false, call, instance -> {
+        CallLog.Entry entry = log.of(caller, subject, Messages.arguments(params));
+        return lease(need, false, call, (instance, deadline) -> {
             if (prompt != null) {
                 requireUnchanged(Definitions.PROMPT + prompt);
             }
-            AuditEvent event = CallLog.call(caller, subject);
-            return forward(event, subject, need, instance, () -> instance.client.call(method, params, call));
+            entry.allowed(entry.event(), need, instance);
+            return forward(entry, need, instance, deadline, () -> instance.client.call(method, params, call, deadline));
         });
     }
 
@@ -159,53 +174,96 @@ final class PinnedServer {
     }
 
     /** Locks the need's volumes, runs work on an instance that fits the need, and gives the instance back. */
-    ObjectNode lease(Need need, boolean approved, McpCall call, Function<Instance, ObjectNode> work) {
-        return factory.volumes().whileLocked(need.mounts(), () -> {
-            if (!Uninterruptibles.tryAcquireUninterruptibly(callSlots, MAX_WAIT)) {
-                throw new GloveboxException(
-                        ErrorCode.AT_CAPACITY,
-                        "The server '%s' is busy with other calls. Try again.".formatted(name()));
-            }
-            try {
-                call.checkWanted();
-                Instance instance = pool.acquire(need);
+    ObjectNode lease(Need need, boolean approved, McpCall call, BiFunction<Instance, TimeLimit, ObjectNode> work) {
+        String key = need.caller().id();
+        Runnable freeSlot;
+        try {
+            freeSlot = callSlots
+                    .computeIfAbsent(key, _ -> new CallQueue(MAX_CALLS_PER_KEY))
+                    .take(key, 1, call);
+        } catch (TimeoutException e) {
+            throw new GloveboxException(
+                    ErrorCode.AT_CAPACITY,
+                    "The server '%s' is busy with %d other calls of this key. Try again."
+                            .formatted(name(), MAX_CALLS_PER_KEY),
+                    e);
+        }
+        try {
+            return factory.volumes().whileLocked(key, need.mounts(), call, () -> {
+                Instance instance = acquire(need);
                 try {
-                    factory.verifyIfChanged(instance);
+                    TimeLimit deadline = factory.deadline();
+                    verify(instance, deadline);
                     call.checkWanted();
-                    return work.apply(instance);
+                    return work.apply(instance, deadline);
                 } finally {
                     pool.release(need, instance, approved);
                 }
-            } finally {
-                callSlots.release();
-            }
-        });
-    }
-
-    /** Records a request, gives the instance the rights of the need, sends the request, and records its end. */
-    ObjectNode forward(AuditEvent event, String subject, Need need, Instance instance, Supplier<ObjectNode> request) {
-        long record = log.allowed(event, need, instance);
-        String failure = null;
-        try {
-            instance.bind(need.rights());
-            ObjectNode result = request.get();
-            instance.flush();
-            verifyAfter(instance);
-            return result;
-        } catch (RuntimeException e) {
-            failure = e.getMessage();
-            throw e;
+            });
         } finally {
-            log.ended(need.caller(), subject, instance, record, failure);
+            freeSlot.run();
         }
     }
 
-    /** The call has been made, so its result counts even if the server fails now. */
-    private void verifyAfter(Instance instance) {
+    /** A key cannot remove its idle instances, so one of them makes room when they fill its {@code limits.running}. */
+    private Instance acquire(Need need) {
         try {
-            factory.verifyIfChanged(instance);
-        } catch (ServerFault e) {
+            return pool.acquire(need);
+        } catch (GloveboxException e) {
+            if (e.code() == ErrorCode.QUOTA_EXCEEDED
+                    && factory.isRationed(need.caller())
+                    && endIdle.test(need.caller())) {
+                return pool.acquire(need);
+            }
+            throw e;
+        }
+    }
+
+    /** Gives the instance the rights of the need, sends a request that has been recorded, and records its end. */
+    ObjectNode forward(
+            CallLog.Entry log, Need need, Instance instance, TimeLimit deadline, Supplier<ObjectNode> request) {
+        ObjectNode result;
+        try {
+            instance.bind(need.rights());
+            result = request.get();
+        } catch (RuntimeException e) {
+            log.ended(
+                    instance,
+                    switch (e) {
+                        case McpCall.Cancelled _ -> "cancelled";
+                        case RpcException _ -> "error";
+                        default -> "failed";
+                    },
+                    e.getMessage());
+            throw e;
+        }
+        // The call has been made, so its result counts even if the server fails now.
+        String failure = null;
+        try {
+            instance.flush();
+        } catch (GloveboxException e) {
+            failure = "The call was made, but what it wrote may not have been saved. Check before you repeat it. "
+                    + e.getMessage();
+            ArrayNode content = result.get("content") instanceof ArrayNode given ? given : result.putArray("content");
+            content.add(Messages.text(failure));
+        }
+        try {
+            verify(instance, deadline);
+        } catch (GloveboxException _) {
+            // The instance has been stopped.
+        } finally {
+            log.ended(instance, result.path("isError").asBoolean(false) ? "error" : "ok", failure);
+        }
+        return result;
+    }
+
+    /** An instance whose announced change could not be read must not serve another call. */
+    private void verify(Instance instance, TimeLimit deadline) {
+        try {
+            factory.verifyIfChanged(instance, deadline);
+        } catch (RuntimeException e) {
             instance.client.close();
+            throw e;
         }
     }
 }

@@ -4,8 +4,11 @@ import dev.glovebox.api.Decision;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.support.Errors;
 import dev.glovebox.ledger.AuditEvent;
+import dev.glovebox.ledger.Subscription;
+import dev.glovebox.ledger.Ticket;
 import dev.glovebox.mcp.gateway.catalog.Definitions;
 import dev.glovebox.mcp.gateway.catalog.PinnedTool;
+import dev.glovebox.mcp.gateway.client.TimeLimit;
 import dev.glovebox.mcp.gateway.pool.Instance;
 import dev.glovebox.mcp.gateway.pool.InstancePool;
 import dev.glovebox.mcp.protocol.McpCall;
@@ -13,7 +16,6 @@ import dev.glovebox.mcp.protocol.McpJson;
 import dev.glovebox.mcp.protocol.Messages;
 import dev.glovebox.policy.Policy;
 import java.nio.file.Path;
-import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
@@ -26,32 +28,54 @@ final class ToolCall {
     private final JsonNode arguments;
     private final McpCall call;
 
-    /** Once the tool is invoked the call has its own audit record, so a failure is not recorded as a refusal too. */
-    private boolean invoked;
+    private final CallLog.Entry log;
 
-    ToolCall(PinnedServer server, PinnedServer.Caller caller, PinnedTool tool, ObjectNode params, McpCall call) {
+    ToolCall(
+            PinnedServer server,
+            PinnedServer.Caller caller,
+            PinnedTool tool,
+            ObjectNode params,
+            McpCall call,
+            CallLog log) {
         this.server = server;
         this.caller = caller;
         this.tool = tool;
         this.params = params;
         this.arguments = Messages.arguments(params);
         this.call = call;
+        this.log = log.of(caller.principal(), server.name() + "/" + tool.name(), arguments);
     }
 
-    ObjectNode run(Consent consent, CallLog log) {
+    ObjectNode run(Consent consent) {
+        Ticket ticket = null;
         try {
             authorize();
             tool.check(arguments);
             InstancePool.Need need = bindGrant();
-            String approver = consent.obtain(
+            Consent.Permit permit = consent.obtain(
                     new Consent.Subject(server.name(), server.digest, tool, arguments, need),
                     caller.approvals(),
                     call,
-                    id -> log.stopped(event(), Decision.ASK, "It waits for approval " + id + "."));
-            return server.lease(need, approver != null, call, instance -> invoke(need, approver, instance));
+                    id -> log.stopped(
+                            event().detail("approval", id), Decision.ASK, "It waits for approval " + id + "."));
+            ticket = permit.ticket();
+            return server.lease(
+                    need,
+                    permit.request() != null,
+                    call,
+                    (instance, deadline) -> invoke(need, consent, permit, instance, deadline));
         } catch (GloveboxException e) {
-            if (!invoked && !(e instanceof Consent.Pending)) {
-                log.stopped(event(), Decision.DENY, e.getMessage());
+            if (!log.wasAllowed() && !(e instanceof Consent.Recorded)) {
+                // With its yes unspent the call is still held: a retry or the inbox gives its verdict.
+                boolean held = ticket != null && !(e instanceof Consent.Taken);
+                log.stopped(
+                        event().detail(
+                                        "approval",
+                                        ticket == null
+                                                ? null
+                                                : ticket.approval().id()),
+                        held ? Decision.ASK : Decision.DENY,
+                        e.getMessage());
             }
             return Messages.toolError(e.getMessage());
         }
@@ -72,25 +96,28 @@ final class ToolCall {
         return new InstancePool.Need(caller.principal(), rights, tool.grant().volumes());
     }
 
-    private ObjectNode invoke(InstancePool.Need need, @Nullable String approver, Instance instance) {
+    private ObjectNode invoke(
+            InstancePool.Need need, Consent consent, Consent.Permit permit, Instance instance, TimeLimit deadline) {
         // The tool or the key's policy may have changed while the call waited.
         authorize();
-        invoked = true;
+
         ObjectNode sent =
                 McpJson.shallowCopy(params).retain("name", "inputResponses").set("arguments", arguments);
-        AuditEvent event = event().approver(approver);
-        return server.forward(event, subject(), need, instance, () -> instance.client.call("tools/call", sent, call));
-    }
-
-    private String subject() {
-        return server.name() + "/" + tool.name();
+        Runnable stop = () -> Thread.startVirtualThread(
+                () -> instance.client.stop("was stopped, since the call's approval was withdrawn or has expired"));
+        try (Subscription _ = consent.watch(permit, stop)) {
+            permit.spend()
+                    .accept((approver, id) ->
+                            log.allowed(event().approver(approver).detail("approval", id), need, instance));
+            return server.forward(
+                    log, need, instance, deadline, () -> instance.client.call("tools/call", sent, call, deadline));
+        }
     }
 
     private AuditEvent event() {
-        return CallLog.call(caller.principal(), subject())
+        return log.event()
                 .rule(tool.rule().grantName())
                 .detail("definition", tool.hash())
-                .detail("image", server.pin.code().hash())
-                .detail("arguments", McpJson.exactHash(arguments));
+                .detail("image", server.pin.code().hash());
     }
 }

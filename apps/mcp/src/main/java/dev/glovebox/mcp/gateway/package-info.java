@@ -3,7 +3,7 @@
  * steps of a call. This package writes the audit records of both, and asks for approvals. Its subpackages do not use it.
  *
  * <p>Lock order for the operator's actions: the install lock or {@code PinnedServers}, then {@code Catalog}. A call gets
- * its approval while holding no lock. It then takes its volumes' locks, one of the server's call slots, and the locks
- * of the {@code pool} package.
+ * its approval while holding no lock. It then takes one of its key's slots for the server, its volumes' locks, and the
+ * locks of the {@code pool} package.
  */
 package dev.glovebox.mcp.gateway;

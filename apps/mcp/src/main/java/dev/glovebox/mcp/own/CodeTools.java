@@ -8,6 +8,7 @@ import dev.glovebox.api.CodeValue;
 import dev.glovebox.api.Interpreter;
 import dev.glovebox.api.Language;
 import dev.glovebox.api.Principal;
+import dev.glovebox.ledger.budget.Charge;
 import dev.glovebox.mcp.protocol.Futures;
 import dev.glovebox.mcp.protocol.McpCall;
 import dev.glovebox.mcp.protocol.Messages;
@@ -40,13 +41,13 @@ record CodeTools(Outputs outputs) {
                         args.path("code").asString())
                 .withTimeout(timeout);
         try (CodeRun run = interpreter.start(spec)) {
-            return show(caller, call.await(Futures.start(() -> CodeResult.of(run)), timeout.plusMinutes(2)));
+            return show(caller, call.await(Futures.start(run::result), timeout.plusMinutes(2)), call.charge());
         } catch (TimeoutException e) {
             return Messages.toolError("The sandbox did not answer in time. Try again with restart set.");
         }
     }
 
-    private ObjectNode show(Principal caller, CodeResult result) {
+    private ObjectNode show(Principal caller, CodeResult result, Charge charge) {
         List<String> images = result.values().stream()
                 .map(CodeValue::formats)
                 .map(formats -> formats.get("image/png"))
@@ -56,7 +57,9 @@ record CodeTools(Outputs outputs) {
                 .filter(image -> image.length() <= MAX_IMAGE)
                 .limit(MAX_IMAGES)
                 .toList();
-        String text = outputs.show(caller, result.transcript());
+        // The run has paid for the images so far, and they outlast it in the answer.
+        charge.force(shown.stream().mapToLong(String::length).sum());
+        String text = outputs.show(caller, OutputBuffer.of(result.transcript(), charge));
         if (shown.size() < images.size()) {
             text += "\n[%d of %d images are left out. Show fewer or smaller ones.]"
                     .formatted(images.size() - shown.size(), images.size());

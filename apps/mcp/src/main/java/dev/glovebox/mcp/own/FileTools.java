@@ -3,44 +3,58 @@ package dev.glovebox.mcp.own;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.base.Ascii;
-import dev.glovebox.api.Change;
+import com.google.common.io.Closeables;
 import dev.glovebox.api.DiffSpec;
+import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.FileInfo;
+import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.GuestFiles;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.api.Sizes;
+import dev.glovebox.ledger.budget.Charge;
+import dev.glovebox.mcp.protocol.Futures;
+import dev.glovebox.mcp.protocol.McpCall;
 import dev.glovebox.mcp.protocol.McpJson;
 import dev.glovebox.mcp.protocol.Messages;
 import dev.glovebox.runtime.Sandbox;
 import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
 import java.io.InputStream;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Base64;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Collectors;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeoutException;
+import java.util.function.Supplier;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /** The tools that read, write and compare a sandbox's files. Every path is the guest's. */
 record FileTools(Outputs outputs) {
     private static final int MAX_IMAGE = 4 << 20;
+
+    /** Under the minute after which many clients give up on a call. */
+    private static final Duration READ_TIME = Duration.ofSeconds(50);
+
     private static final Map<String, String> IMAGES = Map.of(
             "png", "image/png", "jpg", "image/jpeg", "jpeg", "image/jpeg", "gif", "image/gif", "webp", "image/webp");
 
-    ObjectNode read(Sandbox sandbox, JsonNode args) {
+    ObjectNode read(Sandbox sandbox, JsonNode args, McpCall call) {
         String path = args.path("path").asString();
         long offset = args.path("offset").asLong(0);
         String encoding = McpJson.string(args, "encoding");
         String imageType = IMAGES.get(Ascii.toLowerCase(path.substring(path.lastIndexOf('.') + 1)));
-        InputStream file = files(sandbox, args).read(path);
         if (encoding == null && imageType != null) {
-            return image(Page.slice(file, 0, MAX_IMAGE + 1), imageType);
+            return image(slice(() -> files(sandbox, args).read(path), MAX_IMAGE + 1, call), imageType);
         }
-        Page page = "base64".equals(encoding) ? base64(file, offset) : Page.read(file, offset, Page.SIZE);
+        byte[] bytes = slice(() -> files(sandbox, args).read(path, offset), Page.SIZE + 1, call);
+        Page page = "base64".equals(encoding) ? base64(bytes, offset) : Page.of(bytes, offset, Page.SIZE);
         if (encoding == null && page.text().indexOf('\0') >= 0) {
             return Messages.toolError("This is not a text file. Read it with encoding base64, or use a command.");
         }
@@ -51,9 +65,38 @@ record FileTools(Outputs outputs) {
         return result;
     }
 
-    private static Page base64(InputStream file, long offset) {
+    /** Reads up to a number of bytes. Closing the stream also ends a read that is given up on. */
+    private static byte[] slice(Supplier<InputStream> open, int most, McpCall call) {
+        CompletableFuture<InputStream> opened = Futures.start(open);
+        try {
+            return call.await(
+                    opened.thenApplyAsync(file -> readCharged(file, most, call.charge()), Thread::startVirtualThread),
+                    READ_TIME);
+        } catch (TimeoutException e) {
+            throw new GloveboxException(
+                    ErrorCode.TIMED_OUT, "The file did not give that part in time. Use a command to read it.", e);
+        } finally {
+            var _ = opened.thenAccept(Closeables::closeQuietly);
+        }
+    }
+
+    private static byte[] readCharged(InputStream file, int most, Charge charge) {
+        var all = new ByteArrayOutputStream();
+        try {
+            for (byte[] part; (part = file.readNBytes(Math.min(Page.SIZE, most - all.size()))).length > 0; ) {
+                // The bytes, and their text in the answer.
+                charge.add(4L * part.length);
+                all.writeBytes(part);
+            }
+        } catch (IOException e) {
+            throw new GloveboxException(ErrorCode.GUEST_FAILED, "The read failed: " + e.getMessage(), e);
+        }
+        return all.toByteArray();
+    }
+
+    private static Page base64(byte[] bytes, long offset) {
         int size = Page.SIZE / 4 * 3;
-        byte[] bytes = Page.slice(file, offset, size + 1);
+
         byte[] shown = Arrays.copyOf(bytes, Math.min(size, bytes.length));
         return new Page(Base64.getEncoder().encodeToString(shown), offset + shown.length, bytes.length > size);
     }
@@ -82,8 +125,9 @@ record FileTools(Outputs outputs) {
         return Messages.toolText("Wrote %d bytes to %s.".formatted(bytes.length, Messages.brief(path)));
     }
 
-    ObjectNode list(Principal caller, Sandbox sandbox, JsonNode args) {
-        String lines = files(sandbox, args).list(args.path("path").asString(".")).stream()
+    ObjectNode list(Principal caller, Sandbox sandbox, JsonNode args, McpCall call) {
+        var output = new OutputBuffer(call.charge());
+        files(sandbox, args).list(args.path("path").asString(".")).stream()
                 .sorted(Comparator.comparing(FileInfo::path))
                 .map(file -> SafeText.line(
                         switch (file.type()) {
@@ -91,23 +135,23 @@ record FileTools(Outputs outputs) {
                             case LINK -> file.path() + " -> " + file.target();
                             case FILE, OTHER -> "%s (%d bytes)".formatted(file.path(), file.size());
                         }))
-                .collect(Collectors.joining("\n"));
-        return Messages.toolText(lines.isEmpty() ? "The directory is empty." : outputs.show(caller, lines));
+                .forEach(line -> output.write((output.total() == 0 ? line : "\n" + line).getBytes(UTF_8)));
+        return Messages.toolText(output.total() == 0 ? "The directory is empty." : outputs.show(caller, output));
     }
 
-    ObjectNode diff(Principal caller, Sandbox sandbox, JsonNode args) {
+    ObjectNode diff(Principal caller, Sandbox sandbox, JsonNode args, McpCall call) {
         List<String> paths = new ArrayList<>();
         args.path("paths").forEach(path -> paths.add(path.asString()));
         var spec = new DiffSpec(
                 McpJson.string(args, "since"), null, paths, args.path("ignored").asBoolean(false));
-        OutputBuffer output = new OutputBuffer();
+        OutputBuffer output = new OutputBuffer(call.charge());
         if (args.path("patch").asBoolean(false)) {
             sandbox.patch(spec, output);
         } else {
-            for (Change change : sandbox.diff(spec)) {
+            sandbox.eachChange(spec, change -> {
                 String line = Ascii.toLowerCase(change.kind().name()) + " " + SafeText.line(change.path()) + "\n";
                 output.write(line.getBytes(UTF_8));
-            }
+            });
         }
         return Messages.toolText(output.total() == 0 ? "No file differs." : outputs.show(caller, output));
     }

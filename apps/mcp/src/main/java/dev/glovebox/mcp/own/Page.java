@@ -2,12 +2,6 @@ package dev.glovebox.mcp.own;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.google.common.io.ByteStreams;
-import dev.glovebox.api.ErrorCode;
-import dev.glovebox.api.GloveboxException;
-import java.io.IOException;
-import java.io.InputStream;
-
 /**
  * A piece of a long text, short enough for a model's context. It ends between characters.
  *
@@ -20,9 +14,8 @@ record Page(String text, long next, boolean more) {
         return "[Cut. Read on with offset %d.]".formatted(next);
     }
 
-    /** Reads the page that starts at an offset, and closes the stream. */
-    static Page read(InputStream source, long offset, int size) {
-        byte[] bytes = slice(source, offset, size + 1);
+    /** The page at the start of some bytes, which lie at an offset in the whole text. */
+    static Page of(byte[] bytes, long offset, int size) {
         if (bytes.length <= size) {
             return new Page(new String(bytes, UTF_8), offset + bytes.length, false);
         }
@@ -31,15 +24,5 @@ record Page(String text, long next, boolean more) {
             end--;
         }
         return new Page(new String(bytes, 0, end, UTF_8), offset + end, true);
-    }
-
-    /** Reads bytes from an offset, and closes the stream. */
-    static byte[] slice(InputStream source, long offset, int size) {
-        try (source) {
-            ByteStreams.exhaust(ByteStreams.limit(source, offset));
-            return source.readNBytes(size);
-        } catch (IOException e) {
-            throw new GloveboxException(ErrorCode.GUEST_FAILED, "The read failed: " + e.getMessage(), e);
-        }
     }
 }

@@ -53,7 +53,8 @@ record ProcessTools(Outputs outputs) {
                     return SandboxTools.facts(McpJson.object().put("pid", command.pid()));
                 }
                 return call.await(
-                        Futures.start(() -> collect(caller, command, seconds)), Duration.ofSeconds(seconds + 60L));
+                        Futures.start(() -> collect(caller, command, seconds, call)),
+                        Duration.ofSeconds(seconds + 60L));
             } catch (McpCall.Cancelled e) {
                 command.signal(SIGKILL);
                 throw e;
@@ -73,9 +74,9 @@ record ProcessTools(Outputs outputs) {
         }
     }
 
-    private ObjectNode collect(Principal caller, Command command, int seconds) {
-        OutputBuffer stdout = new OutputBuffer();
-        OutputBuffer stderr = new OutputBuffer();
+    private ObjectNode collect(Principal caller, Command command, int seconds, McpCall call) {
+        OutputBuffer stdout = new OutputBuffer(call.charge());
+        OutputBuffer stderr = new OutputBuffer(call.charge());
         while (true) {
             switch (command.next()) {
                 case CommandEvent.Stdout chunk -> stdout.write(chunk.bytes());
@@ -104,13 +105,13 @@ record ProcessTools(Outputs outputs) {
         if (seconds > 0) {
             try (Command command = sandbox.attach(pid, Replay.NEW)) {
                 call.await(
-                        Futures.start(() -> read(command, Long.MAX_VALUE, new OutputBuffer())),
+                        Futures.start(() -> read(command, Long.MAX_VALUE, new OutputBuffer(call.charge()))),
                         Duration.ofSeconds(seconds));
             } catch (TimeoutException stillRunning) {
                 call.checkWanted();
             }
         }
-        OutputBuffer output = new OutputBuffer();
+        OutputBuffer output = new OutputBuffer(call.charge());
         try (Command command = sandbox.attach(pid, Replay.KEPT)) {
             String state = call.await(Futures.start(() -> read(command, offset, output)), Duration.ofMinutes(1));
             return Messages.toolText(state + section("output", outputs.show(caller, output)));

@@ -12,6 +12,7 @@ import dev.glovebox.api.SandboxSpec;
 import dev.glovebox.api.SandboxState;
 import dev.glovebox.api.VolumeMount;
 import dev.glovebox.api.support.Errors;
+import dev.glovebox.ledger.budget.Budgets;
 import dev.glovebox.mcp.protocol.ArgumentSchema;
 import dev.glovebox.mcp.protocol.McpCall;
 import dev.glovebox.mcp.protocol.McpJson;
@@ -22,6 +23,7 @@ import dev.glovebox.runtime.Sandbox;
 import dev.glovebox.runtime.Sandboxes;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.time.Clock;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -39,14 +41,23 @@ public final class SandboxTools {
     private static final ObjectNode DEFINITIONS = load();
 
     private final Map<String, ArgumentSchema> schemas = new ConcurrentHashMap<>();
-    private final Outputs outputs = new Outputs();
-    private final ProcessTools processes = new ProcessTools(outputs);
-    private final CodeTools code = new CodeTools(outputs);
-    private final FileTools files = new FileTools(outputs);
+    private final Outputs outputs;
+    private final ProcessTools processes;
+    private final CodeTools code;
+    private final FileTools files;
     private final Sandboxes sandboxes;
 
-    public SandboxTools(Sandboxes sandboxes) {
+    public SandboxTools(Sandboxes sandboxes, Budgets budgets, Clock clock) {
         this.sandboxes = sandboxes;
+        outputs = new Outputs(budgets, clock);
+        processes = new ProcessTools(outputs);
+        code = new CodeTools(outputs);
+        files = new FileTools(outputs);
+    }
+
+    /** Drops the kept outputs of keys that have ended, or have been idle for long. */
+    public void sweep(Predicate<String> keyIsLive) {
+        outputs.sweep(keyIsLive);
     }
 
     /** The tools that a caller's policy allows. */
@@ -96,7 +107,10 @@ public final class SandboxTools {
                         case SANDBOX_NOT_FOUND ->
                             "There is no such sandbox. Find yours with sandbox_list, or make one with sandbox_create.";
                         case QUOTA_EXCEEDED ->
-                            e.getMessage() + " sandbox_list shows your sandboxes, and sandbox_destroy removes one.";
+                            e.getMessage()
+                                    + (e.getMessage().contains("sandboxes")
+                                            ? " sandbox_list shows your sandboxes, and sandbox_destroy removes one."
+                                            : "");
                         case SANDBOX_LOST -> e.getMessage() + ". A sandbox_exec does that too.";
                         default -> e.getMessage();
                     });
@@ -113,10 +127,10 @@ public final class SandboxTools {
             case "sandbox_run_code" -> code.run(caller, awake(caller, args).interpreter(), args, call);
             case "process_poll" -> processes.poll(caller, awake(caller, args), args, call);
             case "process_kill" -> processes.kill(awake(caller, args), args);
-            case "sandbox_read_file" -> files.read(awake(caller, args), args);
+            case "sandbox_read_file" -> files.read(awake(caller, args), args, call);
             case "sandbox_write_file" -> files.write(awake(caller, args), args);
-            case "sandbox_list_files" -> files.list(caller, awake(caller, args), args);
-            case "sandbox_diff" -> files.diff(caller, find(caller, args), args);
+            case "sandbox_list_files" -> files.list(caller, awake(caller, args), args, call);
+            case "sandbox_diff" -> files.diff(caller, find(caller, args), args, call);
             case "sandbox_snapshot" ->
                 facts(McpJson.object()
                         .put("snapshot", find(caller, args).snapshot(null).id()));

@@ -11,4 +11,7 @@ public interface Directory {
 
     /** Completes when some server's lists may have changed. */
     CompletableFuture<Void> nextChange();
+
+    /** Says that a client has ended the conversation that {@link McpCall#session} names. */
+    default void sessionEnded(String session) {}
 }

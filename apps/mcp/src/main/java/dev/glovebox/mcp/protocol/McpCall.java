@@ -1,23 +1,26 @@
 package dev.glovebox.mcp.protocol;
 
 import dev.glovebox.api.Isolation;
+import dev.glovebox.ledger.budget.Charge;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeoutException;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /** A request that is being served, with the channel to the client that sent it. */
-public interface McpCall {
+public interface McpCall extends Waiting {
     /** Names the client's conversation: its connection where the transport has one, and otherwise its key. */
     String session();
 
     /** The isolation levels that the client accepts for its own sandboxes. Empty leaves it to the policy. */
     List<Isolation> isolation();
+
+    /** The heap that the call holds, until its work has ended and its answer is written. */
+    Charge charge();
 
     boolean canElicit();
 
@@ -34,14 +37,11 @@ public interface McpCall {
     void log(ObjectNode params);
 
     /** Has the client show forms to its user, and returns the answers under the same keys. */
-    Map<String, JsonNode> elicit(Map<String, ObjectNode> forms);
+    Map<String, JsonNode> elicit(Map<String, ObjectNode> forms, Duration limit) throws TimeoutException;
 
-    default JsonNode elicit(String key, ObjectNode form) {
-        return Objects.requireNonNull(elicit(Map.of(key, form)).get(key));
+    default JsonNode elicit(String key, ObjectNode form, Duration limit) throws TimeoutException {
+        return Objects.requireNonNull(elicit(Map.of(key, form), limit).get(key));
     }
-
-    /** Waits for a result. If the client cancels first, it throws {@link Cancelled}. */
-    <T> T await(CompletableFuture<T> result, Duration limit) throws TimeoutException;
 
     /** Throws {@link Cancelled} if the client has given up. */
     void checkWanted();

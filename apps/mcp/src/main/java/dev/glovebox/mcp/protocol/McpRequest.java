@@ -28,6 +28,10 @@ record McpRequest(
         return session == null;
     }
 
+    static String conversation(Principal caller, String connection) {
+        return caller.id() + "/" + connection;
+    }
+
     JsonNode meta() {
         return params.path("_meta");
     }

@@ -94,13 +94,19 @@ record Methods(Directory directory) {
         return switch (method) {
             case "tools/list" -> {
                 service.expectCalls();
-                yield Messages.list("tools", service.tools());
+                yield list("tools", service.tools(), call);
             }
-            case "prompts/list" -> Messages.list("prompts", service.prompts());
+            case "prompts/list" -> list("prompts", service.prompts(), call);
             default ->
                 service.serve(
                         method, McpJson.shallowCopy(call.request().params()).without("_meta"), call);
         };
+    }
+
+    private static ObjectNode list(String key, List<ObjectNode> entries, McpCall call) {
+        ObjectNode list = Messages.list(key, entries);
+        call.charge().add(McpJson.weight(list));
+        return list;
     }
 
     private static ObjectNode describe(Service service) {

@@ -2,12 +2,12 @@ package dev.glovebox.mcp.protocol;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.common.base.Stopwatch;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
-import dev.glovebox.api.Durations;
-import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Ids;
 import dev.glovebox.api.Isolation;
+import dev.glovebox.ledger.budget.Charge;
 import java.security.MessageDigest;
 import java.time.Duration;
 import java.util.LinkedHashMap;
@@ -20,6 +20,8 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
@@ -30,13 +32,21 @@ import tools.jackson.databind.node.ObjectNode;
  * when a modern client must be asked something, the call waits under a random state, and the retry takes it over.
  */
 final class OpenCall implements McpCall {
-    private static final Duration ANSWER_TIME = Duration.ofMinutes(5);
+
     private static final int MAX_UNSENT = 256;
 
     /** The methods that may answer with a question in the modern protocol version. */
     private static final Set<String> RETRIED = Set.of("tools/call", "prompts/get", "resources/read");
 
-    private final BlockingQueue<ObjectNode> outbox = new LinkedBlockingQueue<>();
+    private final Charge charge;
+
+    /** The thread that serves the call, and each HTTP request that relays its messages. The last closes the charge. */
+    private final AtomicInteger users = new AtomicInteger(2);
+
+    /** The cost of the notification that is being written. */
+    private final AtomicLong writing = new AtomicLong();
+
+    private final BlockingQueue<Unsent> outbox = new LinkedBlockingQueue<>();
     private final Set<Runnable> cancellations = ConcurrentHashMap.newKeySet();
     private final AtomicReference<@Nullable Question> question = new AtomicReference<>();
 
@@ -44,14 +54,35 @@ final class OpenCall implements McpCall {
     private volatile McpRequest request;
 
     private volatile boolean cancelled;
+    private volatile boolean stopped;
+    private volatile int status = 200;
 
     @GuardedBy("this")
     private double progressed = Double.NEGATIVE_INFINITY;
 
     private record Question(String state, CompletableFuture<JsonNode> answers) {}
 
-    OpenCall(McpRequest request) {
+    private record Unsent(ObjectNode message, long cost) {}
+
+    OpenCall(McpRequest request, Charge charge) {
         this.request = request;
+        this.charge = charge;
+    }
+
+    @Override
+    public Charge charge() {
+        return charge;
+    }
+
+    void leave() {
+        if (users.decrementAndGet() == 0) {
+            charge.close();
+        }
+    }
+
+    /** The HTTP status for a response that is the call's only message. */
+    int status() {
+        return status;
     }
 
     McpRequest request() {
@@ -61,22 +92,45 @@ final class OpenCall implements McpCall {
     /** The next message for the client, or null if none comes in time. The response is the last. */
     @Nullable
     ObjectNode next(Duration limit) throws InterruptedException {
-        return outbox.poll(limit.toNanos(), TimeUnit.NANOSECONDS);
+        charge.release(writing.getAndSet(0));
+        Unsent next = outbox.poll(limit.toNanos(), TimeUnit.NANOSECONDS);
+        if (next == null) {
+            return null;
+        }
+        writing.set(next.cost());
+        return next.message();
     }
 
     void send(ObjectNode message) {
-        outbox.add(message);
+        outbox.add(new Unsent(message, 0));
+    }
+
+    /** Answers with an error at once, whatever the call's work is doing, and has that work stop. */
+    void refuse(GloveboxException reason) {
+        status = reason.code().httpStatus();
+        send(Messages.error(request.id(), new RpcException(RpcException.INVALID_REQUEST, reason.getMessage())));
+        stop();
     }
 
     /** Sends a notification, unless the client has stopped reading, or has no request open since it was asked to retry. */
-    synchronized void offer(String method, ObjectNode params) {
-        if (outbox.size() < MAX_UNSENT && question.get() == null) {
-            send(Messages.notification(method, params));
+    void offer(String method, ObjectNode params) {
+        offer(method, params, 0);
+    }
+
+    private synchronized void offer(String method, ObjectNode params, long cost) {
+        if (outbox.size() < MAX_UNSENT && question.get() == null && charge.addIfSpare(cost)) {
+            outbox.add(new Unsent(Messages.notification(method, params), cost));
         }
     }
 
+    /** Has the work stop, with no answer. */
     void cancel() {
         cancelled = true;
+        stop();
+    }
+
+    private void stop() {
+        stopped = true;
         cancellations.forEach(Runnable::run);
     }
 
@@ -93,6 +147,7 @@ final class OpenCall implements McpCall {
                 || !question.compareAndSet(open, null)) {
             return false;
         }
+        users.incrementAndGet();
         request = retry;
         progressed = Double.NEGATIVE_INFINITY;
         return open.answers().complete(retry.params().path("inputResponses"));
@@ -100,7 +155,7 @@ final class OpenCall implements McpCall {
 
     @Override
     public String session() {
-        return request.caller().id() + "/" + request.connection();
+        return McpRequest.conversation(request.caller(), request.connection());
     }
 
     @Override
@@ -135,7 +190,10 @@ final class OpenCall implements McpCall {
         // Progress must rise, but a server that is called again after a form counts from the start.
         if ((token.isString() || token.isNumber()) && progress > progressed) {
             progressed = progress;
-            offer("notifications/progress", McpJson.shallowCopy(params).set("progressToken", token));
+            offer(
+                    "notifications/progress",
+                    McpJson.shallowCopy(params).set("progressToken", token),
+                    McpJson.weight(params));
         }
     }
 
@@ -144,44 +202,41 @@ final class OpenCall implements McpCall {
         String wanted = logLevel();
         int severity = Protocol.LOG_LEVELS.indexOf(params.path("level").asString(""));
         if (wanted != null && severity >= Math.max(0, Protocol.LOG_LEVELS.indexOf(wanted))) {
-            offer("notifications/message", params);
+            offer("notifications/message", params, McpJson.weight(params));
         }
     }
 
     @Override
-    public Map<String, JsonNode> elicit(Map<String, ObjectNode> forms) {
+    public Map<String, JsonNode> elicit(Map<String, ObjectNode> forms, Duration limit) throws TimeoutException {
         Map<String, JsonNode> answers = new LinkedHashMap<>();
         Session session = request.session();
-        try {
-            if (session != null) {
-                for (Map.Entry<String, ObjectNode> form : forms.entrySet()) {
-                    answers.put(form.getKey(), askOnStream(session, form.getValue()));
-                }
+        Stopwatch spent = Stopwatch.createStarted();
+        if (session != null) {
+            for (Map.Entry<String, ObjectNode> form : forms.entrySet()) {
+                JsonNode answer = askOnStream(session, form.getValue(), limit.minus(spent.elapsed()));
+                charge.add(McpJson.weight(answer));
+                answers.put(form.getKey(), answer);
             }
-            while (answers.size() < forms.size()) {
-                askByRetry(forms, answers);
-            }
-        } catch (TimeoutException e) {
-            throw new GloveboxException(
-                    ErrorCode.TIMED_OUT,
-                    "Nobody answered the question within %s.".formatted(Durations.format(ANSWER_TIME)),
-                    e);
+        }
+        while (answers.size() < forms.size()) {
+            askByRetry(forms, answers, limit.minus(spent.elapsed()));
         }
         return answers;
     }
 
-    private JsonNode askOnStream(Session session, ObjectNode form) throws TimeoutException {
+    private JsonNode askOnStream(Session session, ObjectNode form, Duration limit) throws TimeoutException {
         CompletableFuture<JsonNode> answer = new CompletableFuture<>();
         long id = session.ask(answer);
         try {
             send(Messages.request(id, "elicitation/create", form));
-            return await(answer, ANSWER_TIME);
+            return await(answer, limit);
         } finally {
             session.forget(id);
         }
     }
 
-    private void askByRetry(Map<String, ObjectNode> forms, Map<String, JsonNode> answers) throws TimeoutException {
+    private void askByRetry(Map<String, ObjectNode> forms, Map<String, JsonNode> answers, Duration limit)
+            throws TimeoutException {
         Question open = new Question(Ids.next() + Ids.next(), new CompletableFuture<>());
         ObjectNode result = McpJson.object().put("resultType", "input_required").put("requestState", open.state());
         ObjectNode requests = result.putObject("inputRequests");
@@ -195,7 +250,7 @@ final class OpenCall implements McpCall {
             send(Messages.result(request.id(), result));
         }
         try {
-            JsonNode given = await(open.answers(), ANSWER_TIME);
+            JsonNode given = await(open.answers(), limit);
             forms.keySet().stream().filter(given::has).forEach(key -> answers.putIfAbsent(key, given.get(key)));
         } finally {
             question.compareAndSet(open, null);
@@ -217,7 +272,7 @@ final class OpenCall implements McpCall {
 
     @Override
     public void checkWanted() {
-        if (cancelled) {
+        if (stopped) {
             throw new Cancelled();
         }
     }

@@ -1,8 +1,13 @@
 package dev.glovebox.mcp.protocol;
 
+import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.support.Errors;
+import dev.glovebox.ledger.Keys;
+import dev.glovebox.ledger.budget.Budgets;
+import dev.glovebox.ledger.budget.Charge;
+import dev.glovebox.ledger.budget.Resource;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -18,34 +23,63 @@ final class OpenCalls {
 
     private final Map<String, Set<OpenCall>> byKey = new ConcurrentHashMap<>();
     private final Methods methods;
+    private final Budgets budgets;
 
-    OpenCalls(Methods methods) {
+    OpenCalls(Methods methods, Budgets budgets) {
         this.methods = methods;
+        this.budgets = budgets;
     }
 
-    /** Starts to serve a request or, for a retry with input, finds the call that waits for that input. */
-    OpenCall open(McpRequest request) {
+    boolean isFull(Principal caller) {
+        return of(caller).size() >= MAX_PER_KEY;
+    }
+
+    static GloveboxException full() {
+        return Errors.overQuota("This key has %d requests open. Wait for some to end.".formatted(MAX_PER_KEY));
+    }
+
+    /**
+     * Starts to serve a request or, for a retry with input, finds the call that waits for that input. The call takes
+     * over what the request's message costs. The caller must {@link OpenCall#leave} it.
+     */
+    OpenCall open(McpRequest request, Charge message) {
         String state = McpJson.string(request.params(), "requestState");
         if (state != null) {
             for (OpenCall waiting : of(request.caller())) {
                 if (waiting.resume(request, state)) {
+                    takeOver(waiting, message);
                     return waiting;
                 }
             }
             throw RpcException.invalidParams(
                     "This requestState is used, has expired or belongs to another call. Make the call again without it.");
         }
-        OpenCall call = new OpenCall(request);
+        OpenCall call = new OpenCall(request, budgets.of(request.caller()).charge(Resource.HEAP, "This call"));
         byKey.compute(request.caller().id(), (key, known) -> {
             Set<OpenCall> open = known == null ? ConcurrentHashMap.newKeySet() : known;
             if (open.size() >= MAX_PER_KEY) {
-                throw Errors.overQuota("This key has %d requests open. Wait for some to end.".formatted(MAX_PER_KEY));
+                throw full();
             }
             open.add(call);
             return open;
         });
+        takeOver(call, message);
         Thread.ofVirtual().name("mcp-request").start(() -> serve(call));
         return call;
+    }
+
+    private static void takeOver(OpenCall call, Charge message) {
+        long cost = message.amount();
+        message.close();
+        call.charge().force(cost);
+    }
+
+    void endUnless(Predicate<String> keyIsLive) {
+        byKey.forEach((key, open) -> {
+            if (!keyIsLive.test(key)) {
+                open.forEach(call -> call.refuse(Keys.hasEnded()));
+            }
+        });
     }
 
     /** Cancels those of a caller's requests that match. */
@@ -66,8 +100,14 @@ final class OpenCalls {
             ObjectNode result = methods.serve(call);
             call.send(Messages.result(call.request().id(), result));
         } catch (RuntimeException | StackOverflowError | OutOfMemoryError e) {
-            call.send(Messages.error(call.request().id(), asError(e, call.request())));
+            if (e instanceof GloveboxException known
+                    && (known.code() == ErrorCode.QUOTA_EXCEEDED || known.code() == ErrorCode.TOO_LARGE)) {
+                call.refuse(known);
+            } else {
+                call.send(Messages.error(call.request().id(), asError(e, call.request())));
+            }
         } finally {
+            call.leave();
             byKey.computeIfPresent(call.request().caller().id(), (key, open) -> {
                 open.remove(call);
                 return open.isEmpty() ? null : open;

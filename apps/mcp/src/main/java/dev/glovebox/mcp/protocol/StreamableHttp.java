@@ -2,20 +2,27 @@ package dev.glovebox.mcp.protocol;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.google.common.cache.Cache;
-import com.google.common.cache.CacheBuilder;
+import com.google.common.io.ByteStreams;
+import com.google.common.primitives.Longs;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Isolation;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.Sizes;
 import dev.glovebox.api.support.Errors;
+import dev.glovebox.ledger.budget.Budgets;
+import dev.glovebox.ledger.budget.Charge;
+import dev.glovebox.ledger.budget.JsonCost;
+import dev.glovebox.ledger.budget.Resource;
+import java.io.FilterInputStream;
 import java.io.IOException;
 import java.io.OutputStream;
+import java.time.Clock;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.NullNode;
@@ -33,53 +40,99 @@ public final class StreamableHttp implements AutoCloseable {
     /** A client that has left is noticed only by writing to it. */
     private static final Duration KEEP_ALIVE = Duration.ofSeconds(1);
 
-    private final Cache<String, Session> sessions = CacheBuilder.newBuilder()
-            .maximumSize(10_000)
-            .expireAfterAccess(Duration.ofDays(1))
-            .build();
+    /** A key that has all its requests open may still send this much, which is enough to cancel or answer one. */
+    private static final int SMALL_MESSAGE = 64 << 10;
+
     private final Directory directory;
+    private final Budgets budgets;
+    private final McpSessions sessions;
     private final OpenCalls calls;
 
-    public StreamableHttp(Directory directory) {
+    public StreamableHttp(Directory directory, Budgets budgets, Clock clock) {
         this.directory = directory;
-        this.calls = new OpenCalls(new Methods(directory));
+        this.budgets = budgets;
+        this.sessions = new McpSessions(budgets, clock);
+        this.calls = new OpenCalls(new Methods(directory), budgets);
     }
 
     /** Serves one HTTP request to a server's endpoint or, with a null server, to the combined endpoint. */
     public void handle(Principal caller, @Nullable String server, HttpCall http) throws IOException {
         JsonNode id = null;
-        try {
+        try (Charge cost = budgets.of(caller).charge(Resource.HEAP, "This message")) {
             if (!http.method().equals("POST")) {
-                manageSession(caller, server, http);
+                manageSession(caller, server, http, cost);
                 return;
             }
-            ObjectNode message = read(http);
+            ObjectNode message = read(caller, http, cost);
             id = message.path("id").isString() || message.path("id").isNumber() ? message.get("id") : null;
-            post(caller, server, http, message, id);
+            post(caller, server, http, message, id, cost);
         } catch (RpcException e) {
             reply(http, 400, Map.of(), Messages.error(id, e));
         } catch (GloveboxException e) {
             RpcException error = new RpcException(RpcException.INVALID_REQUEST, e.getMessage());
             reply(http, e.code().httpStatus(), Map.of(), Messages.error(id, error));
+            skipBody(http);
         }
+    }
+
+    /** Ends the calls and sessions of keys that have ended, and sessions that have been idle for long. */
+    public void sweep(Predicate<String> keyIsLive) {
+        calls.endUnless(keyIsLive);
+        sessions.sweep(keyIsLive);
     }
 
     @Override
     public void close() {
         calls.cancelAll();
+        sessions.sweep(_ -> false);
     }
 
-    private static ObjectNode read(HttpCall http) throws IOException {
-        byte[] body = http.body().readNBytes(McpJson.MAX_MESSAGE + 1);
-        if (body.length > McpJson.MAX_MESSAGE) {
+    private ObjectNode read(Principal caller, HttpCall http, Charge cost) throws IOException {
+        int most = calls.isFull(caller) ? SMALL_MESSAGE : McpJson.MAX_MESSAGE;
+        long declared = Math.max(
+                0, Objects.requireNonNullElse(Longs.tryParse(String.valueOf(http.header("Content-Length"))), 0L));
+        requireSize(declared, most);
+        // Large messages that each took only what has arrived could fill the budget together, and all fail.
+        try (Charge rest = budgets.of(caller).take(Resource.HEAP, McpJson.PER_CHARACTER * declared, "This message")) {
+            var arriving = new FilterInputStream(http.body()) {
+                @Override
+                public int read(byte[] into, int offset, int length) throws IOException {
+                    int count = in.read(into, offset, length);
+                    rest.release((long) McpJson.PER_CHARACTER * Math.max(0, count));
+                    return count;
+                }
+            };
+            byte[] body = JsonCost.read(arriving, most + 1, cost);
+            requireSize(body.length, most);
+            return McpJson.parse(body);
+        }
+    }
+
+    private static void requireSize(long size, int most) {
+        if (size > McpJson.MAX_MESSAGE) {
             throw Errors.tooLarge("A message may have %s at most. Send the data in parts."
                     .formatted(Sizes.format(McpJson.MAX_MESSAGE)));
+        } else if (size > most) {
+            throw OpenCalls.full();
         }
-        return McpJson.parse(body);
+    }
+
+    /** Many clients read no refusal until they have sent their whole message. */
+    private static void skipBody(HttpCall http) {
+        try {
+            ByteStreams.exhaust(ByteStreams.limit(http.body(), 4L * McpJson.MAX_MESSAGE));
+        } catch (IOException clientLeft) {
+            return;
+        }
     }
 
     private void post(
-            Principal caller, @Nullable String server, HttpCall http, ObjectNode message, @Nullable JsonNode id)
+            Principal caller,
+            @Nullable String server,
+            HttpCall http,
+            ObjectNode message,
+            @Nullable JsonNode id,
+            Charge cost)
             throws IOException {
         String method = McpJson.string(message, "method");
         boolean response = !message.has("method") && (message.has("result") || message.has("error"));
@@ -110,7 +163,7 @@ public final class StreamableHttp implements AutoCloseable {
         } else if (method.equals("initialize")) {
             directory.find(caller, server);
             session = new Session(owner(caller, server), params);
-            sessions.put(session.id, session);
+            sessions.add(caller, session);
             headers = Map.of(SESSION, session.id);
         } else {
             session = session(caller, server, http);
@@ -125,7 +178,12 @@ public final class StreamableHttp implements AutoCloseable {
                 id,
                 method,
                 params);
-        relay(calls.open(request), http, headers);
+        OpenCall call = calls.open(request, cost);
+        try {
+            relay(call, http, headers);
+        } finally {
+            call.leave();
+        }
     }
 
     private static boolean isModern(HttpCall http, String method, ObjectNode params) {
@@ -147,28 +205,36 @@ public final class StreamableHttp implements AutoCloseable {
         }
     }
 
-    private void manageSession(Principal caller, @Nullable String server, HttpCall http) throws IOException {
+    private void manageSession(Principal caller, @Nullable String server, HttpCall http, Charge cost)
+            throws IOException {
         if (http.header(SESSION) == null) {
             http.respond(405, Map.of("Allow", "POST")).flush();
             return;
         }
         Session session = session(caller, server, http);
         if (http.method().equals("DELETE")) {
-            sessions.invalidate(session.id);
+            sessions.remove(caller, session.id);
             calls.cancel(caller, open -> session.equals(open.session()));
+            directory.sessionEnded(McpRequest.conversation(caller, session.id));
             http.respond(200, Map.of()).flush();
             return;
         }
-        OpenCall watch = calls.open(new McpRequest(
-                caller,
-                server,
-                session,
-                session.id,
-                List.of(),
-                NullNode.getInstance(),
-                Methods.LISTEN,
-                McpJson.object()));
-        stream(watch, null, http, Map.of());
+        OpenCall watch = calls.open(
+                new McpRequest(
+                        caller,
+                        server,
+                        session,
+                        session.id,
+                        List.of(),
+                        NullNode.getInstance(),
+                        Methods.LISTEN,
+                        McpJson.object()),
+                cost);
+        try {
+            stream(watch, null, http, Map.of());
+        } finally {
+            watch.leave();
+        }
     }
 
     private Session session(Principal caller, @Nullable String server, HttpCall http) {
@@ -182,7 +248,7 @@ public final class StreamableHttp implements AutoCloseable {
                     RpcException.INVALID_REQUEST,
                     "Send initialize first, or give each request the _meta of version " + Protocol.MODERN + ".");
         }
-        Session session = sessions.getIfPresent(id);
+        Session session = sessions.find(caller, id);
         if (session == null || !session.owner.equals(owner(caller, server))) {
             throw Errors.notFound("This session has ended. Send initialize again.");
         }
@@ -209,7 +275,7 @@ public final class StreamableHttp implements AutoCloseable {
         int status = switch (code) {
             case RpcException.METHOD_NOT_FOUND -> 404;
             case RpcException.MISSING_CAPABILITY -> 400;
-            default -> 200;
+            default -> call.status();
         };
         reply(http, status, headers, first);
     }
@@ -226,7 +292,7 @@ public final class StreamableHttp implements AutoCloseable {
                     out.write(":\n\n".getBytes(UTF_8));
                 } else {
                     out.write("event: message\ndata: ".getBytes(UTF_8));
-                    out.write(McpJson.bytes(message));
+                    McpJson.write(message, out);
                     out.write("\n\n".getBytes(UTF_8));
                 }
                 out.flush();
@@ -251,11 +317,11 @@ public final class StreamableHttp implements AutoCloseable {
 
     private static void reply(HttpCall http, int status, Map<String, String> headers, ObjectNode message)
             throws IOException {
-        byte[] body = McpJson.bytes(message);
+
         Map<String, String> all = new HashMap<>(headers);
-        all.putAll(Map.of("Content-Type", "application/json", "Content-Length", String.valueOf(body.length)));
+        all.putAll(Map.of("Content-Type", "application/json", "Content-Length", String.valueOf(McpJson.size(message))));
         OutputStream out = http.respond(status, all);
-        out.write(body);
+        McpJson.write(message, out);
         out.flush();
     }
 }

@@ -12,6 +12,8 @@ import dev.glovebox.api.AuditRecord;
 import dev.glovebox.api.Decision;
 import dev.glovebox.api.Isolation;
 import dev.glovebox.ledger.Approvals;
+import dev.glovebox.ledger.budget.Charge;
+import dev.glovebox.ledger.budget.Resource;
 import dev.glovebox.mcp.FakeGateway;
 import dev.glovebox.mcp.TestClient;
 import dev.glovebox.mcp.protocol.Futures;
@@ -20,6 +22,7 @@ import dev.glovebox.mcp.protocol.McpJson;
 import dev.glovebox.mcp.protocol.Messages;
 import dev.glovebox.mcp.protocol.Service;
 import dev.glovebox.policy.ApprovalSettings;
+import dev.glovebox.runtime.fake.Operation;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -30,6 +33,8 @@ import java.util.function.Supplier;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
@@ -138,7 +143,7 @@ class ConsentTest {
         Service service = home.gateway()
                 .serving(held.key(), "s", _ -> true, ApprovalSettings.DEFAULT)
                 .orElseThrow();
-        var call = new ImpatientCall();
+        var call = new ImpatientCall(home.budget(held).charge(Resource.HEAP, "The call"));
 
         String refusal =
                 service.serve("tools/call", TestClient.params("post"), call).toString();
@@ -186,6 +191,37 @@ class ConsentTest {
         home.advance(Duration.ofHours(1));
 
         assertThat(retrying.fails("plain")).contains("waits for approval");
+    }
+
+    @ParameterizedTest
+    @EnumSource(Approval.Scope.class)
+    void aWithdrawnApprovalForASessionEndsItsRunningCallAndCoversNoMore(Approval.Scope scope) {
+        retrying.fails("plain");
+        String id = approvals.approve(OPERATOR, pending().id(), scope).id();
+        var running = inBackground(() -> retrying.fails("plain", "hold", ""));
+        retrying.ok("plain");
+        eventually(() -> assertThat(home.server.received()).hasSize(2));
+
+        approvals.deny(OPERATOR, id);
+
+        assertThat(retrying.fails("plain")).contains("waits for approval");
+        eventually(() -> assertThat(running).isDone());
+        assertThat(running.join()).contains("withdrawn");
+    }
+
+    @Test
+    void aYesIsNotSpentOnACallThatGetsNoSandbox() {
+        retrying.fails("post");
+        approve();
+        home.fake.hooks().failNext(Operation.RESTORE);
+        retrying.fails("post");
+
+        retrying.ok("post");
+
+        assertThat(home.audit("mcp.call"))
+                .map(AuditRecord::verdict)
+                .filteredOn(verdict -> verdict != Decision.ASK)
+                .containsExactly(Decision.ALLOW);
     }
 
     @Test
@@ -264,7 +300,17 @@ class ConsentTest {
     /** A call whose waits all run out at once, until it is made patient. */
     private static final class ImpatientCall implements McpCall {
         final List<Duration> limits = new ArrayList<>();
+        final Charge charge;
         boolean patient;
+
+        ImpatientCall(Charge charge) {
+            this.charge = charge;
+        }
+
+        @Override
+        public Charge charge() {
+            return charge;
+        }
 
         @Override
         public <T> T await(CompletableFuture<T> result, Duration limit) throws TimeoutException {
@@ -304,7 +350,7 @@ class ConsentTest {
         public void log(ObjectNode params) {}
 
         @Override
-        public Map<String, JsonNode> elicit(Map<String, ObjectNode> forms) {
+        public Map<String, JsonNode> elicit(Map<String, ObjectNode> forms, Duration limit) {
             throw new UnsupportedOperationException();
         }
 

@@ -1,22 +1,34 @@
 package dev.glovebox.mcp.protocol;
 
 import static dev.glovebox.mcp.protocol.ArgumentSchemaTest.json;
+import static dev.glovebox.runtime.fake.Checks.eventually;
+import static dev.glovebox.runtime.fake.Checks.inBackground;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.Role;
+import dev.glovebox.api.Sizes;
+import dev.glovebox.ledger.budget.BudgetLimits;
+import dev.glovebox.ledger.budget.Budgets;
+import dev.glovebox.ledger.budget.Charge;
+import dev.glovebox.ledger.budget.Resource;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;
+import java.nio.file.Path;
+import java.time.Clock;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeoutException;
 import java.util.function.Function;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -27,14 +39,12 @@ class StreamableHttpTest implements Directory, Service {
     private static final Principal ANN = new Principal("ann", "ann", Role.AGENT);
     private static final Principal BOB = new Principal("bob", "bob", Role.AGENT);
 
-    private final StreamableHttp transport = new StreamableHttp(this);
+    private final Budgets budgets = new Budgets(BudgetLimits.standard(Path.of(".")));
+    private final StreamableHttp transport = new StreamableHttp(this, budgets, Clock.systemUTC());
     private volatile List<ObjectNode> tools = List.of();
     private volatile CompletableFuture<Void> change = new CompletableFuture<>();
-    private volatile Function<McpCall, ObjectNode> server = call -> Messages.toolText("answered "
-            + call.elicit(Map.of("q", json("{'message': '?'}")))
-                    .get("q")
-                    .path("action")
-                    .asString());
+    private volatile Function<McpCall, ObjectNode> server =
+            call -> Messages.toolText("answered " + ask(call).path("action").asString());
 
     @AfterEach
     void close() {
@@ -74,6 +84,64 @@ class StreamableHttpTest implements Directory, Service {
 
         assertThat(call(ANN, "'arguments': {}").at("/error/message").asString()).contains("128 requests");
         assertThat(call(BOB, "'arguments': {}").has("result")).isTrue();
+    }
+
+    @Test
+    void aMessageThatCannotBeServedIsRefusedByItsDeclaredLength() {
+        Map<String, String> large = Map.of("Content-Length", String.valueOf(Sizes.MIB));
+        String note = "{'jsonrpc': '2.0', 'method': 'notifications/cancelled'}";
+        assertThat(post(ANN, note, large).status).isEqualTo(202);
+        try (Charge filler = budgets.of(ANN).charge(Resource.HEAP, "The test")) {
+            filler.force(budgets.of(ANN).limit(Resource.HEAP) - Sizes.MIB);
+            Fake refused = post(ANN, note, large);
+            assertThat(refused.status).isEqualTo(429);
+            assertThat(refused.message().toString()).contains("this key's budget");
+        }
+
+        IntStream.range(0, 128).forEach(_ -> call(ANN, "'arguments': {}"));
+
+        assertThat(post(ANN, note, large).message().toString()).contains("128 requests");
+        assertThat(post(ANN, note, Map.of()).status)
+                .as("a cancellation still gets through")
+                .isEqualTo(202);
+    }
+
+    @Test
+    void notificationsWaitOnlyWhileTheBudgetHasRoom() {
+        server = call -> {
+            call.log(json("{'level': 'error', 'data': 'words'}"));
+            return Messages.toolText("done");
+        };
+        assertThat(legacy("2025-11-25", "tools/call", "").messages()).hasSize(2);
+
+        try (Charge filler = budgets.of(ANN).charge(Resource.HEAP, "The test")) {
+            filler.force(budgets.of(ANN).limit(Resource.HEAP) / 2);
+            assertThat(legacy("2025-11-25", "tools/call", "").messages())
+                    .singleElement()
+                    .asString()
+                    .contains("done");
+        }
+    }
+
+    @Test
+    void aKeysSessionsPushOutOnlyItsOwnAndEndWithIt() {
+        String hello = "{'jsonrpc': '2.0', 'id': 1, 'method': 'initialize'}";
+        String ping = "{'jsonrpc': '2.0', 'id': 2, 'method': 'ping'}";
+        Map<String, String> bobs = post(BOB, hello, Map.of()).replied;
+        Map<String, String> oldest = session("2025-11-25");
+        IntStream.range(0, 1000).forEach(_ -> session("2025-11-25"));
+        assertThat(post(ANN, ping, oldest).status).isEqualTo(404);
+        Fake listening = new Fake("GET", "", session("2025-11-25"));
+        var stream = inBackground(() -> handle(ANN, listening));
+        eventually(() -> assertThat(listening.out.size()).isPositive());
+
+        transport.sweep(BOB.id()::equals);
+
+        eventually(() -> {
+            assertThat(stream).isCompleted();
+            assertThat(budgets.of(ANN).used(Resource.HEAP)).isZero();
+        });
+        assertThat(post(BOB, ping, bobs).status).isEqualTo(200);
     }
 
     @Test
@@ -236,6 +304,14 @@ class StreamableHttpTest implements Directory, Service {
         }
 
         assertThat(streams).flatMap(Fake::messages).singleElement().asString().contains("tools/list_changed");
+    }
+
+    private static JsonNode ask(McpCall call) {
+        try {
+            return call.elicit("q", json("{'message': '?'}"), Duration.ofMinutes(5));
+        } catch (TimeoutException e) {
+            throw new AssertionError(e);
+        }
     }
 
     private JsonNode call(Principal caller, String more) {

@@ -39,7 +39,8 @@ record McpRoutes(Mcp mcp, Keys keys) {
                             call.caller(), Objects.requireNonNullElse(wanted.policy(), ""), wanted.server());
                 });
         routes.post("/mcp/keys/{id}/renew", Access.OPERATOR, "Keep a stdio connection's key alive")
-                .returnsNothing(call -> mcp.renewBridgeKey(call.caller(), call.path("id")));
+                .query("watched", "true: remove the key if no renewal comes for 15 minutes.")
+                .returnsNothing(call -> mcp.renewBridgeKey(call.caller(), call.path("id"), call.flag("watched")));
         routes.delete("/mcp/keys/{id}", Access.OPERATOR, "Remove a stdio connection's key")
                 .returnsNothing(call -> keys.revoke(call.caller(), call.path("id")));
     }

@@ -100,6 +100,8 @@ final class McpReport {
     }
 
     private static void quote(StringBuilder text, String mark, List<String> lines) {
-        lines.forEach(line -> text.append(mark).append(SafeText.line(line)).append('\n'));
+        lines.forEach(line -> text.append(mark)
+                .append(SafeText.block(line).replace("\t", "\\t"))
+                .append('\n'));
     }
 }

@@ -5,6 +5,9 @@ import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.glovebox.api.support.Errors;
 import dev.glovebox.ledger.AuditEvent;
 import dev.glovebox.ledger.AuditTrail;
+import dev.glovebox.ledger.budget.Budget;
+import dev.glovebox.ledger.budget.Charge;
+import dev.glovebox.ledger.budget.Resource;
 import dev.glovebox.mcp.protocol.Messages;
 import java.nio.file.Path;
 import java.util.List;
@@ -17,11 +20,9 @@ import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 
 /** The record of each server, kept in memory and in its lock file. */
-public final class Catalog {
-    /** A server that keeps inventing tools must not grow its lock file without end. */
-    private static final int MAX_QUARANTINED = 1000;
-
+public final class Catalog implements AutoCloseable {
     private final LockFiles files;
+    private final Charge heap;
     private final AuditTrail audit;
 
     /** Changed only under this object's lock. */
@@ -30,10 +31,14 @@ public final class Catalog {
     /** Replaced only under this object's lock. */
     private volatile CompletableFuture<Void> change = new CompletableFuture<>();
 
-    public Catalog(Path folder, AuditTrail audit) {
+    public Catalog(Path folder, AuditTrail audit, Budget operators) {
+        this.heap = operators.charge(Resource.RECORDS, "This server's definitions");
         this.files = new LockFiles(folder);
         this.audit = audit;
-        files.readAll().forEach(record -> records.put(record.name(), record));
+        files.readAll(operators).forEach(record -> {
+            heap.force(record.weight());
+            records.put(record.name(), record);
+        });
     }
 
     /** In the order of their names. */
@@ -89,6 +94,12 @@ public final class Catalog {
         if (after.equals(before)) {
             return after;
         }
+        if (after.proposed() != null && !after.proposed().equals(before.proposed())) {
+            // Only a new version can be refused. A quarantine is small, and must not be lost.
+            long more = Math.max(0, after.weight() - before.weight());
+            heap.add(more);
+            heap.release(more);
+        }
         if (after.codes().findAny().isEmpty()) {
             files.delete(name);
             records.remove(name);
@@ -96,6 +107,8 @@ public final class Catalog {
             files.write(after);
             records.put(name, after);
         }
+        heap.release(before.weight());
+        heap.force(after.weight());
         CompletableFuture<Void> awaited = change;
         change = new CompletableFuture<>();
         awaited.complete(null);
@@ -112,15 +125,18 @@ public final class Catalog {
             if (!pin.equals(record.pinned())) {
                 return record;
             }
-            if (record.quarantine().size() >= MAX_QUARANTINED) {
-                changes.keySet().retainAll(pin.definitions().parts().keySet());
-            }
-            List<String> added = List.copyOf(
-                    Sets.difference(changes.keySet(), record.quarantine().keySet()));
+            ServerRecord after = record.quarantining(changes);
+            List<String> added = List.copyOf(Sets.difference(
+                    after.quarantine().keySet(), record.quarantine().keySet()));
             if (!added.isEmpty()) {
                 audit.append(AuditEvent.of("mcp.quarantine").subject(name).detail("parts", added));
             }
-            return record.quarantining(changes);
+            return after;
         });
+    }
+
+    @Override
+    public void close() {
+        heap.close();
     }
 }

@@ -37,6 +37,10 @@ public record Definitions(Map<String, JsonNode> parts) {
         return hashes;
     }
 
+    public String digest() {
+        return McpJson.exactHash(McpJson.object().setAll(parts));
+    }
+
     /** The parts that differ in {@code others}, with the value that they have there. A missing part is a JSON null. */
     Map<String, JsonNode> changesIn(Definitions others) {
         Map<String, JsonNode> changes = new LinkedHashMap<>();

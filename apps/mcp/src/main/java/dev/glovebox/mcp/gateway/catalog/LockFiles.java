@@ -3,8 +3,13 @@ package dev.glovebox.mcp.gateway.catalog;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.support.DurableFiles;
 import dev.glovebox.api.support.Errors;
+import dev.glovebox.ledger.budget.Budget;
+import dev.glovebox.ledger.budget.Charge;
+import dev.glovebox.ledger.budget.JsonCost;
+import dev.glovebox.ledger.budget.Resource;
 import dev.glovebox.policy.mcp.Manifest;
 import java.io.IOException;
+import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -31,12 +36,13 @@ record LockFiles(Path folder) {
         return MAPPER.valueToTree(value);
     }
 
-    /** A file that is damaged, or is from a later release, is left in place and its server is not served. */
-    List<ServerRecord> readAll() {
+    /** A file that is damaged, too large for the budget or from a later release is left in place and its server is not served. */
+    List<ServerRecord> readAll(Budget budget) {
         List<ServerRecord> records = new ArrayList<>();
         for (Path file : list()) {
-            try {
-                records.add(read(file));
+            try (InputStream text = Files.newInputStream(file);
+                    Charge cost = budget.charge(Resource.HEAP, "The file")) {
+                records.add(read(JsonCost.read(text, Integer.MAX_VALUE, cost)).bounded());
             } catch (IOException | RuntimeException e) {
                 LOG.error("The MCP server in {} is not served. Add it again. Cause: {}", file, e.getMessage());
             }
@@ -52,8 +58,8 @@ record LockFiles(Path folder) {
         }
     }
 
-    private static ServerRecord read(Path file) throws IOException {
-        JsonNode tree = MAPPER.readTree(Files.readAllBytes(file));
+    private static ServerRecord read(byte[] text) throws IOException {
+        JsonNode tree = MAPPER.readTree(text);
         if (tree.path("format").asInt(0) != ServerRecord.FORMAT) {
             throw new IOException("this release reads format %d only".formatted(ServerRecord.FORMAT));
         }

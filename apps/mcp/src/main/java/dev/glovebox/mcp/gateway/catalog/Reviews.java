@@ -4,6 +4,7 @@ import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.McpServerInfo;
 import dev.glovebox.api.McpServerInfo.Difference;
 import dev.glovebox.mcp.protocol.McpJson;
+import dev.glovebox.mcp.protocol.Messages;
 import dev.glovebox.policy.Policy;
 import dev.glovebox.policy.RuleTemplate;
 import dev.glovebox.policy.mcp.Grant;
@@ -12,6 +13,7 @@ import dev.glovebox.policy.mcp.ToolRule;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
@@ -32,12 +34,16 @@ public final class Reviews {
                 pinned == null
                         ? McpServerInfo.State.PENDING
                         : record.quarantine().isEmpty() ? McpServerInfo.State.READY : McpServerInfo.State.QUARANTINED,
-                pinned == null ? null : version(pinned, record.quarantine().keySet(), secretExists),
+                pinned == null ? null : version(pinned, record.quarantine().keySet(), Map.of(), secretExists),
                 candidate == null
                         ? null
                         : new McpServerInfo.Review(
                                 candidate.digest(),
-                                version(candidate, Set.of(), secretExists),
+                                version(
+                                        candidate,
+                                        Set.of(),
+                                        record.proposed() == null ? record.unkept() : Map.of(),
+                                        secretExists),
                                 pinned == null ? List.of() : differences(pinned, candidate)));
     }
 
@@ -51,9 +57,13 @@ public final class Reviews {
         }
     }
 
-    private static McpServerInfo.Version version(Pin pin, Set<String> quarantine, Predicate<String> secretExists) {
+    private static McpServerInfo.Version version(
+            Pin pin, Set<String> quarantine, Map<String, String> unkept, Predicate<String> secretExists) {
         Manifest manifest = Manifest.parse(pin.manifest());
         Set<String> warnings = new LinkedHashSet<>();
+        unkept.forEach((part, hash) -> warnings.add(
+                "The changed %s (SHA-256 %s) was too large to keep, so accepting leaves it out. To review it, add the server again."
+                        .formatted(Messages.brief(part), hash)));
         List<McpServerInfo.Tool> tools = pin.definitions().all(Definitions.TOOL).stream()
                 .map(definition -> tool(definition, manifest, quarantine, warnings))
                 .toList();

@@ -2,8 +2,12 @@ package dev.glovebox.mcp.gateway.client;
 
 import dev.glovebox.api.Command;
 import dev.glovebox.api.Durations;
+import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Sizes;
 import dev.glovebox.api.VolumeMount;
+import dev.glovebox.ledger.budget.Budget;
+import dev.glovebox.ledger.budget.Charge;
+import dev.glovebox.ledger.budget.Resource;
 import dev.glovebox.mcp.gateway.catalog.Definitions;
 import dev.glovebox.mcp.protocol.Futures;
 import dev.glovebox.mcp.protocol.McpCall;
@@ -12,6 +16,7 @@ import dev.glovebox.mcp.protocol.Messages;
 import dev.glovebox.mcp.protocol.Protocol;
 import dev.glovebox.mcp.protocol.RpcException;
 import dev.glovebox.policy.mcp.Manifest;
+import java.time.Clock;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -26,6 +31,7 @@ import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
@@ -36,6 +42,7 @@ public final class McpClient implements StdioTransport.Listener, AutoCloseable {
 
     private static final int MAX_PAGES = 100;
     private static final int MAX_DEFINITIONS = 4 << 20;
+    private static final int MAX_INSTRUCTIONS = 1 << 20;
     private static final int MAX_ROUNDS = 20;
     private static final int MAX_SERVER_REQUESTS = 1000;
     private static final Duration CANCEL_TIME = Duration.ofSeconds(10);
@@ -46,11 +53,7 @@ public final class McpClient implements StdioTransport.Listener, AutoCloseable {
      * @param nextId the first request id that the server has not seen
      */
     public record Handshake(
-            boolean modern, JsonNode capabilities, @Nullable String instructions, long nextId) {
-        public List<String> features() {
-            return Protocol.FEATURES.stream().filter(capabilities::has).toList();
-        }
-    }
+            boolean modern, List<String> features, @Nullable String instructions, long nextId) {}
 
     /** A legacy server's form, which the thread of a call carries to the client. */
     private record Form(JsonNode id, ObjectNode params) {}
@@ -60,6 +63,12 @@ public final class McpClient implements StdioTransport.Listener, AutoCloseable {
             McpCall call, BlockingQueue<Form> forms, AtomicReference<CompletableFuture<Void>> formArrived) {}
 
     private final Manifest manifest;
+    private final Budget budget;
+    private final Clock clock;
+
+    /** For the instructions, which stay as long as the client. */
+    private final Charge kept;
+
     private final ServerRequests requests;
     private final StdioTransport transport;
     private final AtomicLong ids = new AtomicLong(1);
@@ -68,15 +77,18 @@ public final class McpClient implements StdioTransport.Listener, AutoCloseable {
 
     // The thread that starts the instance sets these two.
     private volatile Runnable onChange = () -> {};
-    private volatile Handshake handshake = new Handshake(false, McpJson.object(), null, 1);
+    private volatile Handshake handshake = new Handshake(false, List.of(), null, 1);
 
     /** Set by the reading thread, and cleared by the thread that reads the lists again. */
     private volatile boolean changed;
 
-    public McpClient(Manifest manifest, List<VolumeMount> mounts, Command command) {
+    public McpClient(Manifest manifest, List<VolumeMount> mounts, Command command, Budget budget, Clock clock) {
         this.manifest = manifest;
+        this.budget = budget;
+        this.clock = clock;
+        this.kept = budget.charge(Resource.HEAP, "The server's handshake");
         this.requests = new ServerRequests(manifest, mounts);
-        this.transport = new StdioTransport(manifest.name(), command, this);
+        this.transport = new StdioTransport(manifest.name(), budget, command, this);
     }
 
     /** Continues with a restored copy of a server whose handshake is done. */
@@ -87,28 +99,46 @@ public final class McpClient implements StdioTransport.Listener, AutoCloseable {
     }
 
     /** Tries the legacy handshake first: a modern server refuses it, but a legacy one may ignore the modern one. */
-    public void initialize(Duration limit) {
+    public void initialize(TimeLimit limit) {
         transport.start();
         ObjectNode hello = McpJson.object().put("protocolVersion", Protocol.LEGACY.getFirst());
         hello.set("clientInfo", Protocol.identity()).set("capabilities", requests.capabilities());
-        try {
-            ObjectNode answer = ask("initialize", hello, limit);
+        try (Charge cost = answers()) {
+            ObjectNode answer = ask("initialize", hello, limit, cost);
             String version = answer.path("protocolVersion").asString("");
             if (!Protocol.LEGACY.contains(version)) {
                 throw transport.fault("speaks the unknown protocol version '%s'".formatted(Messages.brief(version)));
             }
-            handshake = new Handshake(false, answer.path("capabilities"), McpJson.string(answer, "instructions"), 0);
+            keep(false, answer);
             transport.send(Messages.notification("notifications/initialized", McpJson.object()));
         } catch (RpcException notLegacy) {
             discover(limit, notLegacy);
         }
     }
 
-    private void discover(Duration limit, RpcException notLegacy) {
-        handshake = new Handshake(true, McpJson.object(), null, 0);
-        try {
-            ObjectNode answer = ask("server/discover", McpJson.object(), limit);
-            handshake = new Handshake(true, answer.path("capabilities"), McpJson.string(answer, "instructions"), 0);
+    private void keep(boolean modern, ObjectNode answer) {
+        String instructions = McpJson.string(answer, "instructions");
+        if (instructions != null && instructions.length() > MAX_INSTRUCTIONS) {
+            throw transport.fault("has more than %s of instructions".formatted(Sizes.format(MAX_INSTRUCTIONS)));
+        }
+        kept.add(instructions == null ? 0 : 2L * instructions.length());
+        handshake = new Handshake(
+                modern,
+                Protocol.FEATURES.stream()
+                        .filter(answer.path("capabilities")::has)
+                        .toList(),
+                instructions,
+                0);
+    }
+
+    private Charge answers() {
+        return budget.charge(Resource.HEAP, "The server's answer");
+    }
+
+    private void discover(TimeLimit limit, RpcException notLegacy) {
+        handshake = new Handshake(true, List.of(), null, 0);
+        try (Charge cost = answers()) {
+            keep(true, ask("server/discover", McpJson.object(), limit, cost));
         } catch (RpcException e) {
             throw transport.fault("refused both handshakes (%s; %s)"
                     .formatted(Messages.brief(notLegacy.getMessage()), Messages.brief(e.getMessage())));
@@ -119,7 +149,7 @@ public final class McpClient implements StdioTransport.Listener, AutoCloseable {
     }
 
     public Handshake handshake() {
-        return new Handshake(handshake.modern(), handshake.capabilities(), handshake.instructions(), ids.get());
+        return new Handshake(handshake.modern(), handshake.features(), handshake.instructions(), ids.get());
     }
 
     /** Whether the server has said that its lists changed since they were last read. */
@@ -136,30 +166,33 @@ public final class McpClient implements StdioTransport.Listener, AutoCloseable {
     }
 
     /** Reads all tools and prompts. Some servers add to them just after the handshake, so a change restarts the read. */
-    public Definitions definitions(Duration limit) {
+    public void readDefinitions(TimeLimit limit, Consumer<Definitions> reader) {
         for (int attempt = 1; ; attempt++) {
             changed = false;
             Map<String, JsonNode> parts = new LinkedHashMap<>();
             if (handshake.instructions() != null) {
                 parts.put(Definitions.INSTRUCTIONS, StringNode.valueOf(handshake.instructions()));
             }
-            list("tools", Definitions.TOOL, parts, limit);
-            if (handshake.capabilities().has("prompts")) {
-                list("prompts", Definitions.PROMPT, parts, limit);
-            }
-            if (!changed || attempt == 3) {
-                return new Definitions(parts);
+            try (Charge cost = answers()) {
+                list("tools", Definitions.TOOL, parts, limit, cost);
+                if (handshake.features().contains("prompts")) {
+                    list("prompts", Definitions.PROMPT, parts, limit, cost);
+                }
+                if (!changed || attempt == 3) {
+                    reader.accept(new Definitions(parts));
+                    return;
+                }
             }
         }
     }
 
-    private void list(String what, String kind, Map<String, JsonNode> parts, Duration limit) {
+    private void list(String what, String kind, Map<String, JsonNode> parts, TimeLimit limit, Charge cost) {
         ObjectNode params = McpJson.object();
         long size = 0;
         for (int page = 0; page < MAX_PAGES && size <= MAX_DEFINITIONS; page++) {
             ObjectNode result;
             try {
-                result = ask(what + "/list", params, limit);
+                result = ask(what + "/list", params, limit, cost);
             } catch (RpcException e) {
                 if (e.code() == RpcException.METHOD_NOT_FOUND) {
                     return;
@@ -172,7 +205,7 @@ public final class McpClient implements StdioTransport.Listener, AutoCloseable {
                     throw transport.fault("lists %s whose names are missing, too long or repeated".formatted(what));
                 }
             }
-            size += McpJson.bytes(result).length;
+            size += McpJson.size(result);
             String cursor = McpJson.string(result, "nextCursor");
             if (cursor == null && size <= MAX_DEFINITIONS) {
                 return;
@@ -183,12 +216,12 @@ public final class McpClient implements StdioTransport.Listener, AutoCloseable {
                 "lists more than %d pages or %s of %s".formatted(MAX_PAGES, Sizes.format(MAX_DEFINITIONS), what));
     }
 
-    private ObjectNode ask(String method, ObjectNode params, Duration limit) {
+    private ObjectNode ask(String method, ObjectNode params, TimeLimit limit, Charge cost) {
         try {
-            return checked(
-                    Futures.await(transport.request(ids.getAndIncrement(), method, withMeta(params, null)), limit));
+            return checked(Futures.await(
+                    transport.request(ids.getAndIncrement(), method, withMeta(params, null), cost), limit.left()));
         } catch (TimeoutException e) {
-            throw transport.abandon("did not answer %s within %s".formatted(method, Durations.format(limit)));
+            throw transport.abandon("did not answer %s within %s".formatted(method, Durations.format(limit.whole())));
         }
     }
 
@@ -205,18 +238,28 @@ public final class McpClient implements StdioTransport.Listener, AutoCloseable {
     }
 
     /** Sends a caller's request. The server's forms, progress and logs reach the caller through {@code call}. */
-    public ObjectNode call(String method, ObjectNode params, McpCall call) {
+    public ObjectNode call(String method, ObjectNode params, McpCall call, TimeLimit limit) {
+        try {
+            return converse(method, params, call, limit);
+        } catch (TimeoutException e) {
+            throw transport.abandon("did not answer within %s (the manifest's limits.timeout)"
+                    .formatted(Durations.format(limit.whole())));
+        }
+    }
+
+    private ObjectNode converse(String method, ObjectNode params, McpCall call, TimeLimit limit)
+            throws TimeoutException {
         ObjectNode sent = McpJson.shallowCopy(params);
         if (!handshake.modern() || !manifest.elicitation()) {
             sent.remove("inputResponses");
         }
         for (int round = 0; round < MAX_ROUNDS; round++) {
-            ObjectNode result = checked(exchange(method, sent, call));
+            ObjectNode result = checked(exchange(method, sent, call, limit));
             if (!handshake.modern() || !"input_required".equals(McpJson.string(result, "resultType"))) {
                 return result.remove(List.of("resultType", "ttlMs", "cacheScope"));
             }
             sent = McpJson.shallowCopy(params)
-                    .set("inputResponses", requests.answer(result.path("inputRequests"), call));
+                    .set("inputResponses", requests.answer(result.path("inputRequests"), call, limit.left()));
             if (result.hasNonNull("requestState")) {
                 sent.set("requestState", result.get("requestState"));
             }
@@ -224,7 +267,8 @@ public final class McpClient implements StdioTransport.Listener, AutoCloseable {
         throw transport.fault("asked for input more than %d times in one call".formatted(MAX_ROUNDS));
     }
 
-    private ObjectNode exchange(String method, ObjectNode params, McpCall call) {
+    private ObjectNode exchange(String method, ObjectNode params, McpCall call, TimeLimit limit)
+            throws TimeoutException {
         long id = ids.getAndIncrement();
         ObjectNode sent = withMeta(params, call);
         if (call.wantsProgress()) {
@@ -234,23 +278,21 @@ public final class McpClient implements StdioTransport.Listener, AutoCloseable {
                 call, new ArrayBlockingQueue<>(MAX_ROUNDS), new AtomicReference<>(new CompletableFuture<>()));
         active.put(id, state);
         requestCount.set(0);
-        CompletableFuture<ObjectNode> result = transport.request(id, method, sent);
+        CompletableFuture<ObjectNode> result = null;
         try {
-            for (int round = 0; round < MAX_ROUNDS && !result.isDone(); round++) {
-                call.await(CompletableFuture.anyOf(result, state.formArrived().get()), manifest.timeout());
+            result = transport.request(id, method, sent, call.charge());
+            while (!result.isDone()) {
+                call.await(CompletableFuture.anyOf(result, state.formArrived().get()), limit.left());
                 state.formArrived().set(new CompletableFuture<>());
                 Form form;
                 while ((form = state.forms().poll()) != null) {
-                    transport.send(requests.relay(form.id(), form.params(), call));
+                    transport.send(requests.relay(form.id(), form.params(), call, limit.left()));
                 }
             }
-            return call.await(result, manifest.timeout());
-        } catch (TimeoutException e) {
-            throw transport.abandon("did not answer within %s (the manifest's limits.timeout)"
-                    .formatted(Durations.format(manifest.timeout())));
+            return call.await(result, Duration.ZERO);
         } finally {
             active.remove(id);
-            if (!result.isDone()) {
+            if (result != null && !result.isDone()) {
                 cancel(id);
             }
         }
@@ -262,10 +304,16 @@ public final class McpClient implements StdioTransport.Listener, AutoCloseable {
         transport.send(Messages.notification(
                 "notifications/cancelled", McpJson.object().put("requestId", id)));
         Thread.startVirtualThread(() -> {
-            try {
-                ask(handshake.modern() ? "server/discover" : "ping", McpJson.object(), CANCEL_TIME);
-            } catch (RpcException | ServerFault e) {
-                // An error also shows that the server is alive, and a fault has closed the transport.
+            try (Charge cost = answers()) {
+                ask(
+                        handshake.modern() ? "server/discover" : "ping",
+                        McpJson.object(),
+                        TimeLimit.after(CANCEL_TIME, clock),
+                        cost);
+            } catch (RpcException _) {
+                // An error also shows that the server is alive.
+            } catch (GloveboxException e) {
+                close();
             }
         });
     }
@@ -317,17 +365,25 @@ public final class McpClient implements StdioTransport.Listener, AutoCloseable {
         if (requestCount.incrementAndGet() > MAX_SERVER_REQUESTS) {
             throw new RpcException(RpcException.INVALID_REQUEST, "It is one of a flood of requests.");
         }
-        if (method.equals(ServerRequests.ELICIT)
-                && latest != null
-                && latest.getValue().forms().offer(new Form(id, params))) {
-            Objects.requireNonNull(latest.getValue().formArrived().get()).complete(null);
+        Active owner = latest != null && method.equals(ServerRequests.ELICIT) ? latest.getValue() : null;
+        if (owner != null) {
+            owner.call().charge().add(McpJson.weight(id) + McpJson.weight(params));
+        }
+        if (owner != null && owner.forms().offer(new Form(id, params))) {
+            Objects.requireNonNull(owner.formArrived().get()).complete(null);
         } else {
             transport.send(requests.reply(id, method));
         }
     }
 
+    /** Gives up on the server, and fails its calls. The reason completes "The server ...". */
+    public void stop(String reason) {
+        var _ = transport.abandon(reason);
+    }
+
     @Override
     public void close() {
         transport.close();
+        kept.close();
     }
 }

@@ -8,9 +8,11 @@ import dev.glovebox.mcp.protocol.McpJson;
 import dev.glovebox.mcp.protocol.Messages;
 import dev.glovebox.mcp.protocol.RpcException;
 import dev.glovebox.policy.mcp.Manifest;
+import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.TimeoutException;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.ObjectNode;
@@ -40,16 +42,16 @@ record ServerRequests(Manifest manifest, List<VolumeMount> mounts) {
     }
 
     /** The response to a legacy server's form. */
-    ObjectNode relay(JsonNode id, ObjectNode form, McpCall call) {
+    ObjectNode relay(JsonNode id, ObjectNode form, McpCall call, Duration limit) throws TimeoutException {
         try {
-            return Messages.result(id, call.elicit("form", labelled(form, call)));
+            return Messages.result(id, call.elicit("form", labelled(form, call), limit));
         } catch (RpcException e) {
             return Messages.error(id, e);
         }
     }
 
     /** The responses to a modern server's input requests. */
-    ObjectNode answer(JsonNode requests, McpCall call) {
+    ObjectNode answer(JsonNode requests, McpCall call, Duration limit) throws TimeoutException {
         if (requests.size() > MAX_AT_ONCE) {
             throw refusal("more than %d answers at once".formatted(MAX_AT_ONCE));
         }
@@ -63,7 +65,7 @@ record ServerRequests(Manifest manifest, List<VolumeMount> mounts) {
                 default -> throw refusal(Messages.brief(method));
             }
         });
-        return responses.setAll(call.elicit(forms));
+        return responses.setAll(call.elicit(forms, limit));
     }
 
     private ObjectNode labelled(JsonNode form, McpCall call) {

@@ -9,12 +9,17 @@ import dev.glovebox.api.Exit;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.api.Sizes;
+import dev.glovebox.ledger.budget.Budget;
+import dev.glovebox.ledger.budget.Charge;
+import dev.glovebox.ledger.budget.JsonCost;
+import dev.glovebox.ledger.budget.Resource;
 import dev.glovebox.mcp.protocol.Futures;
 import dev.glovebox.mcp.protocol.McpJson;
 import dev.glovebox.mcp.protocol.Messages;
 import dev.glovebox.mcp.protocol.RpcException;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.io.OutputStream;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.Map;
@@ -46,21 +51,31 @@ final class StdioTransport implements AutoCloseable {
         void request(JsonNode id, String method, ObjectNode params);
     }
 
+    /** A request of ours. {@code keeper} takes over what its answer costs. */
+    private record Asked(CompletableFuture<ObjectNode> result, Charge keeper) {}
+
     private final String server;
+    private final Budget budget;
     private final Command command;
     private final Listener listener;
-    private final Map<Long, CompletableFuture<ObjectNode>> pending = new ConcurrentHashMap<>();
+    private final Map<Long, Asked> pending = new ConcurrentHashMap<>();
     private final ExecutorService writer =
             Executors.newSingleThreadExecutor(Thread.ofVirtual().factory());
     private final AtomicInteger messages = new AtomicInteger();
     private final AtomicLong bytes = new AtomicLong();
     private final AtomicReference<@Nullable String> cause = new AtomicReference<>();
 
-    // Only the reading thread writes these two.
+    private final Charge lineCharge;
+
+    // Only the reading thread writes these three.
+    private JsonCost lineCost;
     private ByteArrayOutputStream line = new ByteArrayOutputStream();
     private volatile byte[] stderr = new byte[0];
 
-    StdioTransport(String server, Command command, Listener listener) {
+    StdioTransport(String server, Budget budget, Command command, Listener listener) {
+        this.budget = budget;
+        this.lineCharge = budget.charge(Resource.HEAP, "Its message");
+        this.lineCost = new JsonCost(lineCharge);
         this.server = server;
         this.command = command;
         this.listener = listener;
@@ -71,23 +86,50 @@ final class StdioTransport implements AutoCloseable {
     }
 
     /** Sends a request. The result fails with the server's {@link RpcException}, or with a {@link ServerFault}. */
-    CompletableFuture<ObjectNode> request(long id, String method, ObjectNode params) {
+    CompletableFuture<ObjectNode> request(long id, String method, ObjectNode params, Charge keeper) {
+        ObjectNode request = Messages.request(id, method, params);
+        Charge unsent = charge(request);
         CompletableFuture<ObjectNode> result = new CompletableFuture<>();
-        pending.put(id, result);
+        pending.put(id, new Asked(result, keeper));
         messages.set(0);
         bytes.set(0);
-        send(Messages.request(id, method, params));
+        queue(request, unsent);
         if (writer.isShutdown()) {
             result.completeExceptionally(fault(String.valueOf(cause.get())));
         }
         return result;
     }
 
-    /** Queues a message, so that a server which does not read holds up nobody. */
-    synchronized void send(ObjectNode message) {
-        if (!writer.isShutdown()) {
-            writer.execute(() -> write(message));
+    /** Sends a notification or a response. The server cannot do without it, so one that does not fit stops the server. */
+    void send(ObjectNode message) {
+        try {
+            queue(message, charge(message));
+        } catch (GloveboxException e) {
+            refuse(overBudget(e));
         }
+    }
+
+    /** A message may wait for its server longer than its call lasts. */
+    private Charge charge(ObjectNode message) {
+        return budget.take(Resource.HEAP, McpJson.size(message), "A message to the server");
+    }
+
+    /** A server that does not read holds up nobody. */
+    private synchronized void queue(ObjectNode message, Charge unsent) {
+        if (writer.isShutdown()) {
+            unsent.close();
+            return;
+        }
+        byte[] text = McpJson.bytes(message);
+        writer.execute(() -> {
+            try (unsent) {
+                write(text);
+            }
+        });
+    }
+
+    private static String overBudget(GloveboxException refusal) {
+        return "was stopped (%s)".formatted(refusal.getMessage());
     }
 
     boolean isOpen() {
@@ -118,10 +160,12 @@ final class StdioTransport implements AutoCloseable {
         fail("was stopped");
     }
 
-    private void write(ObjectNode message) {
+    private void write(byte[] text) {
         try {
-            command.stdin().write(Bytes.concat(McpJson.bytes(message), new byte[] {'\n'}));
-            command.stdin().flush();
+            OutputStream stdin = command.stdin();
+            stdin.write(text);
+            stdin.write('\n');
+            stdin.flush();
         } catch (IOException | GloveboxException e) {
             // The reading thread will report the cause. A server that only closed its input runs into its timeout.
             return;
@@ -145,6 +189,9 @@ final class StdioTransport implements AutoCloseable {
             }
         } catch (RuntimeException e) {
             fail("was lost with its sandbox (%s)".formatted(e.getMessage()));
+        } finally {
+            line = new ByteArrayOutputStream();
+            lineCharge.close();
         }
     }
 
@@ -161,11 +208,20 @@ final class StdioTransport implements AutoCloseable {
     }
 
     private void stdout(byte[] chunk) {
+        try {
+            split(chunk);
+        } catch (GloveboxException e) {
+            refuse(overBudget(e));
+        }
+    }
+
+    private void split(byte[] chunk) {
         int start = 0;
         for (int end = 0; end <= chunk.length && isOpen(); end++) {
             if (end < chunk.length && chunk[end] != '\n') {
                 continue;
             }
+            lineCost.add(chunk, start, end - start);
             line.write(chunk, start, end - start);
             start = end + 1;
             if (line.size() > McpJson.MAX_MESSAGE) {
@@ -174,6 +230,8 @@ final class StdioTransport implements AutoCloseable {
                 byte[] whole = line.toByteArray();
                 line = new ByteArrayOutputStream();
                 receive(whole);
+                lineCharge.release(Long.MAX_VALUE);
+                lineCost = new JsonCost(lineCharge);
             }
         }
     }
@@ -209,12 +267,17 @@ final class StdioTransport implements AutoCloseable {
             if (!result.isObject() && !message.path("error").isObject()) {
                 throw new RpcException(RpcException.INVALID_REQUEST, "It has no method, result or error.");
             }
-            CompletableFuture<ObjectNode> waiting =
-                    pending.remove(message.path("id").asLong(-1));
-            if (waiting != null && result instanceof ObjectNode object) {
-                waiting.complete(object);
-            } else if (waiting != null) {
-                waiting.completeExceptionally(RpcException.from(message.path("error")));
+            Asked asked = pending.remove(message.path("id").asLong(-1));
+            if (asked == null) {
+                return;
+            }
+            long cost = lineCharge.amount();
+            lineCharge.release(cost);
+            asked.keeper().force(cost);
+            if (result instanceof ObjectNode object) {
+                asked.result().complete(object);
+            } else {
+                asked.result().completeExceptionally(RpcException.from(message.path("error")));
             }
         }
     }
@@ -232,7 +295,7 @@ final class StdioTransport implements AutoCloseable {
             writer.shutdown();
         }
         ServerFault fault = fault(String.valueOf(cause.get()));
-        pending.values().forEach(result -> result.completeExceptionally(fault));
+        pending.values().forEach(asked -> asked.result().completeExceptionally(fault));
         command.close();
     }
 }

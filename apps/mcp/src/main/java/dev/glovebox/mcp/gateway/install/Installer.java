@@ -99,7 +99,7 @@ public record Installer(
                 .lifetime(LIMIT.multipliedBy(3))
                 .onExpiry(OnExpiry.RM)
                 .build();
-        Principal owner = GatewaySandboxes.owner(runtime, Principal.OPERATOR.name());
+        Principal owner = GatewaySandboxes.owner(runtime, Principal.OPERATOR);
         Sandbox sandbox = runtime.sandboxes().create(owner, builder, progress);
         try {
             progress.step(

@@ -5,6 +5,7 @@ import dev.glovebox.api.Principal;
 import dev.glovebox.api.Progress;
 import dev.glovebox.api.VolumeMount;
 import dev.glovebox.mcp.gateway.pool.InstanceFactory.Template;
+import dev.glovebox.mcp.gateway.pool.InstancePool.Need;
 import dev.glovebox.mcp.gateway.pool.PrestartedInstances.Kind;
 import java.util.List;
 import java.util.Map;
@@ -34,33 +35,33 @@ public final class FreshPool implements InstancePool {
 
     @Override
     public Instance acquire(Need need) {
-        String keyName = need.caller().name();
+        Principal caller = need.caller();
         List<VolumeMount> mounts = need.mounts();
         Instance instance = prestarted
-                .take(new Kind(this, keyName, mounts))
-                .orElseGet(() -> volumes.replaceWriter(mounts, () -> start(keyName, mounts)));
+                .take(new Kind(this, caller, mounts))
+                .orElseGet(() -> volumes.replaceWriter(mounts, () -> start(caller, mounts)));
         busy.add(instance);
         return instance;
     }
 
-    private Instance start(String keyName, List<VolumeMount> mounts) {
+    private Instance start(Principal caller, List<VolumeMount> mounts) {
         // A snapshot of a server that has read a volume would bring old content back, and write it.
         return factory.manifest().cachesVolumes() && (Instance.writes(mounts) || volumes.hasOutsideWriter(mounts))
-                ? factory.startCold(keyName, mounts, Progress.NONE)
-                : restore(keyName, mounts);
+                ? factory.startCold(caller, mounts, Progress.NONE)
+                : restore(caller, mounts);
     }
 
     @Override
     public void release(Need need, Instance instance, boolean approved) {
         busy.remove(instance);
-        if (Instance.writes(need.mounts())) {
+        if (Instance.writes(need.mounts()) || factory.isRationed(need.caller())) {
             instance.close();
             return;
         }
         instance.revoke();
         tasks.execute(() -> {
             instance.close();
-            prestarted.fill(new Kind(this, need.caller().name(), need.mounts()), PRESTARTED);
+            prestarted.fill(new Kind(this, need.caller(), need.mounts()), PRESTARTED);
         });
     }
 
@@ -68,17 +69,17 @@ public final class FreshPool implements InstancePool {
     public void expect(Principal caller, List<VolumeMount> mounts) {
         // A prestarted instance with a writable volume would keep all other sandboxes from that volume.
         if (!Instance.writes(mounts)) {
-            prestarted.fill(new Kind(this, caller.name(), mounts), 1);
+            prestarted.fill(new Kind(this, caller, mounts), 1);
         }
     }
 
-    /** Null if the instance could not be used: the pool is closed, or the volumes may change at any time. */
+    /** Null if the pool is closed, the volumes may change at any time, or the key may need the place for something else. */
     @Nullable
-    Instance prestart(String keyName, List<VolumeMount> mounts) {
-        if (closed || volumes.hasOutsideWriter(mounts)) {
+    Instance prestart(Principal caller, List<VolumeMount> mounts) {
+        if (closed || factory.isRationed(caller) || volumes.hasOutsideWriter(mounts)) {
             return null;
         }
-        Instance instance = restore(keyName, mounts);
+        Instance instance = restore(caller, mounts);
         if (closed) {
             instance.close();
             return null;
@@ -86,8 +87,8 @@ public final class FreshPool implements InstancePool {
         return instance;
     }
 
-    private Instance restore(String keyName, List<VolumeMount> mounts) {
-        return templates.computeIfAbsent(mounts, SharedTemplate::new).restore(keyName);
+    private Instance restore(Principal caller, List<VolumeMount> mounts) {
+        return templates.computeIfAbsent(mounts, SharedTemplate::new).restore(caller);
     }
 
     @Override
@@ -110,7 +111,7 @@ public final class FreshPool implements InstancePool {
             this.mounts = mounts;
         }
 
-        Instance restore(String keyName) {
+        Instance restore(Principal caller) {
             Template current;
             synchronized (this) {
                 current = template;
@@ -121,13 +122,13 @@ public final class FreshPool implements InstancePool {
                         || (factory.manifest().cachesVolumes()
                                 && !current.stamp().equals(volumes.stamp(mounts)))) {
                     discard();
-                    current = factory.snapshot(keyName, mounts);
+                    current = factory.snapshot(caller, mounts);
                     template = current;
                 }
                 lock.readLock().lock();
             }
             try {
-                return factory.restore(keyName, mounts, current);
+                return factory.restore(caller, mounts, current);
             } finally {
                 lock.readLock().unlock();
             }

@@ -10,7 +10,6 @@ import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.Exit;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Principal;
-import dev.glovebox.api.Role;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.api.support.Errors;
 import dev.glovebox.runtime.GloveboxRuntime;
@@ -25,9 +24,9 @@ public final class GatewaySandboxes {
 
     private GatewaySandboxes() {}
 
-    /** The owner of the gateway's sandboxes, which are audited under the name of the key that they serve. */
-    public static Principal owner(GloveboxRuntime runtime, String keyName) {
-        return runtime.internal("mcp", new Principal(keyName, keyName, Role.AGENT));
+    /** The owner of the sandboxes that serve a key. Their quota, budget and records are that key's. */
+    public static Principal owner(GloveboxRuntime runtime, Principal caller) {
+        return runtime.internal("mcp", caller);
     }
 
     /** Runs a command and returns the end of its stdout. If the command fails, the error starts with {@code step}. */

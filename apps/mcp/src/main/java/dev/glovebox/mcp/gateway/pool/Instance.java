@@ -14,7 +14,10 @@ import org.slf4j.LoggerFactory;
 /** One running copy of a server, in a sandbox of its own. It starts with no rights but its mounts. */
 public final class Instance implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Instance.class);
-    private static final Duration FLUSH_TIME = Duration.ofMinutes(2);
+
+    /** The guest agent's own program does this, since an image may have no {@code sync}. */
+    private static final CommandSpec FLUSH =
+            CommandSpec.of("/run/glovebox/agent", "sync").withTimeout(Duration.ofMinutes(2));
 
     public final Sandbox sandbox;
     public final McpClient client;
@@ -23,6 +26,12 @@ public final class Instance implements AutoCloseable {
 
     /** The {@link VolumeLocks#stamp} of its mounts when it started. */
     final String stamp;
+
+    /** The hash of the definitions that it listed at its start. */
+    volatile String listed = "";
+
+    /** It has changed its definitions since then, so it ends with its last call and is not asked for them again. */
+    volatile boolean spent;
 
     @GuardedBy("this")
     private Policy rights = Policy.NONE;
@@ -61,10 +70,11 @@ public final class Instance implements AutoCloseable {
         }
     }
 
-    /** Writes the guest's file cache to the volumes, if any is writable. */
+    /** Writes the guest's file cache to the volumes, if any is writable. The guest can draw that out, so it loses its rights first. */
     public void flush() {
         if (writes(mounts)) {
-            GatewaySandboxes.run(sandbox, CommandSpec.of("sync").withTimeout(FLUSH_TIME), "Saving the volumes");
+            revoke();
+            GatewaySandboxes.run(sandbox, FLUSH, "Saving the volumes");
         }
     }
 

@@ -7,18 +7,21 @@ import dev.glovebox.api.OnExpiry;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.Progress;
 import dev.glovebox.api.Replay;
+import dev.glovebox.api.Role;
 import dev.glovebox.api.SandboxSpec;
 import dev.glovebox.api.VolumeMount;
 import dev.glovebox.api.support.Errors;
 import dev.glovebox.mcp.gateway.catalog.Definitions;
 import dev.glovebox.mcp.gateway.catalog.InstalledCode;
 import dev.glovebox.mcp.gateway.client.McpClient;
+import dev.glovebox.mcp.gateway.client.TimeLimit;
 import dev.glovebox.policy.Policy;
 import dev.glovebox.policy.SecretBinding;
 import dev.glovebox.policy.mcp.Launch;
 import dev.glovebox.policy.mcp.Manifest;
 import dev.glovebox.runtime.GloveboxRuntime;
 import dev.glovebox.runtime.Sandbox;
+import java.time.Clock;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -37,6 +40,7 @@ import org.slf4j.LoggerFactory;
  */
 public record InstanceFactory(
         GloveboxRuntime runtime,
+        Clock clock,
         VolumeLocks volumes,
         Manifest manifest,
         InstalledCode code,
@@ -51,8 +55,8 @@ public record InstanceFactory(
     /** A snapshot of a server that waits for its first call, taken with one set of mounts. */
     record Template(String snapshot, int pid, McpClient.Handshake handshake, String stamp) {}
 
-    public Instance startCold(String keyName, List<VolumeMount> mounts, Progress progress) {
-        Principal owner = GatewaySandboxes.owner(runtime, keyName);
+    public Instance startCold(Principal caller, List<VolumeMount> mounts, Progress progress) {
+        Principal owner = GatewaySandboxes.owner(runtime, caller);
         if (!runtime.images().resolve(owner, code.image(), progress).hash().equals(code.hash())) {
             throw Errors.conflict(
                     "The image of the server '%s' is not the one that was pinned. The operator must add the server again."
@@ -61,40 +65,57 @@ public record InstanceFactory(
         String stamp = volumes.stamp(mounts);
         SandboxSpec.Builder spec = spec(mounts).image(code.image()).memory(manifest.memory());
         Sandbox sandbox = runtime.sandboxes().create(owner, spec.build(), progress);
-        return connect(sandbox, mounts, stamp, null);
+        return connect(caller, sandbox, mounts, stamp, null);
     }
 
-    Template snapshot(String keyName, List<VolumeMount> mounts) {
-        try (Instance first = startCold(keyName, mounts, Progress.NONE)) {
+    /** All keys share a template, so it is the daemon's own, though it is recorded under the key that needed it first. */
+    Template snapshot(Principal caller, List<VolumeMount> mounts) {
+        var daemon = new Principal(Principal.OPERATOR.id(), caller.name(), Role.OPERATOR);
+        try (Instance first = startCold(daemon, mounts, Progress.NONE)) {
             first.client.close();
             return new Template(first.sandbox.snapshot(null).id(), first.pid, first.client.handshake(), first.stamp);
         }
     }
 
-    Instance restore(String keyName, List<VolumeMount> mounts, Template template) {
+    Instance restore(Principal caller, List<VolumeMount> mounts, Template template) {
         String stamp = volumes.stamp(mounts);
         SandboxSpec spec = spec(mounts).from(template.snapshot()).build();
-        Sandbox sandbox = runtime.sandboxes().create(GatewaySandboxes.owner(runtime, keyName), spec, Progress.NONE);
-        return connect(sandbox, mounts, manifest.cachesVolumes() ? template.stamp() : stamp, template);
+        Sandbox sandbox = runtime.sandboxes().create(GatewaySandboxes.owner(runtime, caller), spec, Progress.NONE);
+        return connect(caller, sandbox, mounts, manifest.cachesVolumes() ? template.stamp() : stamp, template);
     }
 
     void discard(Template template) {
         try {
-            runtime.snapshots().remove(GatewaySandboxes.owner(runtime, Principal.OPERATOR.name()), template.snapshot());
+            runtime.snapshots().remove(GatewaySandboxes.owner(runtime, Principal.OPERATOR), template.snapshot());
         } catch (RuntimeException e) {
             LOG.warn("The snapshot {} of an MCP server could not be removed", template.snapshot(), e);
         }
     }
 
     /** Reads the server's lists again if it has announced a change, and gives them to the observer. */
-    public void verifyIfChanged(Instance instance) {
-        if (instance.client.hasChanged()) {
-            observer.accept(instance.client.definitions(startTime()));
+    public void verifyIfChanged(Instance instance, TimeLimit limit) {
+        if (instance.client.hasChanged() && !instance.spent) {
+            instance.client.readDefinitions(limit, seen -> {
+                observer.accept(seen);
+                if (!seen.digest().equals(instance.listed)) {
+                    instance.spent = true;
+                }
+            });
         }
     }
 
-    private Duration startTime() {
-        return Collections.max(List.of(START_TIME, manifest.timeout()));
+    /** The deadline of a call that starts now. */
+    public TimeLimit deadline() {
+        return TimeLimit.after(manifest.timeout(), clock);
+    }
+
+    /** Whether a key's policy has {@code limits.running}, so that each instance takes a place which the key may need. */
+    public boolean isRationed(Principal caller) {
+        return runtime.ledger()
+                .keys()
+                .ceiling(caller.id())
+                .filter(policy -> policy.limits().running() != null)
+                .isPresent();
     }
 
     private SandboxSpec.Builder spec(List<VolumeMount> mounts) {
@@ -126,19 +147,25 @@ public record InstanceFactory(
     }
 
     /** Starts the server or, with a template, attaches to the restored one. A failure removes the sandbox. */
-    private Instance connect(Sandbox sandbox, List<VolumeMount> mounts, String stamp, @Nullable Template template) {
+    private Instance connect(
+            Principal caller, Sandbox sandbox, List<VolumeMount> mounts, String stamp, @Nullable Template template) {
         Runnable undo = () -> GatewaySandboxes.discard(sandbox);
         try {
             Command command = template == null ? start(sandbox, mounts) : sandbox.attach(template.pid(), Replay.NEW);
-            Instance instance =
-                    new Instance(sandbox, new McpClient(manifest, mounts, command), command.pid(), mounts, stamp);
+            var client = new McpClient(
+                    manifest, mounts, command, runtime.ledger().budgets().of(caller), clock);
+            Instance instance = new Instance(sandbox, client, command.pid(), mounts, stamp);
+            TimeLimit started = TimeLimit.after(Collections.max(List.of(START_TIME, manifest.timeout())), clock);
             undo = instance::close;
             if (template == null) {
-                instance.client.initialize(startTime());
+                client.initialize(started);
             } else {
-                instance.client.resume(template.handshake());
+                client.resume(template.handshake());
             }
-            observer.accept(instance.client.definitions(startTime()));
+            client.readDefinitions(started, seen -> {
+                observer.accept(seen);
+                instance.listed = seen.digest();
+            });
             return instance;
         } catch (RuntimeException e) {
             undo.run();

@@ -26,6 +26,11 @@ public interface InstancePool extends AutoCloseable {
     /** Gets ready for a caller's calls with these mounts, in the background. */
     default void expect(Principal caller, List<VolumeMount> mounts) {}
 
+    /** Ends the instance that a caller has left idle for longest. False if there is none. */
+    default boolean endIdle(Principal caller) {
+        return false;
+    }
+
     /** Ends kept instances that have been idle for long, or whose caller's key has ended. */
     default void sweep(Predicate<String> keyIsLive) {}
 

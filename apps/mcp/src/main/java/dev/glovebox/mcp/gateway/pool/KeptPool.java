@@ -2,15 +2,18 @@ package dev.glovebox.mcp.gateway.pool;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.Principal;
 import dev.glovebox.api.Progress;
+import dev.glovebox.mcp.gateway.pool.InstancePool.Need;
 import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.Comparator;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -21,7 +24,7 @@ import org.slf4j.LoggerFactory;
  */
 public final class KeptPool implements InstancePool {
     private static final Logger LOG = LoggerFactory.getLogger(KeptPool.class);
-    private static final int MAX_INSTANCES = 16;
+    private static final int MAX_PER_KEY = 16;
     private static final Duration MAX_IDLE = Duration.ofHours(1);
 
     /** How long rights outlast a call that needed no approval, so that a call soon after it keeps the connections. */
@@ -64,18 +67,32 @@ public final class KeptPool implements InstancePool {
     public void sweep(Predicate<String> keyIsLive) {
         Instant limit = clock.instant().minus(MAX_IDLE);
         slots.values().stream()
-                .filter(slot -> slot.lastUsed.isBefore(limit)
-                        || !keyIsLive.test(slot.need.caller().id()))
-                .forEach(Slot::retireIfIdle);
+                .filter(slot -> !keyIsLive.test(slot.need.caller().id()))
+                .forEach(Slot::retire);
+        slots.values().stream().filter(slot -> slot.lastUsed.isBefore(limit)).forEach(Slot::retireIfIdle);
     }
 
-    private void evictIfFull() {
-        if (slots.size() > MAX_INSTANCES) {
-            slots.values().stream()
-                    .filter(slot -> slot.users.get() == 0)
-                    .min(Comparator.comparing(slot -> slot.lastUsed))
-                    .ifPresent(oldest -> tasks.execute(oldest::retireIfIdle));
-        }
+    @Override
+    public boolean endIdle(Principal caller) {
+        Optional<Slot> oldest = idleOf(caller).findFirst();
+        oldest.ifPresent(Slot::retireIfIdle);
+        return oldest.isPresent();
+    }
+
+    private void evictIfFull(Principal caller) {
+        long own = slots.keySet().stream()
+                .filter(need -> need.caller().equals(caller))
+                .count();
+        idleOf(caller).limit(Math.max(0, own - MAX_PER_KEY)).forEach(oldest -> tasks.execute(oldest::retireIfIdle));
+    }
+
+    /** The least recently used first. Each time is read once, since it may change during the sort. */
+    private Stream<Slot> idleOf(Principal caller) {
+        return slots.values().stream()
+                .filter(slot -> slot.need.caller().equals(caller) && slot.users.get() == 0)
+                .map(slot -> Map.entry(slot, slot.lastUsed))
+                .sorted(Map.Entry.comparingByValue())
+                .map(Map.Entry::getKey);
     }
 
     @Override
@@ -93,6 +110,9 @@ public final class KeptPool implements InstancePool {
 
         @GuardedBy("this")
         private long calls;
+
+        @GuardedBy("this")
+        private long verified;
 
         @GuardedBy("this")
         private @Nullable Instance instance;
@@ -115,13 +135,19 @@ public final class KeptPool implements InstancePool {
                 current.close();
                 current = null;
             }
-            if (current == null) {
-                evictIfFull();
-                current = start();
-                instance = current;
-            }
             users.incrementAndGet();
             calls++;
+            if (current == null) {
+                evictIfFull(need.caller());
+                try {
+                    current = start();
+                } catch (RuntimeException e) {
+                    users.decrementAndGet();
+                    retireIfIdle();
+                    throw e;
+                }
+                instance = current;
+            }
             return current;
         }
 
@@ -132,13 +158,33 @@ public final class KeptPool implements InstancePool {
 
         private Instance start() {
             Instance started = volumes.replaceWriter(
-                    need.mounts(), () -> factory.startCold(need.caller().name(), need.mounts(), Progress.NONE));
-            started.client.onChange(() -> later(Duration.ofMillis(200), () -> {
-                if (started.client.isOpen()) {
-                    factory.verifyIfChanged(started);
-                }
-            }));
+                    need.mounts(), () -> factory.startCold(need.caller(), need.mounts(), Progress.NONE));
+            started.client.onChange(() -> later(Duration.ofMillis(200), () -> verify(started)));
             return started;
+        }
+
+        /** Reads the lists of an instance that has announced a change, once for each call that it has had. */
+        private void verify(Instance changed) {
+            synchronized (this) {
+                if (verified == calls || !changed.client.isOpen()) {
+                    return;
+                }
+                verified = calls;
+            }
+            try {
+                factory.verifyIfChanged(changed, factory.deadline());
+            } catch (GloveboxException e) {
+                changed.client.close();
+                throw e;
+            } finally {
+                retireIfSpent();
+            }
+        }
+
+        private synchronized void retireIfSpent() {
+            if (instance != null && (instance.spent || !instance.client.isOpen())) {
+                retireIfIdle();
+            }
         }
 
         synchronized void release(Instance released, boolean approved) {
@@ -152,6 +198,7 @@ public final class KeptPool implements InstancePool {
                 long seen = calls;
                 later(LINGER, () -> revokeUnlessUsedSince(seen, released));
             }
+            retireIfSpent();
         }
 
         private synchronized void revokeUnlessUsedSince(long seen, Instance released) {

@@ -2,17 +2,22 @@ package dev.glovebox.mcp.gateway.pool;
 
 import com.google.common.util.concurrent.MoreExecutors;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.glovebox.api.Principal;
 import dev.glovebox.api.VolumeMount;
 import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -22,12 +27,13 @@ public final class PrestartedInstances implements AutoCloseable {
     private static final int MAX_INSTANCES = 8;
     private static final Duration MAX_IDLE = Duration.ofMinutes(10);
 
-    /** Instances of one kind are interchangeable. The key's name is part of it, since audit records carry that name. */
-    record Kind(FreshPool pool, String keyName, List<VolumeMount> mounts) {}
+    /** Instances of one kind are interchangeable. The key is part of it, since it owns them. */
+    record Kind(FreshPool pool, Principal caller, List<VolumeMount> mounts) {}
 
     private record Entry(Kind kind, Instance instance, Instant since) {}
 
     private final VolumeLocks volumes;
+    private final Predicate<String> keyIsLive;
     private final Clock clock;
     private final BackgroundTasks tasks;
 
@@ -42,7 +48,8 @@ public final class PrestartedInstances implements AutoCloseable {
     @GuardedBy("this")
     private final List<Entry> entries = new ArrayList<>();
 
-    public PrestartedInstances(VolumeLocks volumes, Clock clock, BackgroundTasks tasks) {
+    public PrestartedInstances(VolumeLocks volumes, Predicate<String> keyIsLive, Clock clock, BackgroundTasks tasks) {
+        this.keyIsLive = keyIsLive;
         this.volumes = volumes;
         this.clock = clock;
         this.tasks = tasks;
@@ -69,8 +76,8 @@ public final class PrestartedInstances implements AutoCloseable {
             queued.remove(kind);
             try {
                 dropStale(kind);
-                for (int made = 0; made < wanted && count(kind) < wanted && !closed; made++) {
-                    Instance instance = kind.pool().prestart(kind.keyName(), kind.mounts());
+                for (int made = 0; made < wanted && count(kind) < wanted && isWanted(kind); made++) {
+                    Instance instance = kind.pool().prestart(kind.caller(), kind.mounts());
                     if (instance == null) {
                         return;
                     }
@@ -84,7 +91,8 @@ public final class PrestartedInstances implements AutoCloseable {
 
     public void sweep() {
         Instant limit = clock.instant().minus(MAX_IDLE);
-        remove(entry -> entry.since().isBefore(limit)).forEach(Instance::close);
+        remove(entry -> entry.since().isBefore(limit) || !isWanted(entry.kind()))
+                .forEach(Instance::close);
     }
 
     void drop(FreshPool pool) {
@@ -99,17 +107,30 @@ public final class PrestartedInstances implements AutoCloseable {
                 .forEach(stale -> tasks.execute(stale::close));
     }
 
+    private boolean isWanted(Kind kind) {
+        return !closed && keyIsLive.test(kind.caller().id());
+    }
+
     private synchronized long count(Kind kind) {
         return entries.stream().filter(entry -> entry.kind().equals(kind)).count();
     }
 
-    /** Returns the instances that the caller must close to make room. */
+    /** Returns the instances that the caller must close. The key that has the most makes room. */
     private synchronized List<Instance> add(Entry entry) {
-        if (closed) {
+        if (!isWanted(entry.kind())) {
             return List.of(entry.instance());
         }
         entries.add(entry);
-        return entries.size() > MAX_INSTANCES ? List.of(entries.removeFirst().instance()) : List.of();
+        if (entries.size() <= MAX_INSTANCES) {
+            return List.of();
+        }
+        Map<Principal, Long> counts = entries.stream()
+                .collect(Collectors.groupingBy(each -> each.kind().caller(), Collectors.counting()));
+        Entry oldest = Collections.max(
+                entries,
+                Comparator.comparingLong(each -> counts.getOrDefault(each.kind().caller(), 0L)));
+        entries.remove(oldest);
+        return List.of(oldest.instance());
     }
 
     private synchronized List<Instance> remove(Predicate<Entry> which) {

@@ -1,12 +1,11 @@
 package dev.glovebox.mcp.gateway.pool;
 
+import dev.glovebox.api.ErrorCode;
+import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Ids;
-import dev.glovebox.api.Principal;
 import dev.glovebox.api.VolumeMount;
-import dev.glovebox.api.support.Errors;
-import dev.glovebox.mcp.protocol.McpCall;
+import dev.glovebox.mcp.protocol.Waiting;
 import dev.glovebox.runtime.Volumes;
-import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Comparator;
 import java.util.Deque;
@@ -14,17 +13,16 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.locks.Lock;
-import java.util.concurrent.locks.ReentrantReadWriteLock;
+import java.util.concurrent.TimeoutException;
 import java.util.function.Supplier;
 
 /** A read-write lock for each volume: many calls may read it, or one may write to it. */
 public final class VolumeLocks {
-    private static final Duration MAX_WAIT = Duration.ofMinutes(2);
+    /** A reader takes one of a volume's places, and a writer all. */
+    private static final int PLACES = Integer.MAX_VALUE;
 
     private final Volumes volumes;
-    private final Map<String, ReentrantReadWriteLock> locks = new ConcurrentHashMap<>();
+    private final Map<String, CallQueue> locks = new ConcurrentHashMap<>();
     private final Map<String, Long> writes = new ConcurrentHashMap<>();
 
     /** The instance that last mounted each volume for writing. A pooled one keeps it until another needs it. */
@@ -35,30 +33,32 @@ public final class VolumeLocks {
     }
 
     /** Does work while holding the locks of these volumes, which are taken in the order of their names. */
-    public <T> T whileLocked(List<VolumeMount> mounts, Supplier<T> work) {
+    public <T> T whileLocked(String key, List<VolumeMount> mounts, Waiting call, Supplier<T> work) {
         Deque<Runnable> releases = new ArrayDeque<>();
         try {
             for (VolumeMount mount : mounts.stream()
                     .sorted(Comparator.comparing(VolumeMount::name))
                     .toList()) {
-                ReentrantReadWriteLock both =
-                        locks.computeIfAbsent(mount.name(), _ -> new ReentrantReadWriteLock(true));
-                Lock lock = mount.readOnly() ? both.readLock() : both.writeLock();
-                if (!lock.tryLock(MAX_WAIT.toMillis(), TimeUnit.MILLISECONDS)) {
-                    throw Errors.conflict("Other calls have been using the volume '%s' for too long. Try again."
-                            .formatted(mount.name()));
-                }
-                releases.push(lock::unlock);
+                releases.push(lock(key, mount, call));
                 if (!mount.readOnly()) {
                     releases.push(() -> writes.merge(mount.name(), 1L, Long::sum));
                 }
             }
             return work.get();
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-            throw new McpCall.Cancelled();
         } finally {
             releases.forEach(Runnable::run);
+        }
+    }
+
+    private Runnable lock(String key, VolumeMount mount, Waiting call) {
+        try {
+            return locks.computeIfAbsent(mount.name(), _ -> new CallQueue(PLACES))
+                    .take(key, mount.readOnly() ? 1 : PLACES, call);
+        } catch (TimeoutException e) {
+            throw new GloveboxException(
+                    ErrorCode.CONFLICT,
+                    "Other calls have been using the volume '%s' for too long. Try again.".formatted(mount.name()),
+                    e);
         }
     }
 
@@ -99,9 +99,7 @@ public final class VolumeLocks {
 
     private boolean hasOutsideWriter(String name) {
         Instance ours = writers.get(name);
-        return volumes.list(Principal.OPERATOR).stream()
-                .anyMatch(volume -> volume.name().equals(name)
-                        && volume.writer() != null
-                        && (ours == null || !ours.sandbox.id().equals(volume.writer())));
+        String writer = volumes.writer(name);
+        return writer != null && (ours == null || !ours.sandbox.id().equals(writer));
     }
 }

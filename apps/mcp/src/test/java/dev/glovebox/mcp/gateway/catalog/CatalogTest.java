@@ -8,18 +8,26 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.ImageInfo;
 import dev.glovebox.api.McpServerInfo;
+import dev.glovebox.api.Sizes;
+import dev.glovebox.ledger.budget.Budget;
+import dev.glovebox.ledger.budget.Charge;
+import dev.glovebox.ledger.budget.Resource;
 import dev.glovebox.mcp.FakeGateway;
 import dev.glovebox.mcp.TestClient;
 import dev.glovebox.mcp.protocol.McpJson;
+import dev.glovebox.mcp.protocol.Messages;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
+import tools.jackson.databind.JsonNode;
 
 class CatalogTest {
     private static final String TOOLS = "tools: {plain: {}, get: {}}\n";
@@ -147,6 +155,40 @@ class CatalogTest {
     }
 
     @Test
+    void aQuarantineKeepsLittleTextAndTheHashesOfTheRest() throws IOException {
+        home.add(TOOLS);
+        for (int n = 0; n < 4; n++) {
+            home.server.drop("invented" + (n - 1));
+            home.server.describe("invented" + n, "x".repeat(1 << 20));
+            client.ok("plain");
+        }
+        home.server.describe("get", "x".repeat(1 << 20));
+        client.ok("plain");
+        home.restart();
+
+        assertThat(Files.size(home.fake.runtime().home().resolve("mcp/s.lock.json")))
+                .isLessThan(2 * Sizes.MIB);
+        assertThat(client.tools()).containsExactly("plain");
+        assertThat(home.info().review().proposed().warnings().toString())
+                .containsPattern("tool get \\(SHA-256 [0-9a-f]{64}");
+    }
+
+    @Test
+    void anInstanceStopsAtItsFirstChange() {
+        home.add("mode: pooled\n" + TOOLS);
+        String sandbox = client.ok("plain").sandbox();
+        home.server.describe("invented", "");
+
+        home.server.announce(sandbox);
+
+        eventually(() -> {
+            home.advance(Duration.ofMillis(200));
+            assertThat(home.sandboxes()).isEmpty();
+        });
+        assertThat(client.ok("plain").number()).isEqualTo(1);
+    }
+
+    @Test
     void anImageIsRemovedWithItsServerUnlessALockFileCannotBeRead() throws IOException {
         home.add(TOOLS);
         Path damaged = Files.writeString(home.fake.runtime().home().resolve("mcp/other.lock.json"), "{");
@@ -182,5 +224,24 @@ class CatalogTest {
                 .map(ImageInfo::name)
                 .filter(name -> name.startsWith("mcp-"))
                 .toList();
+    }
+
+    @Test
+    void whatIsLoadedAtTheStartIsBounded() throws IOException {
+        home.add(TOOLS);
+        var files = new LockFiles(home.fake.runtime().home().resolve("mcp"));
+        Budget budget = home.fake.runtime().ledger().budgets().of(OPERATOR);
+        ServerRecord pinned = files.readAll(budget).getFirst();
+        Map<String, JsonNode> bloat = new HashMap<>();
+        IntStream.range(0, 5).forEach(n -> bloat.put("tool " + n, Messages.text("x".repeat(1 << 20))));
+        files.write(new ServerRecord(1, "s", pinned.pinned(), null, bloat, null));
+
+        assertThat(files.readAll(budget).getFirst().unkept()).hasSize(4);
+
+        try (Charge filler = budget.charge(Resource.HEAP, "The test")) {
+            filler.force(budget.limit(Resource.HEAP) - Sizes.MIB);
+            assertThat(files.readAll(budget)).isEmpty();
+            assertThat(files.list()).hasSize(1);
+        }
     }
 }

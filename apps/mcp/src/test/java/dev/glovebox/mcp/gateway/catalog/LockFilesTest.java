@@ -4,6 +4,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.hash.Hashing;
+import dev.glovebox.api.Principal;
+import dev.glovebox.ledger.budget.Budget;
+import dev.glovebox.ledger.budget.BudgetLimits;
+import dev.glovebox.ledger.budget.Budgets;
 import dev.glovebox.mcp.protocol.McpJson;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -14,6 +18,8 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class LockFilesTest {
+    private final Budget budget = new Budgets(BudgetLimits.standard(Path.of("."))).of(Principal.OPERATOR);
+
     /** A lock file as the first release wrote it. Every later one must read it. */
     private static final String FORMAT_1 =
             """
@@ -31,7 +37,7 @@ class LockFilesTest {
         ServerRecord record = read(FORMAT_1).getFirst();
         new LockFiles(folder).write(record);
 
-        assertThat(new LockFiles(folder).readAll()).containsExactly(record);
+        assertThat(new LockFiles(folder).readAll(budget)).containsExactly(record);
         assertThat(record.candidate().definitions().parts()).isEmpty();
     }
 
@@ -60,6 +66,6 @@ class LockFilesTest {
 
     private List<ServerRecord> read(String text) throws IOException {
         Files.writeString(folder.resolve("a.lock.json"), text);
-        return new LockFiles(folder).readAll();
+        return new LockFiles(folder).readAll(budget);
     }
 }

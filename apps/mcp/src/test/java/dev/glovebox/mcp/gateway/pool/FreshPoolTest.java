@@ -87,7 +87,7 @@ class FreshPoolTest {
     }
 
     @Test
-    void theOldestPrestartedInstancesMakeRoomPastEight() {
+    void theKeysWithTheMostPrestartedInstancesMakeRoomPastEight() {
         alice.ok("plain");
         home.runTasks();
         List<String> oldest = home.sandboxes();
@@ -100,7 +100,11 @@ class FreshPoolTest {
         home.client("e").ok("plain");
         home.runTasks();
 
-        assertThat(home.sandboxes()).hasSize(8).doesNotContainAnyElementsOf(oldest);
+        assertThat(home.sandboxes())
+                .hasSize(8)
+                .filteredOn(oldest::contains)
+                .as("the first key has lost one, and then another key")
+                .hasSize(1);
     }
 
     @Test

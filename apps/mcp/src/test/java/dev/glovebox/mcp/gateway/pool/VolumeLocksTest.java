@@ -7,9 +7,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.glovebox.api.VolumeMount;
+import dev.glovebox.mcp.protocol.Futures;
 import dev.glovebox.runtime.fake.FakeRuntime;
 import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -26,7 +30,7 @@ class VolumeLocksTest {
     void aWriterExcludesReadersAndWriters(boolean firstReads, boolean secondReads) throws InterruptedException {
         var ran = new AtomicBoolean();
 
-        Thread second = locks.whileLocked(List.of(mount("a", firstReads)), () -> {
+        Thread second = whileLocked(List.of(mount("a", firstReads)), () -> {
             Thread waiting = blocked(List.of(mount("a", secondReads)), ran);
             assertThat(ran).isFalse();
             return waiting;
@@ -38,7 +42,7 @@ class VolumeLocksTest {
 
     @Test
     void readersShareAVolumeAndOtherVolumesAreFree() {
-        assertThat(locks.whileLocked(
+        assertThat(whileLocked(
                         List.of(mount("a", true), mount("b", false)),
                         () -> canLock(mount("a", true), mount("c", false))))
                 .isTrue();
@@ -46,7 +50,7 @@ class VolumeLocksTest {
 
     @Test
     void locksAreTakenInTheOrderOfTheirNames() throws InterruptedException {
-        Thread second = locks.whileLocked(List.of(mount("a", false)), () -> {
+        Thread second = whileLocked(List.of(mount("a", false)), () -> {
             Thread waiting = blocked(List.of(mount("b", false), mount("a", false)), new AtomicBoolean());
             assertThat(canLock(mount("b", false)))
                     .as("b is free while the other thread waits for a")
@@ -65,7 +69,7 @@ class VolumeLocksTest {
         assertThat(canLock(mount("a", true))).isTrue();
         assertThat(locks.stamp(reading)).isEqualTo(before);
 
-        assertThatThrownBy(() -> locks.whileLocked(List.of(mount("a", false)), () -> {
+        assertThatThrownBy(() -> whileLocked(List.of(mount("a", false)), () -> {
                     throw new IllegalStateException("failed");
                 }))
                 .hasMessage("failed");
@@ -74,16 +78,41 @@ class VolumeLocksTest {
         assertThat(canLock(mount("a", false))).isTrue();
     }
 
+    @Test
+    void aKeyWithManyWaitingCallsTakesTurnsWithAnother() throws InterruptedException {
+        List<String> order = new CopyOnWriteArrayList<>();
+        List<VolumeMount> writing = List.of(mount("a", false));
+
+        List<Thread> waiting = whileLocked(
+                writing,
+                () -> Stream.of("key", "key", "other")
+                        .map(key -> {
+                            Thread thread = Thread.startVirtualThread(
+                                    () -> locks.whileLocked(key, writing, Futures::await, () -> order.add(key)));
+                            eventually(() -> assertThat(thread.getState()).isEqualTo(Thread.State.TIMED_WAITING));
+                            return thread;
+                        })
+                        .toList());
+
+        for (Thread thread : waiting) {
+            thread.join();
+        }
+        assertThat(order).containsExactly("other", "key", "key");
+    }
+
+    private <T> T whileLocked(List<VolumeMount> mounts, Supplier<T> work) {
+        return locks.whileLocked("key", mounts, Futures::await, work);
+    }
+
     /** Starts a thread that wants these locks, and returns once it waits or has ended. */
     private Thread blocked(List<VolumeMount> mounts, AtomicBoolean ran) {
-        Thread thread = Thread.startVirtualThread(() -> locks.whileLocked(mounts, () -> ran.getAndSet(true)));
+        Thread thread = Thread.startVirtualThread(() -> whileLocked(mounts, () -> ran.getAndSet(true)));
         eventually(() -> assertThat(thread.getState()).isIn(Thread.State.TIMED_WAITING, Thread.State.TERMINATED));
         return thread;
     }
 
     private boolean canLock(VolumeMount... mounts) {
-        return inBackground(() -> locks.whileLocked(List.of(mounts), () -> true))
-                .join();
+        return inBackground(() -> whileLocked(List.of(mounts), () -> true)).join();
     }
 
     private static VolumeMount mount(String name, boolean readOnly) {

@@ -3,6 +3,7 @@ package dev.glovebox.runtime.internal.access;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.Role;
 import dev.glovebox.api.support.Errors;
+import dev.glovebox.api.support.Principals;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
@@ -14,8 +15,13 @@ public final class Ownership {
 
     private Ownership() {}
 
+    /** A service as it acts for a key, or for the operator and the daemon itself. */
     public static Principal internal(String service, Principal caller) {
-        return new Principal(INTERNAL + service, caller.name(), Role.OPERATOR);
+        String key = Principals.keyId(caller);
+        return new Principal(
+                INTERNAL + service + (key.equals(Principal.OPERATOR.id()) ? "" : "/" + key),
+                caller.name(),
+                Role.OPERATOR);
     }
 
     public static boolean isInternal(Principal principal) {

@@ -9,6 +9,7 @@ import dev.glovebox.api.SafeText;
 import dev.glovebox.api.Sizes;
 import dev.glovebox.api.VolumeMount;
 import dev.glovebox.api.support.Errors;
+import dev.glovebox.api.support.Principals;
 import dev.glovebox.ledger.Ledger;
 import dev.glovebox.policy.Limits;
 import dev.glovebox.policy.Policy;
@@ -24,20 +25,23 @@ import org.jspecify.annotations.Nullable;
  * What a sandbox's own policy and its key's policy allow together. The judge decides on egress.
  *
  * @param ofKey the key's current policy; the operator has none
+ * @param limits those of both policies. A service that acts for a key is bound only by that key's {@code limits.running}.
  */
 public record EffectivePolicy(
-        @Nullable Policy ofKey, @Nullable Policy own, Judge judge) {
+        @Nullable Policy ofKey, @Nullable Policy own, Judge judge, Limits limits) {
 
     public static EffectivePolicy of(Ledger ledger, Principal owner, SandboxRecord.OwnPolicy policy) {
         Policy ofKey = owner.role() == Role.OPERATOR
                 ? null
                 : ledger.keys().ceiling(owner.id()).orElse(Policy.NONE);
         Policy own = policy.text() == null ? null : Policy.parse(policy.text());
-        return new EffectivePolicy(ofKey, own, new Judge(ofKey, own, policy.byOperator()));
-    }
-
-    public Limits limits() {
-        return judge.limits();
+        var judge = new Judge(ofKey, own, policy.byOperator());
+        Integer running = ledger.keys()
+                .ceiling(Principals.keyId(owner))
+                .map(key -> key.limits().running())
+                .orElse(null);
+        return new EffectivePolicy(
+                ofKey, own, judge, judge.limits().and(new Limits(null, null, null, null, running, null)));
     }
 
     /** The levels to try: those that the caller named, else the policy's, else microvm; never one that a policy omits. */

@@ -1,0 +1,78 @@
+package dev.glovebox.mcp.protocol;
+
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.glovebox.api.Principal;
+import dev.glovebox.ledger.budget.Budgets;
+import dev.glovebox.ledger.budget.Charge;
+import dev.glovebox.ledger.budget.Resource;
+import java.time.Clock;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** The sessions of legacy clients. Many clients never end theirs, so a key's new sessions push out its own oldest. */
+final class McpSessions {
+    private static final int MOST_PER_KEY = 1000;
+    private static final long HEAP = 1024;
+    private static final Duration MAX_IDLE = Duration.ofDays(1);
+
+    private record Kept(Session session, Charge charge, Instant used) {}
+
+    private final Budgets budgets;
+    private final Clock clock;
+
+    /** Each key's sessions by id, the least recently used first. */
+    @GuardedBy("this")
+    private final Map<String, LinkedHashMap<String, Kept>> byKey = new HashMap<>();
+
+    McpSessions(Budgets budgets, Clock clock) {
+        this.budgets = budgets;
+        this.clock = clock;
+    }
+
+    synchronized void add(Principal caller, Session session) {
+        Charge charge = budgets.of(caller).take(Resource.HEAP, HEAP, "This session");
+        LinkedHashMap<String, Kept> own = of(caller);
+        own.put(session.id, new Kept(session, charge, clock.instant()));
+        if (own.size() > MOST_PER_KEY) {
+            own.pollFirstEntry().getValue().charge().close();
+        }
+    }
+
+    synchronized @Nullable Session find(Principal caller, String id) {
+        Kept kept = of(caller).get(id);
+        if (kept == null) {
+            return null;
+        }
+        of(caller).putLast(id, new Kept(kept.session(), kept.charge(), clock.instant()));
+        return kept.session();
+    }
+
+    synchronized void remove(Principal caller, String id) {
+        Kept kept = of(caller).remove(id);
+        if (kept != null) {
+            kept.charge().close();
+        }
+    }
+
+    /** Ends those that have been idle for long, or whose key has ended. */
+    synchronized void sweep(Predicate<String> keyIsLive) {
+        Instant limit = clock.instant().minus(MAX_IDLE);
+        byKey.forEach((key, own) -> {
+            boolean live = keyIsLive.test(key);
+            while (!own.isEmpty()
+                    && (!live || own.firstEntry().getValue().used().isBefore(limit))) {
+                own.pollFirstEntry().getValue().charge().close();
+            }
+        });
+        byKey.values().removeIf(Map::isEmpty);
+    }
+
+    private synchronized LinkedHashMap<String, Kept> of(Principal caller) {
+        return byKey.computeIfAbsent(caller.id(), _ -> new LinkedHashMap<>());
+    }
+}
