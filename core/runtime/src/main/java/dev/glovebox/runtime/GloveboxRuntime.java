@@ -149,7 +149,6 @@ public final class GloveboxRuntime implements AutoCloseable {
         KeyFiles.remember(home);
         snapshotStore.sweep();
         imageStore.collect();
-        ledger.keys().onRevoke(lifecycle::cutOff);
 
         snapshotRetention = new Retention(ledger.settings(), "snapshot", snapshotStore::removeBefore, clock);
         var saves = new TimedSave(audit, clock);

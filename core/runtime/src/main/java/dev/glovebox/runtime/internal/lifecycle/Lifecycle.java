@@ -231,16 +231,6 @@ public final class Lifecycle {
         });
     }
 
-    /** Cuts off the egress of a revoked key's sandboxes. */
-    public void cutOff(String key) {
-        for (SandboxEntry entry : registry.entries()) {
-            GuestSession session = entry.session();
-            if (session != null && entry.record().owner().id().equals(key)) {
-                session.gate.setPolicies(sessions.policyOf(entry.record()).judge());
-            }
-        }
-    }
-
     /** Whether the sandbox's key was a temporary one and has ended, and {@link #retire} is still to be done. */
     public boolean isAbandoned(SandboxRecord record) {
         String key = record.owner().id();
