@@ -1,17 +1,20 @@
 // The inbox. A decided card keeps its place for a while, so that no other card slides under a click that was meant for it.
 
-import { call, isOperator, readText } from './api.js';
+import { call, readText } from './api.js';
 import { add, fill, h } from './dom.js';
 import { count, shorten, size } from './format.js';
 import { inbox, note, pending } from './inbox.js';
-import { isKnown, listSandboxes, sandboxLink } from './names.js';
+import { sandboxLink } from './names.js';
+import { standingList } from './standing.js';
+import { steadyButtons } from './steady.js';
 import { badge, button, code, download, empty, facts, heading, muted, pre, when } from './ui.js';
 
 const LONGEST_URL = 400;
+const DECIDED_STAYS = 5000;
 
 /** @param {View} view */
 export async function approvalsPage({ root, signal }) {
-  await listSandboxes(signal);
+  const steadyButton = steadyButtons(root, signal);
   const list = h('div', { class: 'stack' });
   const none = empty('Nothing is waiting', 'When a policy holds a request or a tool call, it appears here at once.');
   const key = (/** @type {string} */ letter, /** @type {string} */ meaning) => h('span', {}, h('kbd', {}, letter), meaning);
@@ -20,6 +23,7 @@ export async function approvalsPage({ root, signal }) {
 
   /** @type {Map<string, HTMLElement>} */
   const cards = new Map();
+  let lastDecision = 0;
   const undecided = () => [...list.querySelectorAll('article')].filter((it) => !it.classList.contains('decided'));
 
   function clearDecided() {
@@ -37,9 +41,12 @@ export async function approvalsPage({ root, signal }) {
     const known = cards.get(approval.id);
     if (known && approval.state !== 'pending') {
       settle(known, approval);
-    } else if (!known && approval.state === 'pending') {
-      if (undecided().length === 0) clearDecided();
-      cards.set(approval.id, list.appendChild(card(approval, signal)));
+      lastDecision = performance.now();
+    } else if (known) {
+      known.classList.toggle('abandoned', !approval.waiting);
+    } else if (approval.state === 'pending') {
+      if (undecided().length === 0 && performance.now() - lastDecision > DECIDED_STAYS) clearDecided();
+      cards.set(approval.id, list.appendChild(card(approval, steadyButton, signal)));
       none.hidden = true;
     }
   }
@@ -56,24 +63,27 @@ export async function approvalsPage({ root, signal }) {
     else if (event.key === 'k') others.findLast((it) => !isLater(it))?.focus();
     else [...(current?.querySelectorAll('button') ?? [])].find((it) => it.ariaKeyShortcuts === event.key)?.click();
   }, { signal });
+  add(root, await standingList(steadyButton, signal));
 }
 
 /**
  * @param {Approval} approval
+ * @param {typeof button} steadyButton
  * @param {AbortSignal} signal
  */
-function card(approval, signal) {
+function card(approval, steadyButton, signal) {
   const { id, method, url, summary, headers, sandbox } = approval;
   const tool = approval.kind === 'tool';
   /** @type {(verb: string, body?: object) => () => Promise<void>} */
   const decide = (verb, body) => async () => note(await call('POST', `/approvals/${id}/${verb}`, body));
-  const reach = tool ? 'This tool, with any arguments, in this MCP session' : 'This method, host and path, with any query and body';
+  const lasting = approval.scope === 'sandbox';
+  const forAll = `Approve for this ${tool ? 'session' : 'sandbox'}`;
 
-  return h('article', { class: 'card approval', tabindex: '-1', 'aria-label': shorten(`${method} ${url}`, 100) },
+  return h('article', { class: `card approval ${approval.waiting ? '' : 'abandoned'}`, tabindex: '-1', 'aria-label': shorten(`${method} ${url}`, 100) },
     h('h2', {}, h('span', { class: 'method' }, tool ? 'TOOL' : method), address(shorten(url, LONGEST_URL))),
     summary && !summary.startsWith(`${method} `) && h('p', {}, summary),
     facts([
-      ['Sandbox', sandbox && asker(sandbox, signal)],
+      ['Sandbox', sandbox && sandboxLink(sandbox, approval.sandboxName)],
       ['Key', approval.key],
       ['Asked', when(approval.createdAt)],
       ['Expires', approval.expiresAt && when(approval.expiresAt)],
@@ -82,21 +92,16 @@ function card(approval, signal) {
     url.length > LONGEST_URL && h('details', {}, h('summary', {}, `The whole address, ${count(url.length, 'character')}`), pre(url)),
     approval.bodySize > 0 && body(approval, signal),
     headers.length > 0 && h('details', {}, h('summary', {}, count(headers.length, 'header')), pre(headers.join('\n'))),
+    // Both sentences share one place, so that a client that comes and goes moves no card.
+    h('div', { class: 'client' },
+      h('p', { class: 'muted' }, 'Its client waits. Approving sends it now.'),
+      h('p', {}, 'Nobody waits for this any more: its client gave up, was told to retry, or is paused. ',
+        `Approving sends nothing now, but lets the same ${tool ? 'call' : 'request'} pass if it is made again.`)),
+    h('small', {}, `“${forAll}” covers: ${shorten(approval.reach, LONGEST_URL + 200)}`),
     h('footer', { class: 'actions' },
-      button('Approve', decide('approve', { scope: 'once' }), { class: 'primary', 'aria-keyshortcuts': 'a' }),
-      button('Deny', decide('deny'), { class: 'danger', 'aria-keyshortcuts': 'd' }),
-      button(`Approve for this ${tool ? 'session' : 'sandbox'}`, decide('approve', { scope: 'sandbox' }), { class: 'quiet', title: reach })));
-}
-
-/**
- * A link that takes the sandbox's name once that is known.
- * @param {string} id
- * @param {AbortSignal} signal
- */
-function asker(id, signal) {
-  const link = h('span', {}, sandboxLink(id));
-  if (isOperator() && !isKnown(id)) listSandboxes(signal).then(() => fill(link, sandboxLink(id)), () => {}); // On failure the link keeps the id.
-  return link;
+      steadyButton(lasting ? forAll : 'Approve', decide('approve', { scope: 'once' }), { class: 'primary', 'aria-keyshortcuts': 'a' }),
+      steadyButton('Deny', decide('deny'), { class: 'danger', 'aria-keyshortcuts': 'd' }),
+      !lasting && steadyButton(forAll, decide('approve', { scope: 'sandbox' }), { class: 'quiet' })));
 }
 
 /**
@@ -137,11 +142,12 @@ function body({ id, kind, body, bodySize }, signal) {
  * @param {HTMLElement} card
  * @param {Approval} approval
  */
-function settle(card, { state, decidedBy }) {
+function settle(card, { state, decidedBy, waiting }) {
   const footer = /** @type {HTMLElement} */ (card.querySelector('footer'));
   if (footer.contains(document.activeElement)) card.focus({ preventScroll: true });
   card.classList.add('decided');
   footer.style.minHeight = `${footer.offsetHeight}px`;
   footer.role = 'status';
-  fill(footer, badge(state === 'used' ? 'approved' : state), state !== 'expired' && decidedBy && muted(`by ${decidedBy}`));
+  fill(footer, badge(state === 'used' ? 'approved' : state), state !== 'expired' && decidedBy && muted(`by ${decidedBy}`),
+    state === 'approved' && !waiting && muted('Nothing was sent. It passes if it is made again.'));
 }

@@ -30,9 +30,6 @@ export async function familyOf(idOrName, signal) {
   return family;
 }
 
-/** @param {string} id */
-export const isKnown = (id) => names.has(id);
-
 /**
  * @param {string} id
  * @param {string} [name] from an audit record

@@ -42,7 +42,7 @@ export async function policyPage({ root, signal }) {
   const [records] = await Promise.all([refusals(signal), listSandboxes(signal)]);
   if (records.length === 0) add(root, empty('Nothing was refused', 'A request that no rule allows shows here, with the rule that it lacks.'));
   for (const [id, own] of grouped(records.filter((it) => it.sandbox), (it) => it.sandbox ?? '').slice(0, MOST_SANDBOXES)) {
-    add(cards, await advice([sandboxLink(id), muted(`key ${own[0].key}`)], id, own, signal));
+    add(cards, await advice([sandboxLink(id, own[0].details.sandboxName), muted(`key ${own[0].key}`)], id, own, signal));
   }
 }
 

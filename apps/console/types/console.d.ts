@@ -34,6 +34,10 @@ interface Approval {
   createdAt: string;
   expiresAt?: string;
   decidedBy?: string;
+  scope: 'once' | 'sandbox';
+  sandboxName?: string;
+  waiting: boolean;
+  reach: string;
 }
 
 interface AuditRecord {

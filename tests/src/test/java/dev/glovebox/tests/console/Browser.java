@@ -125,6 +125,12 @@ final class Browser implements AutoCloseable {
         });
     }
 
+    /** Brings a card's buttons into view, and waits until they may be used. */
+    void read(String card) {
+        script("arguments[0].scrollIntoView({block: 'nearest'})", find(card + " footer"));
+        find(card + " footer button:not([aria-disabled])");
+    }
+
     /** Types into whatever has the focus. */
     void press(CharSequence... keys) {
         new Actions(driver).sendKeys(keys).perform();

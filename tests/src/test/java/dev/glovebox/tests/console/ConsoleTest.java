@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
+import dev.glovebox.api.Approval;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.Isolation;
 import dev.glovebox.api.KeySpec;
@@ -161,11 +162,78 @@ class ConsoleTest {
                 .contains("POST", "worker", "operator", "{\"item\": 7}", "host: api.test");
         assertThat(browser.driver.getTitle()).startsWith("(1)");
         assertThat(site.lines()).doesNotContain("POST /orders");
+        browser.read(WAITING);
         browser.click(WAITING, "Approve");
 
         assertThat(status).succeedsWithin(TestDaemon.PATIENCE).isEqualTo("200");
         assertThat(site.lines()).containsOnlyOnce("POST /orders");
         browser.awaitText(".decided footer", "approved");
+    }
+
+    @Test
+    void noClickOrKeyDecidesACardThatHasJustAppearedOrMoved() {
+        browser.script("window.time = performance.now(); performance.now = () => window.time");
+        try {
+            CompletableFuture<String> first = post("first", "x");
+            browser.awaitText(WAITING, "/first");
+            assertNothingDecides(WAITING, 1);
+
+            CompletableFuture<String> second = post("second", "x");
+            String below = "article:nth-of-type(2)";
+            browser.script("arguments[0].scrollIntoView()", browser.find(below));
+            readFor2Seconds(below);
+            browser.script("document.querySelector('article details').open = true");
+            assertNothingDecides(below, 2);
+
+            readFor2Seconds(below);
+            browser.click(below, "Deny");
+            assertThat(second).succeedsWithin(TestDaemon.PATIENCE).isEqualTo("403");
+            assertThat(first).isNotDone();
+        } finally {
+            browser.script("delete performance.now");
+        }
+    }
+
+    private static void readFor2Seconds(String card) {
+        await().atMost(TestDaemon.PATIENCE).pollInSameThread().until(() -> {
+            browser.script("window.time += 2000");
+            return !browser.texts(card + " footer button:not([aria-disabled])").isEmpty();
+        });
+    }
+
+    private static void assertNothingDecides(String card, int waiting) {
+        browser.script(
+                "window.posts = 0; window.send ??= fetch; fetch = (url, it) => (posts += it.method === 'POST', send(url, it))");
+        List.of("Approve", "Deny", "Approve for this sandbox").forEach(button -> browser.click(card, button));
+        browser.press("a", "d");
+        assertThat(browser.script("return posts")).isEqualTo(0L);
+        browser.awaitText("#toast", "just appeared or moved");
+        browser.script("document.querySelector('#toast').replaceChildren()");
+        assertThat(daemon.client().approvals().pending()).hasSize(waiting);
+    }
+
+    @Test
+    void aCardSaysThatNobodyWaitsAndAStandingApprovalCanBeWithdrawn() {
+        sh(sandbox, "curl -sd x http://api.test/later >/dev/null 2>&1 & echo $! >/tmp/curl");
+        assertThat(browser.awaitText(WAITING, "/later")).doesNotContain("Nobody waits");
+        sh(sandbox, "kill $(cat /tmp/curl)");
+        browser.awaitText(WAITING, "Nobody waits");
+
+        browser.read(WAITING);
+        browser.click(WAITING, "Approve for this sandbox");
+        browser.awaitText(".decided footer", "Nothing was sent");
+        assertThat(browser.awaitText(".standing", "Each POST to http://api.test/later, with any query and body"))
+                .contains("worker");
+        assertThat(daemon.client().approvals().standing())
+                .map(Approval::sandboxName)
+                .containsExactly("worker");
+
+        browser.read(".standing");
+        browser.click(".standing", "Withdraw");
+        browser.awaitText(".standing footer", "withdrawn");
+        assertThat(daemon.client().approvals().standing()).isEmpty();
+        browser.go("policy");
+        browser.awaitText(".refusals li", "/later");
     }
 
     @Test
@@ -188,6 +256,7 @@ class ConsoleTest {
         browser.click(WAITING, "Show more");
         browser.awaitText(WAITING, "the end");
         browser.script("document.activeElement.blur()");
+        browser.read(WAITING);
         browser.press("a", "j", "d"); // The first does nothing, as no card is chosen yet.
 
         assertThat(status).succeedsWithin(TestDaemon.PATIENCE).isEqualTo("403");
