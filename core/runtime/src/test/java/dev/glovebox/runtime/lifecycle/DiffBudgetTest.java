@@ -162,8 +162,8 @@ class DiffBudgetTest {
             failure(QUOTA_EXCEEDED, () -> sandbox.patch(null, lines, OutputStream.nullOutputStream()));
         }
         try (var _ = leave(HEAP, 400_000)) {
-            fake.create(agent, spec().from(lines).filesOnly(true));
-            failure(QUOTA_EXCEEDED, () -> fake.create(agent, spec().from(names).filesOnly(true)));
+            Runnable open = () -> fake.create(agent, spec().from(names).filesOnly(true));
+            assertThat(failure(QUOTA_EXCEEDED, open)).contains("snapshot's files");
         }
         assertThat(sandbox.diff(null, names)).hasSizeGreaterThan(1000);
         assertThat(budget.used(HEAP)).isEqualTo(before);
