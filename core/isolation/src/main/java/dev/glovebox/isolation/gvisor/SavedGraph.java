@@ -67,6 +67,10 @@ final class SavedGraph {
     }
 
     private void place(int id, long position, long structType) {
+        // Or else a few bytes could ask for the largest index, which only a large file waits its turn for.
+        if (id > reader.size()) {
+            throw new IllegalArgumentException("it numbers more objects than it has bytes");
+        }
         if (id >= positions.length) {
             int old = positions.length;
             int length = 2 * Integer.highestOneBit(id);

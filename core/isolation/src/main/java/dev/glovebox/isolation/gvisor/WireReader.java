@@ -113,6 +113,10 @@ final class WireReader {
         return position;
     }
 
+    long size() {
+        return bytes.byteSize();
+    }
+
     boolean hasMore() {
         return position < bytes.byteSize();
     }
