@@ -15,12 +15,14 @@ const LINES = { '+': 'added', '-': 'deleted', '@': 'hunk' };
  * @param {View} view
  * @param {SandboxInfo} sandbox
  */
-export async function changesTab({ root, path, query, signal, reload }, { id, workdir }) {
+export async function changesTab({ root, path, query, signal, reload }, { id, workdir, owner }) {
   const snapshots = (await listSnapshots(signal)).filter((it) => it.sandbox === id);
   /** @type {(chosen?: string) => Child} */
   const points = (chosen) => snapshots.map((it) =>
     h('option', { value: it.id, selected: it.id === chosen }, `${it.name ?? it.id} · ${moment(it.createdAt)}`));
-  const since = h('select', { id: 'since' }, h('option', { value: '' }, 'Creation'), points(query.since));
+  // An agent's baseline, such as the folder that it copied in, counts only for a reviewer who asks for it.
+  const baseline = owner !== 'operator' && h('option', { value: '@baseline', selected: query.since === '@baseline' }, 'Its owner’s baseline');
+  const since = h('select', { id: 'since' }, h('option', { value: '' }, 'Creation'), points(query.since), baseline);
   const until = h('select', { id: 'until' }, points(query.until), h('option', { value: '', selected: !query.until }, 'Now'));
   const only = h('input', { id: 'only', value: query.path ?? '', placeholder: 'Every path' });
   const ignored = h('input', { id: 'ignored', type: 'checkbox', checked: Boolean(query.ignored) });

@@ -1,5 +1,5 @@
 /* Private directories in which a worker puts new content together, until a rename gives it its place. Each lies in
- * DRAFTS at the top of a mount, which exists only while it is in use. Diffs, listings, archives and watches skip it. */
+ * DRAFTS at the top of a mount, which exists only while it is in use. Listings, archives and watches skip it. */
 #pragma once
 
 #include <stdbool.h>

@@ -6,8 +6,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * Which changes a diff covers.
  *
- * @param since the earlier snapshot, or null for the sandbox's creation
- * @param until the later snapshot, or null for the present
+ * @param since the earlier snapshot, {@code @baseline} or {@code @image}, or null for the sandbox's creation. For the
+ *     operator, that is never a baseline that an agent has chosen.
+ * @param until the later snapshot or {@code @baseline}, or null for the present
  * @param paths files, folders or patterns, absolute or from the working directory. One that starts with {@code :!} is
  *     left out. With none, the diff covers every path.
  * @param ignored whether a patch holds the files that git ignores. A listing always has them.

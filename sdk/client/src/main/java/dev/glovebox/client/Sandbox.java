@@ -182,7 +182,10 @@ public sealed class Sandbox permits TemporarySandbox {
                 .send();
     }
 
-    /** Makes the current files the baseline of diffs. An agent may do this only before its first command. */
+    /**
+     * Makes the current files the baseline of diffs. An agent may do this once, before its first command or rollback,
+     * and moves only its own diffs by it.
+     */
     public void markBaseline() {
         http.post("/sandboxes/{}/baseline", id).send();
     }

@@ -74,8 +74,16 @@ public final class Checkpoints {
         Struct interest = struct("pkg/sentry/vfs.epollInterest", "epoll", new To(5), "mask", 300);
         return List.of(
                 sample(folder(Map.of("a", new To(3), "b", new To(3))), dentry(file)),
-                sample(folder(Map.of("d", new To(3), ".wh.e", new To(4))), folder(Map.of("f", new To(4))), dentry(link)),
-                sample(folder(Map.of("gone", new To(3))), dentry(whiteout), interest, struct("e", "interest", 0), volume));
+                sample(
+                        folder(Map.of("d", new To(3), ".wh.e", new To(4))),
+                        folder(Map.of("f", new To(4))),
+                        dentry(link)),
+                sample(
+                        folder(Map.of("gone", new To(3))),
+                        dentry(whiteout),
+                        interest,
+                        struct("e", "interest", 0),
+                        volume));
     }
 
     /** The first of these is the overlay's upper folder, and object 2 of the kernel. */
@@ -87,12 +95,14 @@ public final class Checkpoints {
         meta.number(PAGES.length);
 
         List<Object> kernel = new ArrayList<>(List.of(objects));
-        kernel.addFirst(struct(TMPFS + "filesystem", "mf", Bundle.GUEST_DISK, "root", folder(Map.of("upper", new To(2)))));
+        kernel.addFirst(
+                struct(TMPFS + "filesystem", "mf", Bundle.GUEST_DISK, "root", folder(Map.of("upper", new To(2)))));
         var state = new Encoder(true);
         state.out.writeBytes(Arrays.copyOf("gVisorSF".getBytes(ISO_8859_1), 48));
         state.graph(List.of(0));
         state.graph(kernel);
-        return Bytes.concat(Shorts.toByteArray((short) meta.out.size()), meta.out.toByteArray(), state.out.toByteArray());
+        return Bytes.concat(
+                Shorts.toByteArray((short) meta.out.size()), meta.out.toByteArray(), state.out.toByteArray());
     }
 
     private static Struct folder(Map<String, To> children) {
@@ -190,7 +200,10 @@ public final class Checkpoints {
                     if (types.stream().noneMatch(known -> known.type.equals(struct.type))) {
                         types.add(struct);
                     }
-                    start(withKind, 11, types.stream().map(Struct::type).toList().indexOf(struct.type) + 1);
+                    start(
+                            withKind,
+                            11,
+                            types.stream().map(Struct::type).toList().indexOf(struct.type) + 1);
                     start(true, 13, struct.fields.size());
                     struct.fields.values().forEach(field -> value(field, true));
                 }

@@ -6,6 +6,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.glovebox.api.DiffSpec;
 import dev.glovebox.api.Isolation;
+import dev.glovebox.api.KeySpec;
+import dev.glovebox.api.Role;
 import dev.glovebox.client.Sandbox;
 import dev.glovebox.tests.harness.OnEachLevel;
 import dev.glovebox.tests.harness.TestDaemon;
@@ -113,5 +115,33 @@ class RoundTripTest {
                 .as("a repository cannot name a file of the host's for the guest to see")
                 .contains("*.tmp")
                 .doesNotContain("private");
+    }
+
+    @OnEachLevel
+    void anAgentsCopyIsLeftOutOfItsOwnDiffAndOfTheOperatorsOnlyOnRequest(Isolation level) throws Exception {
+        onHost("mkdir app; echo old >app/file");
+        String key = daemon.client()
+                .keys()
+                .create(new KeySpec("copier-" + level, Role.AGENT, "", null))
+                .key();
+        String id = daemon.command("create", "--isolation", level.toString(), "--copy", "app")
+                .in(host)
+                .env("GLOVEBOX_URL", daemon.url())
+                .env("GLOVEBOX_API_KEY", key)
+                .run()
+                .ok()
+                .strip();
+        sandbox = daemon.client().sandboxes().named(id);
+        sh(sandbox, "echo new >file");
+
+        assertThat(daemon.command("diff", id, ".")
+                        .env("GLOVEBOX_URL", daemon.url())
+                        .env("GLOVEBOX_API_KEY", key)
+                        .run()
+                        .ok())
+                .isEqualTo("C /workspace/file");
+        assertThat(daemon.cli("diff", id, ".").ok()).contains("A /workspace/file");
+        assertThat(daemon.cli("diff", id, "--since", "@baseline", "--patch").ok())
+                .contains("-old\n+new");
     }
 }

@@ -1,7 +1,5 @@
 package dev.glovebox.tests.fuzz;
 
-import dev.glovebox.runtime.internal.diff.LayerInputs;
-import dev.glovebox.isolation.gvisor.Checkpoints;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.glovebox.api.ErrorCode;
@@ -9,6 +7,7 @@ import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.SandboxSpec;
 import dev.glovebox.channel.ScriptedAgent;
 import dev.glovebox.client.wire.Json;
+import dev.glovebox.isolation.gvisor.Checkpoints;
 import dev.glovebox.policy.ImageReference;
 import dev.glovebox.policy.Policy;
 import dev.glovebox.policy.decision.Judge;
@@ -18,6 +17,7 @@ import dev.glovebox.policy.request.HostName;
 import dev.glovebox.policy.request.Request;
 import dev.glovebox.policy.request.RequestTarget;
 import dev.glovebox.runtime.internal.diff.GitInputs;
+import dev.glovebox.runtime.internal.diff.LayerInputs;
 import dev.glovebox.server.e2b.envd.ConnectFrames;
 import java.io.IOException;
 import java.util.List;
@@ -44,15 +44,17 @@ enum Target {
             input -> post(
                     "git.example.com/acme/app.git/git-receive-pack", "application/x-git-receive-pack-request", input),
             "006c" + "0".repeat(40) + " " + "a".repeat(40) + " refs/heads/agent/x\0ofs0000PACK"),
-    HTTP_REQUEST(HttpMessages::requests,
-"POST /a?b HTTP/1.1\r\nHost: a.test\r\nContent-Length: 2\r\n\r\nabCONNECT a.test:443 HTTP/1.0\r\n\r\n",
-"PUT http://a.test/ HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n2;a=\"b\"\r\nab\r\n0\r\nA: b\r\n\r\n"),
-HTTP_RESPONSE(HttpMessages::responses,
-"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 200 OK\r\nContent-Length: 1\r\n\r\naHTTP/1.0 404 No\r\n\r\nrest",
-"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\na\r\n0\r\n\r\nHTTP/1.1 304 Same\r\n\r\n"),
-TAR(LayerInputs::read, LayerInputs.samples()),
-CHECKPOINT(Checkpoints::read, Checkpoints.samples()),
-GIT_IGNORE(GitInputs::ignore, "# c\r\n*.l[!a-c[:digit:]]g \n!/a/**/?\\.log/\n"),
+    HTTP_REQUEST(
+            HttpMessages::requests,
+            "POST /a?b HTTP/1.1\r\nHost: a.test\r\nContent-Length: 2\r\n\r\nabCONNECT a.test:443 HTTP/1.0\r\n\r\n",
+            "PUT http://a.test/ HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n2;a=\"b\"\r\nab\r\n0\r\nA: b\r\n\r\n"),
+    HTTP_RESPONSE(
+            HttpMessages::responses,
+            "HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 200 OK\r\nContent-Length: 1\r\n\r\naHTTP/1.0 404 No\r\n\r\nrest",
+            "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\na\r\n0\r\n\r\nHTTP/1.1 304 Same\r\n\r\n"),
+    TAR(LayerInputs::read, LayerInputs.samples()),
+    CHECKPOINT(Checkpoints::read, Checkpoints.samples()),
+    GIT_IGNORE(GitInputs::ignore, "# c\r\n*.l[!a-c[:digit:]]g \n!/a/**/?\\.log/\n"),
     GIT_INDEX(GitInputs::index, GitInputs.INDEX),
     GRAPHQL(
             input -> post("api.example.com/graphql", "application/json", input),

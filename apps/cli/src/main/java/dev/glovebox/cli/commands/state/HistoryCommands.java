@@ -53,11 +53,14 @@ public final class HistoryCommands {
                 description = "Only these files, folders or patterns. ':!PATH' leaves one out.")
         List<String> paths = List.of();
 
-        @Option(names = "--since", paramLabel = "SNAPSHOT", description = "Default: the sandbox's creation.")
+        @Option(
+                names = "--since",
+                paramLabel = "SNAPSHOT",
+                description = "Or @baseline, or @image. Default: the sandbox's creation.")
         @Nullable
         String since;
 
-        @Option(names = "--until", paramLabel = "SNAPSHOT", description = "Default: now.")
+        @Option(names = "--until", paramLabel = "SNAPSHOT", description = "Or @baseline. Default: now.")
         @Nullable
         String until;
 
