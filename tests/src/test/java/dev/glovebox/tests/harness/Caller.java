@@ -2,6 +2,7 @@ package dev.glovebox.tests.harness;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.glovebox.api.support.Errors;
 import java.io.IOException;
 import java.net.URI;
 import java.net.http.HttpClient;
@@ -50,6 +51,9 @@ public final class Caller {
     public Caller mcpSession(String path) {
         HttpResponse<String> answer = post(path, """
                 {"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": {"protocolVersion": "2025-11-25"}}""");
+        if (answer.statusCode() == 429) {
+            throw Errors.overQuota(answer.body());
+        }
         return with(
                 "Mcp-Session-Id", answer.headers().firstValue("Mcp-Session-Id").orElseThrow());
     }

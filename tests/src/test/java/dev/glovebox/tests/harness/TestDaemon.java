@@ -186,6 +186,9 @@ public final class TestDaemon implements AutoCloseable {
         List<String> left;
         try {
             if (!answers() && !engines().isEmpty()) {
+                if (process != null) {
+                    process.destroyForcibly().onExit().join();
+                }
                 serve();
             }
             if (answers()) {

@@ -76,6 +76,21 @@ class HeavyEdges {
         assertThat(daemon.pid()).isEqualTo(pid);
     }
 
+    @Test
+    void failedCreatesThatWouldFillTheHeapLeaveOnlyTheirHashes() {
+        String body = "{\"envVars\": {\"A\": \"%s\"}}".formatted("x".repeat(15 * (int) MIB));
+        long pid = daemon.pid();
+
+        for (int i = 0; i < 80; i++) {
+            assertThat(caller.with("Idempotency-Key", "try" + i)
+                            .post("/sandboxes", body)
+                            .statusCode())
+                    .isEqualTo(413);
+        }
+
+        assertThat(daemon.pid()).isEqualTo(pid);
+    }
+
     @TestFactory
     Stream<DynamicTest> ofSandboxes() {
         Sandbox source = create(spec().memory(128 * MIB));

@@ -1,39 +1,56 @@
 package dev.glovebox.server.http;
 
+import com.google.common.collect.LinkedHashMultimap;
+import com.google.common.collect.SetMultimap;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
-import java.util.LinkedHashSet;
-import java.util.SequencedSet;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.Map;
 import org.eclipse.jetty.io.Connection;
 import org.eclipse.jetty.io.EndPoint;
 
 /**
- * Bounds the connections that no key pays for: those that are new, or between requests. The one that has waited longest
- * makes way, since refusing new ones would let one caller shut out the others.
+ * Bounds the connections on which no request is served. Each belongs to the key that used it last, or to nobody. Past the
+ * limit, whoever has the most loses the oldest, since refusing new ones would let one caller shut out the others.
  */
 final class IdleConnections implements Connection.Listener {
-    static final int MOST = 1024;
+    static final int MOST = 2048;
+    private static final String NOBODY = "";
 
     @GuardedBy("this")
-    private final SequencedSet<EndPoint> waiting = new LinkedHashSet<>();
+    private final SetMultimap<String, EndPoint> byKey = LinkedHashMultimap.create();
 
-    void add(EndPoint connection) {
+    @GuardedBy("this")
+    private final Map<EndPoint, String> keys = new HashMap<>();
+
+    void add(String key, EndPoint connection) {
         EndPoint oldest;
         synchronized (this) {
-            if (!connection.isOpen() || !waiting.add(connection) || waiting.size() <= MOST) {
+            remove(connection);
+            if (connection.isOpen()) {
+                keys.put(connection, key);
+                byKey.put(key, connection);
+            }
+            if (keys.size() <= MOST) {
                 return;
             }
-            oldest = waiting.removeFirst();
+            oldest = Collections.max(byKey.asMap().values(), Comparator.comparingInt(Collection::size))
+                    .iterator()
+                    .next();
+            remove(oldest);
         }
         Connections.cut(oldest);
     }
 
     synchronized void remove(EndPoint connection) {
-        waiting.remove(connection);
+        byKey.remove(keys.remove(connection), connection);
     }
 
     @Override
     public void onOpened(Connection connection) {
-        add(connection.getEndPoint());
+        add(NOBODY, connection.getEndPoint());
     }
 
     @Override

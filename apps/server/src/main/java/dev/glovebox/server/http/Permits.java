@@ -45,9 +45,10 @@ public final class Permits implements AutoCloseable {
      * @param rights throws once the request may not go on; it must be quick
      */
     public Permit admit(Principal caller, EndPoint connection, Runnable rights) {
+        idle.add(caller.id(), connection); // A refused request stays here.
         var permit = new Permit(budgets.of(caller).open(REQUEST_HEAP, WHAT), connection, rights, ended -> {
             open.remove(ended);
-            idle.add(connection);
+            idle.add(caller.id(), connection);
         });
         idle.remove(connection);
         open.add(permit);

@@ -26,6 +26,7 @@ import java.nio.channels.ServerSocketChannel;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -178,6 +179,31 @@ class WebServerTest {
 
             assertThat(new String(caller.getInputStream().readAllBytes(), UTF_8))
                     .contains("unauthenticated");
+        }
+    }
+
+    @Test
+    void aCrowdOfIdleConnectionsPushesOutItsOwnOldest() throws IOException {
+        List<Socket> idle = new ArrayList<>();
+        try (Socket served = PlainHttp.open(port, "GET /api/v1/quiet", "", KEY[0], "served");
+                Socket kept =
+                        PlainHttp.open(port, "GET /api/v1/busy", "", KEY[0], KEY[1], "Connection", "keep-alive")) {
+            assertThat(kept.getInputStream().read()).isEqualTo('H');
+            assertThat(served.getInputStream().read()).isEqualTo('H');
+            while (idle.size() < IdleConnections.MOST + 1) {
+                idle.add(new Socket(InetAddress.getLoopbackAddress(), port));
+            }
+
+            assertThatThrownBy(() -> idle.getFirst().getInputStream().read()).isInstanceOf(SocketException.class);
+            kept.getOutputStream().write("GET /none HTTP/1.0\r\n\r\n".getBytes(UTF_8));
+            assertThat(new String(kept.getInputStream().readAllBytes(), UTF_8)).contains("no route");
+            REVOKED.add("served");
+            assertThat(new String(served.getInputStream().readAllBytes(), UTF_8))
+                    .contains("unauthenticated");
+        } finally {
+            for (Socket socket : idle) {
+                socket.close();
+            }
         }
     }
 
