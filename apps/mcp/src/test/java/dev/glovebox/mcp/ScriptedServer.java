@@ -18,7 +18,6 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.concurrent.atomic.AtomicInteger;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
@@ -43,8 +42,6 @@ public final class ScriptedServer implements Program {
     private final List<Received> received = new CopyOnWriteArrayList<>();
     private final CompletableFuture<Void> released = new CompletableFuture<>();
 
-    private final AtomicInteger listed = new AtomicInteger();
-
     ScriptedServer(FakeRuntime runtime) {
         this.runtime = runtime;
         List.of("plain", "get", "post", "read", "write").forEach(tool -> describe(tool, "The original."));
@@ -61,11 +58,6 @@ public final class ScriptedServer implements Program {
 
     public List<Received> received() {
         return received;
-    }
-
-    /** How often any instance was asked for its tools. */
-    public int listed() {
-        return listed.get();
     }
 
     public void releaseHeld() {
@@ -91,10 +83,7 @@ public final class ScriptedServer implements Program {
             switch (request.path("method").asString()) {
                 case "initialize" ->
                     answer(process, request, McpJson.object().put("protocolVersion", Protocol.LEGACY.getFirst()));
-                case "tools/list" -> {
-                    listed.incrementAndGet();
-                    answer(process, request, tools());
-                }
+                case "tools/list" -> answer(process, request, tools());
                 case "ping" -> answer(process, request, McpJson.object());
                 case "tools/call" -> call(process, request);
                 default -> {}

@@ -6,6 +6,7 @@ import static dev.glovebox.runtime.fake.Checks.inBackground;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.glovebox.ledger.AuditEvent;
 import dev.glovebox.mcp.FakeGateway;
 import dev.glovebox.mcp.TestClient;
 import dev.glovebox.mcp.protocol.McpJson;
@@ -82,6 +83,27 @@ class CallLogTest {
                 .containsEntry("millis", "40000")
                 .containsEntry(
                         "call", String.valueOf(home.audit("mcp.call").getFirst().seq()));
+    }
+
+    @Test
+    void aCallThatTheLastDaemonLeftOpenEndsAtTheNextStart() {
+        long call = home.fake
+                .runtime()
+                .ledger()
+                .audit()
+                .append(AuditEvent.of("mcp.call")
+                        .by(alice.key())
+                        .subject("s/plain")
+                        .awaitingEnd());
+
+        home.restart();
+        home.restart();
+
+        assertThat(home.audit("mcp.result"))
+                .singleElement()
+                .satisfies(end -> assertThat(end.details())
+                        .containsEntry("outcome", "lost")
+                        .containsEntry("call", String.valueOf(call)));
     }
 
     private String arguments() {

@@ -210,6 +210,24 @@ class ConsentTest {
     }
 
     @Test
+    void aYesForASessionInTheClientsPromptCanBeWithdrawnToo() {
+        ObjectNode call = TestClient.params("plain");
+        call.set("requestState", prompted.request("tools/call", call).at("/result/requestState"));
+        call.putObject("inputResponses")
+                .putObject("approval")
+                .put("action", "accept")
+                .putObject("content")
+                .put("approve", true);
+        assertThat(prompted.text(call)).isEqualTo("ran");
+        prompted.ok("plain");
+
+        approvals.deny(OPERATOR, approvals.allStanding(OPERATOR).getFirst().id());
+
+        assertThat(prompted.request("tools/call", TestClient.params("plain")).toString())
+                .contains("input_required");
+    }
+
+    @Test
     void aYesIsNotSpentOnACallThatGetsNoSandbox() {
         retrying.fails("post");
         approve();

@@ -27,11 +27,8 @@ public final class Instance implements AutoCloseable {
     /** The {@link VolumeLocks#stamp} of its mounts when it started. */
     final String stamp;
 
-    /** The hash of the definitions that it listed at its start. */
+    /** The hash of the definitions that it listed last. */
     volatile String listed = "";
-
-    /** It has changed its definitions since then, so it ends with its last call and is not asked for them again. */
-    volatile boolean spent;
 
     @GuardedBy("this")
     private Policy rights = Policy.NONE;

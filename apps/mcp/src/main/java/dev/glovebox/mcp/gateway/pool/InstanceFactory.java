@@ -94,14 +94,16 @@ public record InstanceFactory(
 
     /** Reads the server's lists again if it has announced a change, and gives them to the observer. */
     public void verifyIfChanged(Instance instance, TimeLimit limit) {
-        if (instance.client.hasChanged() && !instance.spent) {
-            instance.client.readDefinitions(limit, seen -> {
-                observer.accept(seen);
-                if (!seen.digest().equals(instance.listed)) {
-                    instance.spent = true;
-                }
-            });
+        if (instance.client.hasChanged()) {
+            verify(instance, limit);
         }
+    }
+
+    private void verify(Instance instance, TimeLimit limit) {
+        instance.client.readDefinitions(limit, seen -> {
+            observer.accept(seen);
+            instance.listed = seen.digest();
+        });
     }
 
     /** The deadline of a call that starts now. */
@@ -162,10 +164,7 @@ public record InstanceFactory(
             } else {
                 client.resume(template.handshake());
             }
-            client.readDefinitions(started, seen -> {
-                observer.accept(seen);
-                instance.listed = seen.digest();
-            });
+            verify(instance, started);
             return instance;
         } catch (RuntimeException e) {
             undo.run();

@@ -163,7 +163,10 @@ public final class KeptPool implements InstancePool {
             return started;
         }
 
-        /** Reads the lists of an instance that has announced a change, once for each call that it has had. */
+        /**
+         * Reads the lists of an instance that has announced a change, once for each call that it has had. One that
+         * changes them with no call running ends, so a server cannot make work that no caller has asked for.
+         */
         private void verify(Instance changed) {
             synchronized (this) {
                 if (verified == calls || !changed.client.isOpen()) {
@@ -171,19 +174,16 @@ public final class KeptPool implements InstancePool {
                 }
                 verified = calls;
             }
+            String before = changed.listed;
             try {
                 factory.verifyIfChanged(changed, factory.deadline());
             } catch (GloveboxException e) {
                 changed.client.close();
                 throw e;
             } finally {
-                retireIfSpent();
-            }
-        }
-
-        private synchronized void retireIfSpent() {
-            if (instance != null && (instance.spent || !instance.client.isOpen())) {
-                retireIfIdle();
+                if (!changed.listed.equals(before) || !changed.client.isOpen()) {
+                    retireIfIdle();
+                }
             }
         }
 
@@ -192,13 +192,15 @@ public final class KeptPool implements InstancePool {
             boolean last = users.decrementAndGet() == 0;
             if (!released.client.isOpen()) {
                 released.close();
+                if (released.equals(instance)) {
+                    retireIfIdle();
+                }
             } else if (last && approved) {
                 released.revoke();
             } else if (last && !need.rights().egress().isEmpty()) {
                 long seen = calls;
                 later(LINGER, () -> revokeUnlessUsedSince(seen, released));
             }
-            retireIfSpent();
         }
 
         private synchronized void revokeUnlessUsedSince(long seen, Instance released) {

@@ -83,8 +83,9 @@ class CatalogTest {
         home.server.describe("get", "Changed.");
 
         client.ok("plain", "announce", "");
-
         assertThat(client.tools()).containsExactly("plain");
+        home.advance(Duration.ofSeconds(1));
+        assertThat(client.ok("plain").number()).as("the instance stays").isEqualTo(3);
     }
 
     @Test
@@ -174,7 +175,7 @@ class CatalogTest {
     }
 
     @Test
-    void anInstanceStopsAtItsFirstChange() {
+    void anInstanceStopsAtItsFirstChangeBetweenCalls() {
         home.add("mode: pooled\n" + TOOLS);
         String sandbox = client.ok("plain").sandbox();
         home.server.describe("invented", "");
