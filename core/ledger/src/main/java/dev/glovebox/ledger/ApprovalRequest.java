@@ -3,12 +3,10 @@ package dev.glovebox.ledger;
 import com.google.common.hash.Hashing;
 import dev.glovebox.api.Approval;
 import dev.glovebox.api.Principal;
-import dev.glovebox.api.Role;
 import dev.glovebox.api.support.Principals;
 import dev.glovebox.ledger.storage.Digests;
 import dev.glovebox.policy.ApprovalSettings;
 import dev.glovebox.policy.decision.Verdict;
-import java.time.Duration;
 import java.util.List;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -97,26 +95,6 @@ public record ApprovalRequest(
                 rule,
                 settings,
                 false);
-    }
-
-    public static ApprovalRequest toolCall(
-            String holder,
-            String key,
-            String server,
-            String tool,
-            List<String> bindings,
-            String summary,
-            String rule,
-            Duration expire) {
-        return toolCall(
-                holder,
-                new Principal(Principal.OPERATOR.id(), key, Role.OPERATOR),
-                server,
-                tool,
-                bindings,
-                summary,
-                rule,
-                new ApprovalSettings(ApprovalSettings.Mode.HOLD, expire, false));
     }
 
     /** The same request, for which any yes is a standing approval. */

@@ -176,12 +176,6 @@ public final class Approvals {
         return findStanding(request).isPresent();
     }
 
-    /** Whether this is a standing approval that still holds. */
-    public boolean stands(String id) {
-        return find(entry -> entry.id().equals(id) && entry.isStanding() && !isOver(entry))
-                .isPresent();
-    }
-
     /** Stores a yes that was given outside the inbox as a standing approval. */
     @CanIgnoreReturnValue
     public synchronized Approval grant(ApprovalRequest request, String approver) {
