@@ -149,5 +149,5 @@ function settle(card, { state, decidedBy, waiting }) {
   footer.style.minHeight = `${footer.offsetHeight}px`;
   footer.role = 'status';
   fill(footer, badge(state === 'used' ? 'approved' : state), state !== 'expired' && decidedBy && muted(`by ${decidedBy}`),
-    state === 'approved' && !waiting && muted('Nothing was sent. It passes if it is made again.'));
+    state === 'approved' && !waiting && muted('· Nothing was sent. It passes if it is made again.'));
 }
