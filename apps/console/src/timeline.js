@@ -28,10 +28,10 @@ const FILTERS = [
 const TITLES = {
   'approval.approve': 'Decision', 'approval.deny': 'Decision', 'approval.expire': 'Decision',
   'approval.withdraw': 'Decision', 'audit.limit': 'Limit',
-  'code.run': 'Cell', 'code.end': 'Cell ended',
-  'command.start': 'Command', 'command.signal': 'Signal', 'command.end': 'Command ended',
+  'code.run': 'Cell', 'code.end': 'Cell end',
+  'command.start': 'Command', 'command.signal': 'Signal', 'command.end': 'Command end',
   'console.open': 'Signed in',
-  'egress.request': 'Request', 'egress.connect': 'Connection', 'egress.failure': 'Request', 'egress.end': 'Request ended',
+  'egress.request': 'Request', 'egress.connect': 'Connection', 'egress.failure': 'Request', 'egress.end': 'Request end',
   'file.read': 'File read', 'file.write': 'File written', 'file.mkdir': 'Folder made',
   'file.move': 'File moved', 'file.remove': 'File removed',
   'image.add': 'Image added', 'key.create': 'Key made', 'key.remove': 'Key removed',

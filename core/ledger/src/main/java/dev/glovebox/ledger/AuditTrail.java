@@ -140,7 +140,7 @@ public final class AuditTrail {
     }
 
     /**
-     * Appends the end of something that was admitted, with the next commit or within 50 ms. It neither waits nor fails:
+     * Appends the end of something that was admitted, with the next commit or within 100 ms. It neither waits nor fails:
      * while the trail cannot be written, the record is kept in memory.
      */
     public void appendLater(AuditEvent event) {

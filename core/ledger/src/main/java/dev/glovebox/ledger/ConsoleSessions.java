@@ -73,7 +73,7 @@ public final class ConsoleSessions {
         }
         Principal maker = link.maker();
         String key = PREFIX + PrivateFiles.randomHex(20);
-        audit.append(AuditEvent.of("console.open").key(maker.name()));
+        audit.appendCall(AuditEvent.of("console.open").by(maker));
         database.update(handle -> {
             handle.execute("DELETE FROM console_sessions WHERE expires_at <= ?", now.toEpochMilli());
             handle.execute(

@@ -9,16 +9,20 @@ import dev.glovebox.api.AuditPage;
 import dev.glovebox.api.AuditRecord;
 import dev.glovebox.api.Decision;
 import dev.glovebox.api.ErrorCode;
+import dev.glovebox.ledger.trail.AuditActions;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -162,6 +166,25 @@ class AuditTrailTest extends LedgerFixture {
                 .containsExactly(4L, 6L);
         assertFails(ErrorCode.FORBIDDEN, () -> ledger.audit().after(AGENT, odd, 0, 1));
         assertFails(ErrorCode.FORBIDDEN, () -> ledger.audit().verify(AGENT));
+    }
+
+    @Test
+    void theManualListsEachAction() throws IOException {
+        String table = Files.readString(Path.of("../../docs/reference/audit.md"))
+                .split("Second parts.*", -1)[1]
+                .split("\n\n", -1)[0];
+        List<String> listed = new ArrayList<>();
+        table.lines().forEach(line -> {
+            List<String> words = Pattern.compile("`(.+?)`")
+                    .matcher(line)
+                    .results()
+                    .map(it -> it.group(1))
+                    .toList();
+            words.stream().skip(1).forEach(verb -> listed.add(words.getFirst() + "." + verb));
+        });
+
+        assertThat(listed).containsExactlyInAnyOrderElementsOf(AuditActions.ALL);
+        assertThatThrownBy(() -> AuditEvent.of("command.unlisted")).hasMessageContaining("AuditActions");
     }
 
     @Test

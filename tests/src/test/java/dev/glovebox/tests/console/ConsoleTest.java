@@ -339,6 +339,35 @@ class ConsoleTest {
     }
 
     @Test
+    void theStoryOfARemovedSandboxIsFoundByItsNameAndTellsHowThingsEnded() {
+        Sandbox source = daemon.client()
+                .sandboxes()
+                .create(TestDaemon.spec(Isolation.GVISOR).name("source").build());
+        source.run(script("exit 3"));
+        source.snapshot("good");
+        source.rollback("good");
+        Sandbox copy = source.fork(1).getFirst();
+        copy.remove();
+        source.remove();
+
+        browser.go("sandboxes/source");
+        assertThat(browser.texts("h1").getFirst()).contains("source", "removed");
+        assertThat(browser.awaitText(".timeline li", "sh -c")).containsPattern("(?s)[0-9] m?s.*exit 3");
+        assertThat(browser.awaitText(".timeline li", "Rolled back")).contains("good");
+        assertThat(browser.awaitText(".tree > li > ul > li", copy.id())).contains("removed");
+
+        browser.click(".timeline", copy.id());
+        browser.awaitText(".timeline li", "as a copy of source");
+
+        browser.go("audit?sandbox=source&action=command");
+        assertThat(browser.texts(".timeline .origin")).containsExactly("source");
+
+        browser.go("audit?key=nobody");
+        browser.awaitText("main", "knows no key named 'nobody'");
+        daemon.client().snapshots().remove("good");
+    }
+
+    @Test
     void theDownloadedPatchIsTheOneOnThePage(@TempDir Path downloads) {
         browser.driver.executeCdpCommand(
                 "Browser.setDownloadBehavior", Map.of("behavior", "allow", "downloadPath", downloads.toString()));

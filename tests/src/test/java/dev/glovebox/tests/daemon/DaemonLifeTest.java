@@ -6,6 +6,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
+import dev.glovebox.api.AuditFilter;
+import dev.glovebox.api.CommandSpec;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Isolation;
 import dev.glovebox.api.SandboxState;
@@ -41,11 +43,20 @@ class DaemonLifeTest {
             assertThat(status(other.join()).pid()).isEqualTo(first.pid());
             Sandbox lasting = daemon.sandbox(Isolation.GVISOR);
 
+            int background = lasting.start(CommandSpec.of("sleep", "600"));
+
             try (TemporarySandbox _ = daemon.fresh(Isolation.GVISOR)) {
                 daemon.kill();
                 assertThat(daemon.cli("ls", "--quiet").ok()).isEqualTo(lasting.id());
             }
             assertThat(daemon.url()).isEqualTo(first.url());
+            lasting.signal(background, 15);
+            AuditFilter ends = AuditFilter.ALL.withAction("command.end");
+            await().atMost(TestDaemon.PATIENCE)
+                    .untilAsserted(() -> assertThat(
+                                    daemon.client().audit().after(ends, 0, 10).records())
+                            .extracting(end -> end.details().get("exit"))
+                            .containsExactly("143"));
 
             daemon.cli("stop").ok();
             assertThat(daemon.engines()).isEmpty();

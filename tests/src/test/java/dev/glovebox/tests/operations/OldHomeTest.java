@@ -108,7 +108,9 @@ class OldHomeTest {
             }
             assertThat(ledger.retention().get()).contains(Duration.ofDays(3650));
             assertThat(ledger.audit().verify(OPERATOR).problem()).isNull();
-            assertThat(ledger.audit().after(OPERATOR, AuditFilter.ALL, 0, 100).records())
+            assertThat(ledger.audit()
+                            .after(OPERATOR, AuditFilter.ALL.withSandbox("worker"), 0, 100)
+                            .records())
                     .extracting(AuditRecord::action, AuditRecord::key)
                     .contains(tuple("egress.request", "nightly"));
         }

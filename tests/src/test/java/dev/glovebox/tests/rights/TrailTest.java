@@ -1,7 +1,6 @@
 package dev.glovebox.tests.rights;
 
 import static dev.glovebox.tests.harness.Guests.script;
-import static dev.glovebox.tests.harness.Guests.sh;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
@@ -49,29 +48,6 @@ class TrailTest {
     }
 
     @Test
-    void moreBackgroundCommandsThanAGuestListsEndAtOnceAndKeepTheirCodesThroughAKillOfTheDaemon() {
-        try (TestDaemon daemon = TestDaemon.builder().withoutPool().start()) {
-            Sandbox sandbox = daemon.client()
-                    .sandboxes()
-                    .create(TestDaemon.spec(Isolation.GVISOR).build());
-            int holder = sandbox.start(script("exec flock /tmp/gate sleep 600"));
-            sh(sandbox, "while flock -n /tmp/gate true; do sleep 0.05; done");
-            for (int i = 0; i < 80; i++) {
-                sandbox.start(script("flock -s /tmp/gate true; exit 5"));
-            }
-            daemon.kill();
-            daemon.serve();
-            daemon.client().sandboxes().named(sandbox.id()).signal(holder, 9);
-
-            await().atMost(TestDaemon.PATIENCE)
-                    .until(() -> ends(daemon, sandbox, "command.end").size() >= 82);
-            assertThat(ends(daemon, sandbox, "command.end"))
-                    .hasSize(82)
-                    .containsOnly("exited 0", "signalled 137", "exited 5");
-        }
-    }
-
-    @Test
     void eachCellEnds() {
         try (TemporarySandbox sandbox =
                 DAEMON.fresh(TestDaemon.spec(Isolation.GVISOR).image("interpreter"))) {
@@ -83,18 +59,17 @@ class TrailTest {
                 assertThat(run.next()).isInstanceOf(CodeEvent.Started.class);
             }
 
-            await().atMost(TestDaemon.PATIENCE)
-                    .until(() -> ends(DAEMON, sandbox, "code.end").size() >= 5);
-            assertThat(ends(DAEMON, sandbox, "code.end"))
+            await().atMost(TestDaemon.PATIENCE).until(() -> ends(sandbox).size() >= 5);
+            assertThat(ends(sandbox))
                     .containsExactly("exited 0", "exited 1", "exited 4", "timed out 124", "interrupted 130");
         }
     }
 
-    private static List<String> ends(TestDaemon daemon, Sandbox sandbox, String action) {
-        return daemon
+    private static List<String> ends(Sandbox sandbox) {
+        return DAEMON
                 .client()
                 .audit()
-                .after(AuditFilter.ALL.withSandbox(sandbox.id()).withAction(action), 0, 1000)
+                .after(AuditFilter.ALL.withSandbox(sandbox.id()).withAction("code.end"), 0, 1000)
                 .records()
                 .stream()
                 .map(AuditRecord::details)

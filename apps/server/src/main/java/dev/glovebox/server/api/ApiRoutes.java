@@ -32,7 +32,7 @@ public final class ApiRoutes {
         new VolumeRoutes(runtime.volumes()).declare(routes);
         new ImageRoutes(runtime.images(), runtime.imageMaker()).declare(routes);
         new ApprovalRoutes(ledger.approvals(), ledger.keys(), sandboxes).declare(routes);
-        new AuditRoutes(ledger.audit(), ledger.keys(), ledger.budgets()).declare(routes);
+        new AuditRoutes(ledger.audit(), ledger.keys()).declare(routes);
         RetentionRoutes.declare(routes, runtime);
         new CredentialRoutes(ledger.keys(), ledger.secrets()).declare(routes);
         new PolicyRoutes(runtime).declare(routes);

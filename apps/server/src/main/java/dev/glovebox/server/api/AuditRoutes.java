@@ -10,9 +10,6 @@ import dev.glovebox.api.Principal;
 import dev.glovebox.api.support.Errors;
 import dev.glovebox.ledger.AuditTrail;
 import dev.glovebox.ledger.Keys;
-import dev.glovebox.ledger.budget.Budgets;
-import dev.glovebox.ledger.budget.Charge;
-import dev.glovebox.ledger.budget.Resource;
 import dev.glovebox.server.http.Access;
 import dev.glovebox.server.http.EventStream;
 import dev.glovebox.server.http.Route;
@@ -27,7 +24,7 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Reading and checking the audit trail. */
-record AuditRoutes(AuditTrail audit, Keys keys, Budgets budgets) {
+record AuditRoutes(AuditTrail audit, Keys keys) {
     private static final int USUAL_LIMIT = 100;
 
     void declare(Routes routes) {
@@ -64,15 +61,13 @@ record AuditRoutes(AuditTrail audit, Keys keys, Budgets budgets) {
         if (call.query("before") != null && call.query("after") != null) {
             throw Errors.invalid("Give 'before' or 'after', not both.");
         }
-        AuditPage page = call.query("before") == null
+        return call.query("before") == null
                 ? audit.after(call.caller(), filter(call), number(call, "after"), limit)
                 : audit.before(call.caller(), filter(call), number(call, "before"), limit);
-        call.afterReply(hold(call, page)::close);
-        return page;
     }
 
-    /** Charges the reader for a page and its JSON, which it may be slow to take. */
-    private Charge hold(RouteCall call, AuditPage page) {
+    /** What a page takes of the heap, for as long as a follower is slow to read it. */
+    private static long heapOf(AuditPage page) {
         long size = 0;
         for (AuditRecord record : page.records()) {
             size += 256
@@ -82,7 +77,7 @@ record AuditRoutes(AuditTrail audit, Keys keys, Budgets budgets) {
                             .mapToLong(String::length)
                             .sum();
         }
-        return budgets.of(call.caller()).take(Resource.HEAP, 4 * size, "This page of audit records");
+        return 2 * size;
     }
 
     private void follow(RouteCall call, EventStream events) throws IOException {
@@ -94,11 +89,12 @@ record AuditRoutes(AuditTrail audit, Keys keys, Budgets budgets) {
                 AuditPage page =
                         audit.follow(call.caller(), filter, seq, AuditTrail.LARGEST_PAGE, Duration.ofSeconds(1));
                 keys.requireLive(call.caller());
-                try (var _ = hold(call, page)) {
-                    for (AuditRecord record : page.records()) {
-                        events.send("record", record);
-                    }
+                long heap = heapOf(page);
+                call.permit().charge().add(heap);
+                for (AuditRecord record : page.records()) {
+                    events.send("record", record);
                 }
+                call.permit().charge().release(heap);
                 seq = page.next();
             }
         } catch (InterruptedException _) {

@@ -31,6 +31,7 @@ import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
@@ -91,6 +92,24 @@ class AgentTest {
         assertFails(() -> box.run(CommandSpec.of("absent")), ErrorCode.COMMAND_NOT_FOUND, "absent");
         assertFails(() -> box.run(CommandSpec.of("/etc/passwd")), ErrorCode.COMMAND_NOT_EXECUTABLE, "/etc/passwd");
         assertThat(box.run(script("kill $$")).exit()).isEqualTo(new Exit(143, Exit.Reason.SIGNALLED));
+    }
+
+    @Test
+    void theOutcomesOfCommandsOutlastTheirPlaceInTheList() {
+        Instant before = Instant.now().minus(PATIENCE);
+        int first;
+        try (Command command = box.guest.start(script("exit 5"))) {
+            first = command.pid();
+            var _ = drain(command);
+        }
+        for (int i = 0; i < 65; i++) {
+            var _ = box.run(CommandSpec.of("true"));
+        }
+
+        assertThat(box.guest.processes()).noneMatch(process -> process.pid() == first);
+        Guest.Outcome outcome = box.guest.outcomes().get(first);
+        assertThat(outcome.exit()).isEqualTo(new Exit(5, Exit.Reason.EXITED));
+        assertThat(outcome.endedAt()).isAfter(before);
     }
 
     @Test

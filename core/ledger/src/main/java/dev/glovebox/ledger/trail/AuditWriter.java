@@ -48,6 +48,9 @@ public final class AuditWriter {
     private boolean flushIsDue;
 
     @GuardedBy("this")
+    private long commitCount;
+
+    @GuardedBy("this")
     private boolean closed;
 
     public AuditWriter(AuditChain chain, Consumer<List<AuditRow>> onWritten) {
@@ -77,13 +80,21 @@ public final class AuditWriter {
     private void flushSoon() {
         if (!flushIsDue) {
             flushIsDue = true;
-            SOON.execute(() -> {
-                synchronized (this) {
-                    flushIsDue = false;
-                }
-                flush();
-            });
+            long seen = commitCount;
+            SOON.execute(() -> flushUnlessBusy(seen));
         }
+    }
+
+    /** While others commit, a commit of its own would only make them wait. */
+    private void flushUnlessBusy(long seen) {
+        synchronized (this) {
+            flushIsDue = false;
+            if (commitCount != seen) {
+                flushSoon();
+                return;
+            }
+        }
+        flush();
     }
 
     /** Tries to write all that waits. */
@@ -136,6 +147,7 @@ public final class AuditWriter {
         });
         onWritten.accept(rows);
         synchronized (this) {
+            commitCount++;
             later.subList(0, riders).clear();
             pids.keySet().removeAll(newPids.keySet());
         }
