@@ -1,6 +1,7 @@
 package dev.glovebox.runtime.lifecycle;
 
 import static dev.glovebox.api.ErrorCode.FORBIDDEN;
+import static dev.glovebox.api.ErrorCode.SNAPSHOT_NOT_FOUND;
 import static dev.glovebox.api.Principal.OPERATOR;
 import static dev.glovebox.runtime.fake.Calls.run;
 import static dev.glovebox.runtime.fake.Calls.write;
@@ -118,6 +119,29 @@ class BaselineTest {
         fake.restart();
 
         failure(FORBIDDEN, fake.runtime().sandboxes().get(agent, sandbox.id())::markBaseline);
+    }
+
+    @Test
+    void anAgentCannotGiveTheOperatorsNameToALaterState() {
+        fake.sandbox(sandbox.id()).snapshot("before");
+        sandbox.snapshot("own");
+        fake.restart();
+
+        failure(FORBIDDEN, () -> fake.runtime().snapshots().remove(agent, "before"));
+        fake.runtime().snapshots().remove(agent, "own");
+        fake.runtime().snapshots().remove(OPERATOR, "before");
+    }
+
+    @Test
+    void anAgentCannotGiveASnapshotsIdToALaterState() {
+        Sandbox operators = fake.sandbox(sandbox.id());
+        String id = operators.snapshot(null).id();
+        write(sandbox, "/tmp/hidden", "1");
+        fake.runtime().snapshots().remove(agent, id);
+        sandbox.snapshot(id);
+
+        failure(SNAPSHOT_NOT_FOUND, () -> operators.diff(id, null));
+        assertThat(paths(sandbox, id, null)).isEmpty();
     }
 
     @Test

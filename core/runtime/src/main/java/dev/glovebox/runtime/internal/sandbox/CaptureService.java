@@ -71,11 +71,11 @@ public record CaptureService(
             String id = Ids.next();
             Runnable audited = () -> audit.record(RuntimeAudit.event(caller, "snapshot.create", entry.id(), id)
                     .detail("snapshotName", name));
+            SnapshotRecord draft = draft(entry, id, kind, name).takenBy(caller);
             if (entry.record().state() == SandboxState.PAUSED) {
-                return copy(entry, draft(entry, id, kind, name), audited);
+                return copy(entry, draft, audited);
             }
-            try (SnapshotStore.Held snapshot =
-                    lifecycle.saves().capture(entry, draft(entry, id, kind, name), audited)) {
+            try (SnapshotStore.Held snapshot = lifecycle.saves().capture(entry, draft, audited)) {
                 return snapshot.record().info();
             }
         });

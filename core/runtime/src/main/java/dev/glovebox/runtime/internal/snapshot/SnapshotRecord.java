@@ -1,6 +1,7 @@
 package dev.glovebox.runtime.internal.snapshot;
 
 import dev.glovebox.api.Principal;
+import dev.glovebox.api.Role;
 import dev.glovebox.api.SnapshotInfo;
 import dev.glovebox.runtime.internal.machine.MachineShape;
 import dev.glovebox.runtime.internal.machine.ProcessDefaults;
@@ -12,6 +13,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param defaults only a draft has them, for its manifest, since they can be large
  * @param size the bytes that it added to the host's disk
+ * @param namedByOperator null where no operator chose its name
  */
 public record SnapshotRecord(
         String id,
@@ -22,7 +24,20 @@ public record SnapshotRecord(
         MachineShape shape,
         @Nullable ProcessDefaults defaults,
         Instant createdAt,
-        long size) {
+        long size,
+        @Nullable Boolean namedByOperator) {
+    public SnapshotRecord(
+            String id,
+            String sandbox,
+            @Nullable String name,
+            Principal owner,
+            Kind kind,
+            MachineShape shape,
+            @Nullable ProcessDefaults defaults,
+            Instant createdAt,
+            long size) {
+        this(id, sandbox, name, owner, kind, shape, defaults, createdAt, size, null);
+    }
 
     /** Why it is kept. */
     public enum Kind {
@@ -50,7 +65,13 @@ public record SnapshotRecord(
     }
 
     SnapshotRecord stored(long bytes) {
-        return new SnapshotRecord(id, sandbox, name, owner, kind, shape, null, createdAt, bytes);
+        return new SnapshotRecord(id, sandbox, name, owner, kind, shape, null, createdAt, bytes, namedByOperator);
+    }
+
+    public SnapshotRecord takenBy(Principal caller) {
+        return name != null && caller.role() == Role.OPERATOR
+                ? new SnapshotRecord(id, sandbox, name, owner, kind, shape, defaults, createdAt, size, true)
+                : this;
     }
 
     public SnapshotInfo info() {

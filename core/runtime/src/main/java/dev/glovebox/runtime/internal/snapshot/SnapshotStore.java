@@ -6,7 +6,9 @@ import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Principal;
+import dev.glovebox.api.Role;
 import dev.glovebox.api.SafeText;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.isolation.jail.Folders;
 import dev.glovebox.ledger.budget.Budgets;
 import dev.glovebox.runtime.internal.access.Ownership;
@@ -27,6 +29,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -39,6 +42,8 @@ public final class SnapshotStore {
     public static final String LAYER = "files.tar";
 
     private static final Logger LOG = LoggerFactory.getLogger(SnapshotStore.class);
+
+    private static final Pattern LIKE_ID = Pattern.compile("[a-z0-9]{16}");
 
     private final Path root;
     private final JsonTable<SnapshotRecord> table;
@@ -226,7 +231,11 @@ public final class SnapshotStore {
                 && Ownership.mayUse(caller, record.owner())) {
             return record;
         }
-        Stream<SnapshotRecord> named = records.values().stream().filter(each -> idOrName.equals(each.name()));
+        // Another key's snapshot must not pose as one that is gone, by having its id for a name.
+        boolean likeId = LIKE_ID.matcher(idOrName).matches();
+        Stream<SnapshotRecord> named = records.values().stream()
+                .filter(each -> idOrName.equals(each.name()))
+                .filter(each -> !likeId || each.owner().id().equals(caller.id()));
         return Ownership.byName(caller, idOrName, named, SnapshotRecord::owner).orElseThrow(() -> notFound(idOrName));
     }
 
@@ -251,6 +260,10 @@ public final class SnapshotStore {
 
     public void remove(Principal caller, String idOrName) {
         try (Held held = hold(caller, idOrName)) {
+            // Or else the agent could give the name to another state, from which the operator's diff would then start.
+            if (held.record().namedByOperator() != null && caller.role() != Role.OPERATOR) {
+                throw Errors.forbidden("The operator took and named this snapshot. Ask the operator to remove it.");
+            }
             machines.makeRoom();
             audit.record(
                     RuntimeAudit.event(caller, "snapshot.remove", held.record().sandbox(), held.id())
