@@ -38,6 +38,7 @@ final class Launcher {
 
     private final Path folder;
     private final Path directives;
+    private final boolean shortLived;
     private final Function<String, List<String>> archives;
     private final Map<String, String> environment = new HashMap<>();
     private final List<String> prefix = new ArrayList<>();
@@ -48,10 +49,12 @@ final class Launcher {
             Map<String, String> variables,
             Map<String, String> properties,
             boolean ordinaryUser,
+            boolean shortLived,
             Function<String, List<String>> archives)
             throws IOException {
         this.folder = folder;
         this.archives = archives;
+        this.shortLived = shortLived;
         directives = Files.copy(Path.of("src/test/resources/compiler-directives.json"), folder.resolve("directives"));
         environment.put("GLOVEBOX_HOME", folder.resolve("home").toString());
         environment.put("LC_ALL", "C.UTF-8");
@@ -74,7 +77,7 @@ final class Launcher {
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
-        if (flags.equals("daemon.flags")) {
+        if (shortLived && flags.equals("daemon.flags")) {
             line.addAll(SHORT_LIVED);
             line.add("-XX:CompilerDirectivesFile=" + directives);
         }

@@ -236,6 +236,7 @@ public final class TestDaemon implements AutoCloseable {
         private final Map<String, String> environment = new HashMap<>();
         private final Map<String, String> properties = new HashMap<>();
         private boolean ordinaryUser;
+        private boolean shortLived = true;
         private Function<String, List<String>> archives;
 
         public Builder env(String name, String value) {
@@ -251,6 +252,12 @@ public final class TestDaemon implements AutoCloseable {
         /** Starts no machines ahead of need, for a test that counts processes or files. */
         public Builder withoutPool() {
             return property("glovebox.pool", "0");
+        }
+
+        /** Compiles as an installed daemon does, for a check that measures it under load. */
+        public Builder longLived() {
+            shortLived = false;
+            return this;
         }
 
         /** Runs as a user who is not root, also when the tests run as root. */
@@ -277,7 +284,8 @@ public final class TestDaemon implements AutoCloseable {
                 Path parent = Path.of(System.getProperty("glovebox.test.folder", System.getProperty("java.io.tmpdir")));
                 Path folder = Files.createTempDirectory(parent, "glovebox-test").toRealPath();
                 var options = archives != null ? archives : ClassArchives.options();
-                return new TestDaemon(folder, new Launcher(folder, environment, properties, ordinaryUser, options));
+                return new TestDaemon(
+                        folder, new Launcher(folder, environment, properties, ordinaryUser, shortLived, options));
             } catch (IOException e) {
                 throw new UncheckedIOException(e);
             }

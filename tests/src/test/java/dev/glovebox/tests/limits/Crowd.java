@@ -57,8 +57,10 @@ class Crowd {
     });
 
     @AutoClose
-    private final TestDaemon daemon =
-            TestDaemon.builder().property("glovebox.keyDisk", "2GiB").start();
+    private final TestDaemon daemon = TestDaemon.builder()
+            .longLived()
+            .property("glovebox.keyDisk", "2GiB")
+            .start();
 
     private final Map<String, Multiset<Integer>> statuses = new LinkedHashMap<>();
     private final Map<String, Long> peaks = new TreeMap<>();
