@@ -27,8 +27,8 @@ public final class McpBridge implements AutoCloseable {
     private final AtomicBoolean closed = new AtomicBoolean();
     private final Phaser unanswered = new Phaser(1);
 
-    /** The requests that the daemon may not have yet, by id. Each completes when it has. */
-    private final Map<Object, CompletableFuture<Void>> underWay = new ConcurrentHashMap<>();
+    /** The requests that the daemon may not have yet, by id. Each completes with whether it arrived. */
+    private final Map<Object, CompletableFuture<Boolean>> underWay = new ConcurrentHashMap<>();
 
     private final ExecutorService threads = Executors.newCachedThreadPool(work -> {
         Thread thread = new Thread(work, "mcp-bridge");
@@ -69,20 +69,24 @@ public final class McpBridge implements AutoCloseable {
         McpMessage message = new McpMessage(line);
         Object id = message.subject();
         if (id == null || !message.isRequest() || "initialize".equals(message.method())) {
-            CompletableFuture<Void> overtaken = id != null && message.isCancellation() ? underWay.get(id) : null;
+            CompletableFuture<Boolean> overtaken = id != null && message.isCancellation() ? underWay.get(id) : null;
             // Sent in order: later messages may depend on this one, and the daemon answers it at once.
             forward(message, client, () -> {});
             if (overtaken != null) {
                 // It may have come before its request, so it is sent again.
-                var unused = overtaken.thenRunAsync(() -> forward(message, client, () -> {}), threads);
+                threads.execute(() -> {
+                    if (overtaken.join()) {
+                        forward(message, client, () -> {});
+                    }
+                });
             }
             return;
         }
-        var arrival = new CompletableFuture<Void>();
+        var arrival = new CompletableFuture<Boolean>();
         underWay.put(id, arrival);
         Runnable arrived = () -> {
             underWay.remove(id, arrival);
-            arrival.complete(null);
+            arrival.complete(true);
         };
         boolean awaited = !"subscriptions/listen".equals(message.method());
         if (awaited) {
@@ -93,6 +97,7 @@ public final class McpBridge implements AutoCloseable {
                 forward(message, client, arrived);
             } finally {
                 underWay.remove(id, arrival);
+                arrival.complete(false);
                 if (awaited) {
                     unanswered.arriveAndDeregister();
                 }

@@ -70,9 +70,10 @@ class McpBridgeTest {
 
     @Test
     void aBridgeAsksToBeWatchedBeforeItsFirstMessage() throws InterruptedException {
-        try (Glovebox client = client();
-                McpBridge unused = client.mcp().bridge(null, null, List.of())) {
+        try (Glovebox client = client()) {
+            McpBridge bridge = client.mcp().bridge(null, null, List.of());
             assertThat(watched.await(30, TimeUnit.SECONDS)).isTrue();
+            bridge.close();
         }
     }
 

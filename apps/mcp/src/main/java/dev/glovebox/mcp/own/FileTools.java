@@ -83,7 +83,11 @@ record FileTools(Outputs outputs) {
     private static byte[] readCharged(InputStream file, int most, Charge charge) {
         var all = new ByteArrayOutputStream();
         try {
-            for (byte[] part; (part = file.readNBytes(Math.min(Page.SIZE, most - all.size()))).length > 0; ) {
+            while (true) {
+                byte[] part = file.readNBytes(Math.min(Page.SIZE, most - all.size()));
+                if (part.length == 0) {
+                    return all.toByteArray();
+                }
                 // The bytes, and their text in the answer.
                 charge.add(4L * part.length);
                 all.writeBytes(part);
@@ -91,7 +95,6 @@ record FileTools(Outputs outputs) {
         } catch (IOException e) {
             throw new GloveboxException(ErrorCode.GUEST_FAILED, "The read failed: " + e.getMessage(), e);
         }
-        return all.toByteArray();
     }
 
     private static Page base64(byte[] bytes, long offset) {

@@ -11,6 +11,7 @@ import java.time.Instant;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.SequencedMap;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -27,7 +28,7 @@ final class McpSessions {
 
     /** Each key's sessions by id, the least recently used first. */
     @GuardedBy("this")
-    private final Map<String, LinkedHashMap<String, Kept>> byKey = new HashMap<>();
+    private final Map<String, SequencedMap<String, Kept>> byKey = new HashMap<>();
 
     McpSessions(Budgets budgets, Clock clock) {
         this.budgets = budgets;
@@ -36,7 +37,7 @@ final class McpSessions {
 
     synchronized void add(Principal caller, Session session) {
         Charge charge = budgets.of(caller).take(Resource.HEAP, HEAP, "This session");
-        LinkedHashMap<String, Kept> own = of(caller);
+        SequencedMap<String, Kept> own = of(caller);
         own.put(session.id, new Kept(session, charge, clock.instant()));
         if (own.size() > MOST_PER_KEY) {
             own.pollFirstEntry().getValue().charge().close();
@@ -72,7 +73,7 @@ final class McpSessions {
         byKey.values().removeIf(Map::isEmpty);
     }
 
-    private synchronized LinkedHashMap<String, Kept> of(Principal caller) {
+    private synchronized SequencedMap<String, Kept> of(Principal caller) {
         return byKey.computeIfAbsent(caller.id(), _ -> new LinkedHashMap<>());
     }
 }
