@@ -25,7 +25,7 @@ public final class SparseOutput extends OutputStream {
         this.room = room;
     }
 
-    /** @param room is told of the bytes of disk before they are taken, and throws to refuse them */
+    /** Tells {@code room} of the bytes of disk before they are taken. It throws to refuse them. */
     public static OutputStream to(FileChannel file, LongConsumer room) {
         return new BufferedOutputStream(new SparseOutput(file, room), 64 << 10);
     }
