@@ -46,11 +46,13 @@ final class HttpMessages {
             }
         });
         try {
-            for (Optional<? extends HttpMessage> next;
-                    (next = requests ? reader.request() : reader.response(false)).isPresent(); ) {
+            while (true) {
+                Optional<? extends HttpMessage> next = requests ? reader.request() : reader.response(false);
+                if (next.isEmpty()) {
+                    return true;
+                }
                 messages.add(head(next.get()) + new String(reader.body().readAllBytes(), ISO_8859_1));
             }
-            return true;
         } catch (ProtocolException | EOFException _) {
             return false;
         }

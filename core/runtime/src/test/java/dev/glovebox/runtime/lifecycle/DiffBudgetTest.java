@@ -133,7 +133,7 @@ class DiffBudgetTest {
 
         var patch = new ByteArrayOutputStream() {
             @Override
-            public void write(byte[] bytes, int offset, int length) {
+            public synchronized void write(byte[] bytes, int offset, int length) {
                 assertThat(budget.used(DISK) - before).isGreaterThan(2L * MIB);
                 super.write(bytes, offset, length);
             }
