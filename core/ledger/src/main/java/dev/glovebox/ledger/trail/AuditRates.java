@@ -80,7 +80,11 @@ public final class AuditRates {
     @GuardedBy("this")
     private List<Source> sources(AuditRow row) {
         if (++charges % SWEEP_EVERY == 0) {
-            buckets.keySet().removeIf(source -> bucket(source, row.time()).bytes() == source.scope().size);
+            for (Source source : List.copyOf(buckets.keySet())) {
+                if (bucket(source, row.time()).bytes() == source.scope().size) {
+                    buckets.remove(source);
+                }
+            }
         }
         List<Source> sources = new ArrayList<>();
         if (row.sandbox() != null) {
