@@ -229,9 +229,9 @@ class ApprovalsTest extends LedgerFixture {
     void eachHeldRequestThatIsNeverSentEndsWithOneRefusal() {
         Function<String, Ticket> hold = path -> submit(request(path, "POST", "https://a.test/" + path), "");
         Ticket denied = hold.apply("denied");
-        hold.apply("denied");
-        hold.apply("late");
-        hold.apply("removed");
+        var _ = hold.apply("denied");
+        var _ = hold.apply("late");
+        var _ = hold.apply("removed");
         Approval withdrawn = approve(hold.apply("withdrawn"), Scope.ONCE);
         approve(hold.apply("unused"), Scope.ONCE);
         approve(hold.apply("unused-standing"), Scope.SANDBOX);

@@ -77,7 +77,8 @@ final class ApprovalPrompt implements Closeable {
                 if (settled(approval).isDone() || announced.contains(approval.id())) {
                     continue;
                 }
-                if (askable(approval) instanceof Approval current && ask(current)) {
+                Approval current = askable(approval);
+                if (current != null && ask(current)) {
                     settled(approval).complete(true);
                 } else {
                     announceUnlessClosed(approval);

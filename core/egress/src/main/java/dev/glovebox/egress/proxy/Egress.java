@@ -161,6 +161,6 @@ public final class Egress implements AutoCloseable {
         subscriptions.forEach(Subscription::close);
         gates.forEach(Gate::close);
         threads.shutdown();
-        Uninterruptibles.awaitTerminationUninterruptibly(threads, LAST_RECORDS);
+        var _ = Uninterruptibles.awaitTerminationUninterruptibly(threads, LAST_RECORDS);
     }
 }

@@ -121,17 +121,17 @@ final class ProxiedRequest {
             request = request.withBody(judgedBody, reader.isComplete());
             verdict = judge.decide(request);
         }
-        switch (verdict) {
+        return switch (verdict) {
             case Verdict.Allow allow -> {
                 rule = allow.rule();
                 UpstreamRequest outgoing = prepare(policy, request, allow.route(), false);
                 recordAllowed(outgoing, judge, null);
-                return send(outgoing);
+                yield send(outgoing);
             }
             case Verdict.Ask ask -> {
                 rule = ask.rule();
                 UpstreamRequest outgoing = prepare(policy, request, ask.route(), true);
-                return sendIfApproved(
+                yield sendIfApproved(
                         outgoing, HeldRequest.question(connection.gate, request, outgoing.headers, ask, judge), judge);
             }
             case Verdict.Deny deny -> {
@@ -139,7 +139,7 @@ final class ProxiedRequest {
                 throw new Refusal(403, deny.reason());
             }
             case Verdict.NeedsBody _ -> throw new Refusal(413, "The body is too large to be judged.");
-        }
+        };
     }
 
     private boolean send(UpstreamRequest outgoing) throws IOException {
