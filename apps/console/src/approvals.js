@@ -63,7 +63,7 @@ export async function approvalsPage({ root, signal }) {
     else if (event.key === 'k') others.findLast((it) => !isLater(it))?.focus();
     else [...(current?.querySelectorAll('button') ?? [])].find((it) => it.ariaKeyShortcuts === event.key)?.click();
   }, { signal });
-  add(root, await standingList(steadyButton, signal));
+  add(root, await standingList(signal));
 }
 
 /**

@@ -5,14 +5,13 @@ import { add, fill, h } from './dom.js';
 import { shorten } from './format.js';
 import { inbox, note } from './inbox.js';
 import { sandboxLink } from './names.js';
-import { badge, muted, when } from './ui.js';
+import { badge, button, muted, when } from './ui.js';
 
 /**
  * A list that keeps itself up to date. One that has ended keeps its place.
- * @param {typeof import('./ui.js').button} steadyButton
  * @param {AbortSignal} signal
  */
-export async function standingList(steadyButton, signal) {
+export async function standingList(signal) {
   const list = h('ul', {});
   const section = h('section', { class: 'card standing', hidden: true }, h('h2', {}, 'Standing approvals'), list);
   /** @type {Map<string, HTMLElement>} */
@@ -29,7 +28,8 @@ export async function standingList(steadyButton, signal) {
       if (known) fill(known, badge(state === 'denied' ? 'withdrawn' : 'ended'));
     } else if (!known && !ended.has(id)) {
       const withdraw = async () => note(await call('POST', `/approvals/${id}/deny`));
-      const footer = h('footer', {}, steadyButton('Withdraw', withdraw, { class: 'danger' }));
+      // Withdrawing is safe, so it works even while an agent's new cards move the list.
+      const footer = h('footer', {}, button('Withdraw', withdraw, { class: 'danger' }));
       footers.set(id, footer);
       add(list, h('li', {},
         h('div', {},

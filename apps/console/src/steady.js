@@ -22,7 +22,7 @@ export function steadyButtons(root, signal) {
     const jumped = height !== page.height && scrollY !== page.scrolled;
     page = { height, scrolled: scrollY };
     for (const control of root.querySelectorAll('button.decides')) {
-      const card = control.closest('article, li')?.getBoundingClientRect() ?? new DOMRect();
+      const card = control.closest('article')?.getBoundingClientRect() ?? new DOMRect();
       const { top, left } = control.getBoundingClientRect();
       const place = [card.top + scrollY, top + scrollY, left + scrollX].map(Math.round).join();
       const inView = !document.hidden && card.bottom > 0 && card.top < innerHeight;

@@ -176,6 +176,20 @@ public final class Approvals {
         return findStanding(request).isPresent();
     }
 
+    /**
+     * Whether only its body can tell a request from one that has an unused yes of its own. Submit it then, even under a
+     * standing approval, or else that yes would end as a refusal of a request that was sent.
+     */
+    public boolean mayBeRetry(ApprovalRequest request) {
+        String reach = request.reach();
+        return find(entry -> entry.is(State.APPROVED)
+                        && !entry.isStanding()
+                        && entry.reach().equals(reach)
+                        && entry.approval().url().equals(request.url())
+                        && entry.approval().headers().equals(request.headers()))
+                .isPresent();
+    }
+
     /** Stores a yes that was given outside the inbox as a standing approval. */
     @CanIgnoreReturnValue
     public synchronized Approval grant(ApprovalRequest request, String approver) {
@@ -295,10 +309,11 @@ public final class Approvals {
         boolean approved = get(caller, id).state() == State.APPROVED;
         ApprovalEntry entry = approved ? Objects.requireNonNull(live.get(id)).entry : undecided(caller, id);
         String reason = approved ? "Its approval was withdrawn before it was sent." : "A person denied it.";
-        end(entry, entry.denied(caller.name()), "approval.deny", reason);
+        String action = approved ? "approval.withdraw" : "approval.deny";
+        end(entry, entry.denied(caller.name()), action, reason);
         if (entry.isStanding()) {
             where(other -> other.is(State.APPROVED) && other.reach().equals(entry.reach()))
-                    .forEach(other -> end(other, other.denied(caller.name()), "approval.deny", reason));
+                    .forEach(other -> end(other, other.denied(caller.name()), action, reason));
         }
         return entry.denied(caller.name()).approval();
     }
@@ -386,8 +401,10 @@ public final class Approvals {
         expire();
         String digest = fresh.approval().digest();
         boolean waits = request.settings().mode() == ApprovalSettings.Mode.HOLD;
-        ApprovalEntry entry = findStanding(request)
-                .or(() -> find(other -> other.approval().digest().equals(digest)))
+        Optional<ApprovalEntry> same = find(other -> other.approval().digest().equals(digest));
+        ApprovalEntry entry = same.filter(other -> other.is(State.APPROVED))
+                .or(() -> findStanding(request))
+                .or(() -> same)
                 .orElse(fresh.awaited(waits));
         if (!entry.is(State.PENDING)) {
             var given = new Ticket(this, entry.approval(), false);
@@ -480,11 +497,15 @@ public final class Approvals {
         end(entry, entry.ended(State.EXPIRED), "approval.expire", reason);
     }
 
-    /** Once the verdict is recorded the approval is over, even if the database cannot say so until the next start. */
+    /** Once the decision is recorded the approval is over, even if the database cannot say so until the next start. */
     private void end(ApprovalEntry entry, ApprovalEntry over, String action, String reason) {
         audit.append(over.event(action));
         if (entry.lacksVerdict()) {
-            audit.append(over.refusal(reason));
+            try {
+                audit.append(over.refusal(reason));
+            } catch (GloveboxException _) {
+                audit.appendLater(over.refusal(reason));
+            }
             try {
                 write(over);
             } finally {

@@ -61,7 +61,7 @@ public final class AuditTrail {
 
     /** The actions that can free space or stop what fills it, and so may draw on the reserve. A guest can cause none of them. */
     private static final Set<String> FREEING =
-            Set.of("command.start", "file.remove", "image.remove", "key.remove", "approval.deny");
+            Set.of("command.start", "file.remove", "image.remove", "key.remove", "approval.deny", "approval.withdraw");
 
     /** Each of these can happen only once to something that was admitted, so none is ever refused to a key. */
     private static final Set<String> REMOVALS =
@@ -96,8 +96,9 @@ public final class AuditTrail {
     }
 
     /** Charges the keys that still work for the records that they have. Call it once, before any record is added. */
-    void chargeKeys(Predicate<String> isLive) {
-        writer.between(() -> usage.load(isLive));
+    void chargeKeys(Keys keys) {
+        writer.between(() -> usage.load(keys::isLive));
+        keys.onRevoke(usage::forget);
     }
 
     /** Tells the trail which sandboxes exist, so that it knows the names of those that are older than its records. */
@@ -130,7 +131,26 @@ public final class AuditTrail {
     /** Appends a call of the API: within the limits, unless it is the operator's or a removal. */
     @CanIgnoreReturnValue
     public long appendCall(AuditEvent event) {
-        return event.hasPayer() && !REMOVALS.contains(event.action()) ? appendLimited(event) : append(event);
+        return isLimited(event) ? appendLimited(event) : append(event);
+    }
+
+    /**
+     * As {@link #appendCall}, for a record that follows costly work. The limits refuse it now or never.
+     *
+     * @return appends the record
+     */
+    public Runnable admitCall(AuditEvent event) {
+        if (!isLimited(event)) {
+            return () -> append(event);
+        }
+        var _ = admit(event.draft(clock.millis()));
+        return () -> {
+            var _ = write(event.draft(clock.millis()));
+        };
+    }
+
+    private static boolean isLimited(AuditEvent event) {
+        return event.hasPayer() && !REMOVALS.contains(event.action());
     }
 
     /** As {@link #appendCall}, for the start of something that must get an {@link AuditEvent#endOf end}. */

@@ -278,6 +278,20 @@ class ApprovalsTest extends LedgerFixture {
     }
 
     @Test
+    void aRecordedDenialHoldsThoughItsRefusalMustWait() throws SQLException {
+        String id = submit(POST, "").approval().id();
+        sql(
+                "audit.db",
+                "CREATE TRIGGER broken BEFORE INSERT ON audit WHEN new.verdict = 'deny' BEGIN SELECT RAISE(FAIL, 'no room'); END");
+
+        ledger.approvals().deny(APPROVER, id);
+        sql("audit.db", "DROP TRIGGER broken");
+
+        assertFails(ErrorCode.CONFLICT, () -> ledger.approvals().approve(APPROVER, id, Scope.ONCE));
+        assertThat(refusals()).hasSize(1);
+    }
+
+    @Test
     void nothingIsHeldOrSpentWithoutItsRecord() {
         Consumer<Approval> unwritable = _ -> {
             throw Errors.overQuota("No room.");
@@ -330,6 +344,8 @@ class ApprovalsTest extends LedgerFixture {
                 .deny(APPROVER, approve(submit(POST, "a"), Scope.SANDBOX).id());
 
         assertThat(sibling.redeem()).isEmpty();
+        assertThat(trail(AuditFilter.ALL.withAction("approval.withdraw"))).hasSize(2);
+        assertThat(trail(AuditFilter.ALL.withAction("approval.deny"))).isEmpty();
     }
 
     @Test

@@ -14,16 +14,22 @@ import dev.glovebox.api.Sizes;
 import dev.glovebox.ledger.budget.Budget;
 import dev.glovebox.ledger.budget.Charge;
 import dev.glovebox.ledger.budget.Resource;
+import dev.glovebox.ledger.storage.Database;
+import dev.glovebox.ledger.trail.AuditChain;
 import dev.glovebox.ledger.trail.AuditRates;
 import dev.glovebox.ledger.trail.AuditRefusal;
 import dev.glovebox.ledger.trail.AuditRow;
+import dev.glovebox.ledger.trail.AuditWriter;
 import dev.glovebox.ledger.trail.Unended;
+import java.nio.file.Path;
 import java.sql.SQLException;
+import java.time.Clock;
 import java.time.Duration;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** What keys may add to the trail, and what one read takes out of it. */
 class AuditLimitsTest extends LedgerFixture {
@@ -45,9 +51,64 @@ class AuditLimitsTest extends LedgerFixture {
         int all = IntStream.range(0, 5).map(key -> admitted("k" + key, 0)).sum();
 
         assertThat(all).isEqualTo(256 + 3 * 8);
-        assertThat(admit("k4", "new", 0)).matches(it -> it.message().contains("All keys"));
+        assertThat(admit("k4", "new", 0))
+                .matches(it -> it.message().contains("All keys") && it.message().contains("is 8"));
         assertThat(admit("quiet", "q", 0)).isNull();
         assertThat(admit(null, "the operator's", 0)).isNull();
+    }
+
+    @Test
+    void guestsEmptyNoBucketOfTheirOwnersCalls() {
+        for (int i = 0; i < 512; i++) {
+            var _ = admit(AuditEvent.REQUEST, "k" + i / 160, "s" + i / 40, 0);
+        }
+        assertThat(admit(AuditEvent.REQUEST, "k0", "s0", 0)).isNotNull();
+        assertThat(admit(AuditEvent.REQUEST, "k0", "new", 0)).isNotNull();
+
+        assertThat(admit("k0", "s0", 0)).isNull();
+        assertThat(admitted("k0", 0)).isEqualTo(127);
+    }
+
+    @Test
+    void guestsLeaveSomeDiskToTheirOwnersCalls() throws SQLException {
+        Principal agent = agent("bot");
+        ledger.audit().appendCall(AuditEvent.of("file.read").by(agent));
+        long limit = ledger.budgets().of(agent).limit(Resource.DISK);
+        sql("audit.db", "UPDATE usage SET bytes = " + (limit - limit / 16));
+        restart();
+
+        assertFails(
+                ErrorCode.QUOTA_EXCEEDED,
+                () -> ledger.audit()
+                        .appendLimited(AuditEvent.of(AuditEvent.REQUEST).by(agent)));
+        ledger.audit().appendCall(AuditEvent.of("command.signal").by(agent));
+    }
+
+    @Test
+    void aKeyThatHasEndedIsChargedNoMore() {
+        Principal agent = agent("bot");
+        Unended start = ledger.audit().begin(AuditEvent.of("command.start").by(agent));
+        assertThat(disk(agent)).isPositive();
+
+        ledger.keys().revoke(OPERATOR, agent.id());
+        ledger.audit().append(AuditEvent.endOf(start, "command.end"));
+
+        assertThat(ledger.budgets().used(Resource.DISK)).isZero();
+    }
+
+    @Test
+    void anEndIsWrittenOnceThoughTheHeadCannotBe(@TempDir Path folder) {
+        try (Database database = Database.open(folder.resolve("audit.db"), AuditTrail.MIGRATIONS)) {
+            var chain = new AuditChain(database, folder, Clock.systemUTC());
+            var writer = new AuditWriter(chain, _ -> {});
+            chain.close(); // This closes the head's file, and leaves the database open.
+
+            writer.writeLater(AuditEvent.of("command.end").draft(0));
+            writer.flush();
+            writer.close(() -> {});
+
+            assertThat(database.read(AuditChain::highest)).isOne();
+        }
     }
 
     @Test
@@ -160,8 +221,12 @@ class AuditLimitsTest extends LedgerFixture {
     }
 
     private @Nullable AuditRefusal admit(@Nullable String key, String sandbox, long time) {
+        return admit("file.read", key, sandbox, time);
+    }
+
+    private @Nullable AuditRefusal admit(String action, @Nullable String key, String sandbox, long time) {
         return rates.admit(
-                new AuditRow(0, time, "file.read", key, sandbox, MEBIBYTE, null, null, null, null, "{}", "", key));
+                new AuditRow(0, time, action, key, sandbox, MEBIBYTE, null, null, null, null, "{}", "", key));
     }
 
     private Principal agent(String name) {

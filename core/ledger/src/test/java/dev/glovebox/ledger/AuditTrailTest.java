@@ -225,9 +225,11 @@ class AuditTrailTest extends LedgerFixture {
                 () -> IntStream.range(0, 300).forEach(_ -> ledger.audit().appendLimited(large)));
         assertFails(
                 ErrorCode.QUOTA_EXCEEDED,
-                () -> ledger.audit().appendLimited(AuditEvent.of("file.read").sandbox("s1")));
+                () -> ledger.audit()
+                        .appendLimited(AuditEvent.of("egress.connect").sandbox("s1")));
 
-        ledger.audit().appendLimited(AuditEvent.of("file.read").sandbox("s2"));
+        ledger.audit().appendLimited(AuditEvent.of("egress.connect").sandbox("s2"));
+        ledger.audit().appendLimited(AuditEvent.of("file.read").sandbox("s1"));
         ledger.audit().append(AuditEvent.of("sandbox.remove").sandbox("s1"));
         pass(Duration.ofSeconds(10));
         ledger.audit().appendLimited(large);

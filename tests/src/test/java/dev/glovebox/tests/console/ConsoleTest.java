@@ -228,8 +228,10 @@ class ConsoleTest {
                 .map(Approval::sandboxName)
                 .containsExactly("worker");
 
-        browser.read(".standing");
-        browser.click(".standing", "Withdraw");
+        browser.script("""
+                const list = document.querySelector('.standing');
+                list.style.marginTop = '100px';
+                list.querySelector('button').click()""");
         browser.awaitText(".standing footer", "withdrawn");
         assertThat(daemon.client().approvals().standing()).isEmpty();
         browser.go("policy");

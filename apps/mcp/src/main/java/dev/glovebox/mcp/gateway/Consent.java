@@ -80,7 +80,11 @@ final class Consent {
             return new Permit(null, null, recorder -> recorder.allowed(null, null));
         }
         ApprovalRequest request = request(subject, settings, call);
-        if (!approvals.covers(request)) {
+        boolean covered = approvals.covers(request);
+        if (covered && approvals.mayBeRetry(request)) {
+            return inbox(request, subject, call, onHeld);
+        }
+        if (!covered) {
             boolean asksClient =
                     settings.elicitation() && call.canElicit() && McpJson.size(subject.arguments()) <= 4 * MAX_SHOWN;
             String shown = asksClient ? SafeText.block(subject.arguments().toString()) : null;
@@ -183,10 +187,14 @@ final class Consent {
                 throw unusable(approval);
             }
             return new Permit(request, ticket, recorder -> {
-                if (ticket.redeem(used -> recorder.allowed(used.decidedBy(), used.id()))
-                        .isEmpty()) {
-                    throw unusable(
-                            approvals.get(Principal.OPERATOR, ticket.approval().id()));
+                Consumer<Approval> allowed = used -> recorder.allowed(used.decidedBy(), used.id());
+                if (ticket.redeem(allowed).isEmpty()) {
+                    Approval gone =
+                            approvals.get(Principal.OPERATOR, ticket.approval().id());
+                    if (gone.state() != Approval.State.USED
+                            || approvals.standing(request, allowed).isEmpty()) {
+                        throw unusable(gone);
+                    }
                 }
             });
         }

@@ -210,9 +210,7 @@ final class PinnedServer {
         try {
             return pool.acquire(need);
         } catch (GloveboxException e) {
-            if (e.code() == ErrorCode.QUOTA_EXCEEDED
-                    && factory.isRationed(need.caller())
-                    && endIdle.test(need.caller())) {
+            if (e.code() == ErrorCode.QUOTA_EXCEEDED && factory.isFull(need.caller()) && endIdle.test(need.caller())) {
                 return pool.acquire(need);
             }
             throw e;

@@ -4,6 +4,7 @@ import static dev.glovebox.runtime.fake.Checks.eventually;
 import static dev.glovebox.runtime.fake.Checks.inBackground;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.glovebox.ledger.budget.Charge;
 import dev.glovebox.ledger.budget.Resource;
 import dev.glovebox.mcp.FakeGateway;
 import dev.glovebox.mcp.TestClient;
@@ -83,12 +84,15 @@ class CallingKeyTest {
 
     @ParameterizedTest
     @ValueSource(strings = {"fresh", "pooled"})
-    void instancesCountAsTheKeysRunningSandboxes(String mode) {
+    void instancesAreCountedApartFromTheKeysOwnSandboxes(String mode) {
         home.add(TOOLS + "mode: " + mode);
         TestClient limited = home.client("limited", "limits: {running: 1}");
         Sandbox own = home.fake.create(limited.key(), FakeRuntime.spec());
 
+        var only = held(limited, "get");
         assertThat(limited.fails("plain")).contains("limits.running");
+        home.server.releaseHeld();
+        assertThat(only.join()).contains("ran");
 
         own.remove();
         limited.tools();
@@ -99,6 +103,21 @@ class CallingKeyTest {
         assertThat(home.sandboxes())
                 .as("nothing is prestarted in the key's last place")
                 .hasSize(mode.equals("fresh") ? 0 : 1);
+        home.fake.create(limited.key(), FakeRuntime.spec());
+    }
+
+    @Test
+    void anIdleInstanceOutlastsARefusalThatItsEndWouldNotCure() {
+        home.add(TOOLS + "mode: pooled");
+        TestClient limited = home.client("limited", "limits: {running: 2}");
+        limited.ok("plain");
+
+        try (Charge full = home.budget(limited).charge(Resource.RECORDS, "The test")) {
+            full.force(home.budget(limited).limit(Resource.RECORDS));
+            assertThat(limited.fails("get", "repo", "a")).contains("This sandbox does not fit");
+        }
+
+        assertThat(limited.ok("plain").number()).isEqualTo(2);
     }
 
     @Test

@@ -183,6 +183,21 @@ class ConsentTest {
     }
 
     @Test
+    void aRetryUnderAStandingApprovalSpendsItsOwnYes() {
+        retrying.fails("plain", "n", "1");
+        String first = pending().id();
+        retrying.fails("plain", "n", "2");
+        String second = approvals.pending(OPERATOR).getLast().id();
+        approvals.approve(OPERATOR, first, Approval.Scope.SANDBOX);
+
+        retrying.ok("plain", "n", "3");
+        assertThat(approvals.get(OPERATOR, second).state()).isEqualTo(Approval.State.APPROVED);
+        retrying.ok("plain", "n", "2");
+
+        assertThat(approvals.get(OPERATOR, second).state()).isEqualTo(Approval.State.USED);
+    }
+
+    @Test
     void anApprovalForASessionLastsADayHoweverOftenItIsUsed() {
         approveSession();
 

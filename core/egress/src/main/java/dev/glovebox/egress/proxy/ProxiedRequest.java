@@ -148,9 +148,10 @@ final class ProxiedRequest {
 
     private boolean sendIfApproved(UpstreamRequest outgoing, ApprovalRequest question, Judge judge) throws IOException {
         Approvals approvals = connection.gate.egress.ledger.approvals();
-        if (approvals
-                .standing(question, approval -> recordAllowed(outgoing, judge, approval))
-                .isPresent()) {
+        if (!approvals.mayBeRetry(question)
+                && approvals
+                        .standing(question, approval -> recordAllowed(outgoing, judge, approval))
+                        .isPresent()) {
             connection.dependOnApproval(question);
             return send(outgoing);
         }

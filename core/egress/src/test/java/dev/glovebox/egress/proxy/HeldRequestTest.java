@@ -102,6 +102,25 @@ class HeldRequestTest extends Rig {
     }
 
     @Test
+    void aRetryUnderAStandingApprovalSpendsItsOwnYes() throws Exception {
+        open(Judge.of(Policy.parse("{approvals: {mode: deny}, egress: [{host: a.test}]}")));
+        for (String body : List.of("one", "two")) {
+            assertThat(https("a.test").post("/x", body).status()).isEqualTo(403);
+        }
+        String first = ledger.approvals().pending(Principal.OPERATOR).getFirst().id();
+        ledger.approvals().approve(Principal.OPERATOR, first, Approval.Scope.SANDBOX);
+
+        for (String body : List.of("new", "two", "one", "two")) {
+            assertThat(https("a.test").post("/x", body).status()).isEqualTo(200);
+        }
+        ledger.approvals()
+                .forget(ledger.approvals().get(Principal.OPERATOR, first).sandbox());
+
+        assertThat(a.seen).map(Mock.Seen::body).containsExactly("new", "two", "one", "two");
+        assertThat(trail()).noneMatch(line -> line.startsWith("deny"));
+    }
+
+    @Test
     void refusesARequestThatNobodyApprovesInTime() throws Exception {
         open(Judge.of(Policy.parse("{approvals: {expire: 100ms}, unlisted: ask}")));
 

@@ -21,12 +21,15 @@ import java.util.function.Function;
 import org.jdbi.v3.core.Handle;
 import org.jdbi.v3.core.statement.PreparedBatch;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Links records, each signed together with the one before it, and checks those links. */
 public final class AuditChain implements AutoCloseable {
     /** Recorded when the trail is opened without its head. It keeps the loss in sight once a new head is written. */
     private static final String HEAD_LOST = "audit.head-lost";
 
+    private static final Logger LOG = LoggerFactory.getLogger(AuditChain.class);
     private static final int PAGE = 2000;
 
     private final Database database;
@@ -91,7 +94,12 @@ public final class AuditChain implements AutoCloseable {
         });
         if (!linked.isEmpty()) {
             ends = new Ends(ends.floor(), linked.getLast().link());
-            head.write(ends);
+            try {
+                head.write(ends);
+            } catch (GloveboxException e) {
+                // The rows are committed. A head that lags is what a power cut leaves, and the next commit mends it.
+                LOG.warn("The audit trail's signed head is behind its records: {}", e.getMessage());
+            }
         }
         return linked;
     }

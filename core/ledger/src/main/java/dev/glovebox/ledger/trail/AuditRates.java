@@ -11,7 +11,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * Limits how fast records are added, with buckets of bytes that refill steadily. A record draws on its sandbox's bucket,
  * its key's and the one that all keys share. While that is empty, each key has a small one in its place, so busy keys
- * never shut out a quiet one. The operator's sandboxes have only their own.
+ * never shut out a quiet one. The operator's sandboxes have only their own. Guests' requests and the API's calls
+ * each have a whole set of buckets, so no guest shuts out its owner.
  */
 public final class AuditRates {
     /** A bucket fills in this time, so each MiB of its size is one KiB a second. */
@@ -26,7 +27,7 @@ public final class AuditRates {
         SANDBOX(32, "This sandbox acts"),
         KEY(128, "This key acts"),
         DAEMON(256, "All keys together act"),
-        IN_PLACE_OF_DAEMON(8, "All keys together act");
+        IN_PLACE_OF_DAEMON(8, "All keys together have used up the rate that they share. Meanwhile this key acts");
 
         final long size;
         final String who;
@@ -37,7 +38,7 @@ public final class AuditRates {
         }
     }
 
-    private record Source(Scope scope, String id) {}
+    private record Source(Scope scope, String id, boolean ofGuests) {}
 
     private record Bucket(long bytes, long at, boolean shut) {}
 
@@ -49,36 +50,35 @@ public final class AuditRates {
 
     /** Takes a record's size from each of its buckets, or from none. */
     public synchronized @Nullable AuditRefusal admit(AuditRow row) {
-        List<Source> sources = sources(row);
+        int size = row.size();
+        List<Source> sources = sources(row, size);
         for (Source source : sources) {
-            if (!holds(source, row)) {
+            if (!holds(source, row.time(), size)) {
                 boolean first = !bucket(source, row.time()).shut();
                 shut(source, row.time());
                 Scope scope = source.scope();
                 return new AuditRefusal(
                         "%s faster than the audit trail may record it, which is %s a second. Wait ten seconds, and slow down."
-                                .formatted(
-                                        scope.who,
-                                        Sizes.format((scope == Scope.IN_PLACE_OF_DAEMON ? Scope.DAEMON : scope).size
-                                                / SECONDS_TO_FILL)),
+                                .formatted(scope.who, Sizes.format(scope.size / SECONDS_TO_FILL)),
                         first);
             }
         }
-        sources.forEach(source -> take(source, row, false));
+        sources.forEach(source -> take(source, row.time(), size, false));
         return null;
     }
 
     /** Counts a record that may not be refused, such as the end of something that was admitted. */
     public synchronized void count(AuditRow row) {
         if (row.payer() != null) {
-            sources(row)
-                    .forEach(source ->
-                            take(source, row, bucket(source, row.time()).shut()));
+            int size = row.size();
+            sources(row, size)
+                    .forEach(source -> take(
+                            source, row.time(), size, bucket(source, row.time()).shut()));
         }
     }
 
     @GuardedBy("this")
-    private List<Source> sources(AuditRow row) {
+    private List<Source> sources(AuditRow row, int size) {
         if (++charges % SWEEP_EVERY == 0) {
             for (Source source : List.copyOf(buckets.keySet())) {
                 if (bucket(source, row.time()).bytes() == source.scope().size) {
@@ -88,26 +88,26 @@ public final class AuditRates {
         }
         List<Source> sources = new ArrayList<>();
         if (row.sandbox() != null) {
-            sources.add(new Source(Scope.SANDBOX, row.sandbox()));
+            sources.add(new Source(Scope.SANDBOX, row.sandbox(), row.isOfGuest()));
         }
         if (row.payer() != null) {
-            sources.add(new Source(Scope.KEY, row.payer()));
-            var daemon = new Source(Scope.DAEMON, "");
-            if (holds(daemon, row)) {
+            sources.add(new Source(Scope.KEY, row.payer(), row.isOfGuest()));
+            var daemon = new Source(Scope.DAEMON, "", row.isOfGuest());
+            if (holds(daemon, row.time(), size)) {
                 sources.add(daemon);
             } else {
                 shut(daemon, row.time());
-                sources.add(new Source(Scope.IN_PLACE_OF_DAEMON, row.payer()));
+                sources.add(new Source(Scope.IN_PLACE_OF_DAEMON, row.payer(), row.isOfGuest()));
             }
         }
         return sources;
     }
 
     @GuardedBy("this")
-    private boolean holds(Source source, AuditRow row) {
-        Bucket bucket = bucket(source, row.time());
+    private boolean holds(Source source, long now, int size) {
+        Bucket bucket = bucket(source, now);
         long reopensAt = source.scope().size / SECONDS_TO_FILL * SECONDS_SHUT;
-        return bucket.bytes() >= (bucket.shut() ? Math.max(row.size(), reopensAt) : row.size());
+        return bucket.bytes() >= (bucket.shut() ? Math.max(size, reopensAt) : size);
     }
 
     @GuardedBy("this")
@@ -116,8 +116,8 @@ public final class AuditRates {
     }
 
     @GuardedBy("this")
-    private void take(Source source, AuditRow row, boolean shut) {
-        buckets.put(source, new Bucket(bucket(source, row.time()).bytes() - row.size(), row.time(), shut));
+    private void take(Source source, long now, int size, boolean shut) {
+        buckets.put(source, new Bucket(bucket(source, now).bytes() - size, now, shut));
     }
 
     /** A bucket as it is by now. */

@@ -103,6 +103,11 @@ public record AuditRow(
                 + (rule == null ? 0 : Utf8.encodedLength(rule));
     }
 
+    /** Whether a guest can cause it, with no call of the API. */
+    boolean isOfGuest() {
+        return action.startsWith("egress.") || action.startsWith("approval.");
+    }
+
     /** With the names of its sandbox and of that one's parent, where they have any. */
     AuditRow named(Function<String, Optional<String>> names) {
         Optional<String> own = Optional.ofNullable(sandbox).flatMap(names);

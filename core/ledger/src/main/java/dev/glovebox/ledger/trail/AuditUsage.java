@@ -7,6 +7,7 @@ import dev.glovebox.ledger.budget.Charge;
 import dev.glovebox.ledger.budget.Resource;
 import dev.glovebox.ledger.storage.Database;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Predicate;
@@ -16,25 +17,37 @@ import org.jspecify.annotations.Nullable;
 public final class AuditUsage {
     private static final int SMALL_PART = 8;
 
+    /** Guests' records leave this part of the budget to their owner's calls. */
+    private static final int PART_FOR_CALLS = 16;
+
     private final Database database;
     private final Budgets budgets;
     private final Map<String, Charge> charges = new ConcurrentHashMap<>();
-    private final Set<String> refused = ConcurrentHashMap.newKeySet();
+    private final Set<Refused> refused = ConcurrentHashMap.newKeySet();
+    private volatile Predicate<String> isLive = _ -> false;
+
+    private record Refused(String payer, boolean guests) {}
 
     public AuditUsage(Database database, Budgets budgets) {
         this.database = database;
         this.budgets = budgets;
     }
 
-    /** Starts to charge these keys for what they have stored. No commit may run meanwhile. */
+    /** Starts to charge keys for what they have stored, for as long as they are live. No commit may run meanwhile. */
     public void load(Predicate<String> keys) {
+        isLive = keys;
         var _ = database.read(sql -> {
             sql.select("SELECT payer, bytes FROM usage")
                     .map((row, _) -> Map.entry(row.getString(1), row.getLong(2)))
-                    .filter(sum -> keys.test(sum.getKey()))
-                    .forEach(sum -> chargeOf(sum.getKey()).force(sum.getValue()));
+                    .forEach(sum -> chargeOf(sum.getKey()).ifPresent(charge -> charge.force(sum.getValue())));
             return true;
         });
+    }
+
+    /** Stops charging a key that is no longer live. */
+    public void forget(String payer) {
+        Optional.ofNullable(charges.remove(payer)).ifPresent(Charge::close);
+        refused.removeIf(each -> each.payer().equals(payer));
     }
 
     /** Gives back what was pruned. No commit may run meanwhile. */
@@ -59,24 +72,28 @@ public final class AuditUsage {
         }
         Budget budget = budgets.ofKey(payer);
         long limit = budget.limit(Resource.DISK);
-        if (budget.used(Resource.DISK) + row.size() <= limit || chargeOf(payer).amount() < limit / SMALL_PART) {
-            refused.remove(payer);
+        var who = new Refused(payer, row.isOfGuest());
+        long room = who.guests() ? limit - limit / PART_FOR_CALLS : limit;
+        if (budget.used(Resource.DISK) + row.size() <= room
+                || chargeOf(payer).map(Charge::amount).orElse(0L) < limit / SMALL_PART) {
+            refused.remove(who);
             return null;
         }
         return new AuditRefusal(
                 ("The audit record of this action does not fit in this key's budget of %s of disk. Remove snapshots or"
                                 + " paused sandboxes, or ask the operator for more room or a shorter retention.")
                         .formatted(Sizes.format(limit)),
-                refused.add(payer));
+                refused.add(who));
     }
 
     public void count(AuditRow written) {
         if (written.payer() != null) {
-            chargeOf(written.payer()).force(written.size());
+            chargeOf(written.payer()).ifPresent(charge -> charge.force(written.size()));
         }
     }
 
-    private Charge chargeOf(String payer) {
-        return charges.computeIfAbsent(payer, _ -> budgets.ofKey(payer).charge(Resource.DISK, "An audit record"));
+    private Optional<Charge> chargeOf(String payer) {
+        return Optional.ofNullable(charges.computeIfAbsent(
+                payer, _ -> isLive.test(payer) ? budgets.ofKey(payer).charge(Resource.DISK, "An audit record") : null));
     }
 }

@@ -17,6 +17,7 @@ import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.SandboxInfo;
 import dev.glovebox.api.Sizes;
+import dev.glovebox.ledger.AuditEvent;
 import dev.glovebox.runtime.Sandbox;
 import dev.glovebox.runtime.fake.FakeRuntime;
 import dev.glovebox.runtime.fake.Hooks;
@@ -197,6 +198,31 @@ class QuotaTest {
         fake.create(agent, spec());
 
         assertRefused("limits.running", () -> fake.create(agent, spec().policy("limits: {running: 5}")));
+    }
+
+    @Test
+    void theAuditRateRefusesBeforeACaptureAndNeverAfterIt() {
+        Principal agent = agentWith("");
+        Sandbox sandbox = fake.create(agent, spec());
+        fake.hooks().beforeNext(Operation.FREEZE, () -> useUpAuditRate(agent));
+        assertThat(sandbox.fork(1)).hasSize(1);
+        int freezes = fake.hooks().count(Operation.FREEZE);
+
+        assertRefused("audit trail", sandbox::pause);
+        assertRefused("audit trail", () -> sandbox.snapshot(null));
+        assertRefused("audit trail", () -> sandbox.fork(1));
+
+        assertThat(fake.hooks().count(Operation.FREEZE)).isEqualTo(freezes);
+    }
+
+    /** A call that is admitted draws on the rate, so nothing need be written. */
+    private void useUpAuditRate(Principal agent) {
+        AuditEvent large = AuditEvent.of("file.read").by(agent).subject("x".repeat(16_000));
+        assertRefused("This key acts", () -> {
+            for (int i = 0; i < 10_000; i++) {
+                var _ = fake.runtime().ledger().audit().admitCall(large);
+            }
+        });
     }
 
     @Test

@@ -28,6 +28,7 @@ import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -111,13 +112,24 @@ public record InstanceFactory(
         return TimeLimit.after(manifest.timeout(), clock);
     }
 
-    /** Whether a key's policy has {@code limits.running}, so that each instance takes a place which the key may need. */
-    public boolean isRationed(Principal caller) {
+    /** Whether a key's policy has {@code limits.running}, so that each instance takes a place which a call may need. */
+    boolean isRationed(Principal caller) {
+        return places(caller).isPresent();
+    }
+
+    /** Whether a key's instances, of all servers, fill its {@code limits.running}. */
+    public boolean isFull(Principal caller) {
+        Principal owner = GatewaySandboxes.owner(runtime, caller);
+        return places(caller)
+                .filter(places -> runtime.sandboxes().list(owner, Map.of()).size() >= places)
+                .isPresent();
+    }
+
+    private Optional<Integer> places(Principal caller) {
         return runtime.ledger()
                 .keys()
                 .ceiling(caller.id())
-                .filter(policy -> policy.limits().running() != null)
-                .isPresent();
+                .map(policy -> policy.limits().running());
     }
 
     private SandboxSpec.Builder spec(List<VolumeMount> mounts) {

@@ -28,6 +28,11 @@ public final class RuntimeAudit {
         ledger.audit().appendCall(event);
     }
 
+    /** Asks the key's limits before costly work, and gives the step that writes the record after it. */
+    public Runnable admit(AuditEvent event) {
+        return ledger.audit().admitCall(event);
+    }
+
     public static AuditEvent event(Principal caller, String action, String sandbox, String subject) {
         return AuditEvent.of(action).by(caller).subject(subject).sandbox(sandbox);
     }

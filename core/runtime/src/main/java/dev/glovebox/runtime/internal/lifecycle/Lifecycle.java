@@ -7,6 +7,7 @@ import dev.glovebox.api.SandboxState;
 import dev.glovebox.api.support.Errors;
 import dev.glovebox.channel.Guest;
 import dev.glovebox.egress.proxy.Egress;
+import dev.glovebox.ledger.AuditEvent;
 import dev.glovebox.ledger.Keys;
 import dev.glovebox.ledger.Ledger;
 import dev.glovebox.ledger.budget.Budget;
@@ -128,6 +129,27 @@ public final class Lifecycle {
             @Nullable SnapshotManifest from,
             Supplier<Started> machine,
             Consumer<Guest> prepare) {
+        return create(caller, record, policy, from, machine, prepare, audit::record);
+    }
+
+    /** As {@link #create}, for a copy. The trail's limits have admitted its fork, so they refuse it no more. */
+    public SandboxEntry createCopy(
+            Principal caller,
+            SandboxRecord record,
+            EffectivePolicy policy,
+            SnapshotManifest from,
+            Supplier<Started> machine) {
+        return create(caller, record, policy, from, machine, _ -> {}, ledger.audit()::append);
+    }
+
+    private SandboxEntry create(
+            Principal caller,
+            SandboxRecord record,
+            EffectivePolicy policy,
+            @Nullable SnapshotManifest from,
+            Supplier<Started> machine,
+            Consumer<Guest> prepare,
+            Consumer<AuditEvent> recorder) {
         MachineShape shape = record.shape();
         policy.require(shape);
         policy.require(record.schedule());
@@ -136,7 +158,7 @@ public final class Lifecycle {
             boolean recorded = false;
             try {
                 volumes.claim(entry.id(), shape);
-                audit.record(RuntimeAudit.event(caller, "sandbox.create", entry.id(), shape.imageName())
+                recorder.accept(RuntimeAudit.event(caller, "sandbox.create", entry.id(), shape.imageName())
                         .policy(policy.judge().digest())
                         .detail("isolation", shape.isolation())
                         .detail("sandboxName", record.identity().name())

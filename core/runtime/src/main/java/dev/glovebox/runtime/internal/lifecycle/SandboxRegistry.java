@@ -8,7 +8,6 @@ import dev.glovebox.api.Principal;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.api.SandboxState;
 import dev.glovebox.api.support.Errors;
-import dev.glovebox.api.support.Principals;
 import dev.glovebox.channel.Guest;
 import dev.glovebox.ledger.budget.Budgets;
 import dev.glovebox.ledger.budget.Charge;
@@ -73,7 +72,7 @@ public final class SandboxRegistry {
     /** About the heap that a record takes, with its entry and with its policy once that is parsed. */
     private static long heapOf(SandboxRecord record) {
         ProcessDefaults defaults = record.defaults();
-        long characters = defaults.user().length() + defaults.workdir().length();
+        long characters = (long) defaults.user().length() + defaults.workdir().length();
         for (Map<String, String> pairs : List.of(record.identity().labels(), defaults.env())) {
             characters += pairs.entrySet().stream()
                     .mapToLong(pair ->
@@ -130,9 +129,9 @@ public final class SandboxRegistry {
 
     /** Refuses sandboxes that cannot all fit, before any work is done for them. Each must still be admitted. */
     public synchronized void requireRoomToStart(Principal owner, int count, Limits limits) {
-        requireRoom(ofKey(owner), count, SandboxState.RUNNING, limits.running());
+        requireRoom(ownedBy(owner), count, SandboxState.RUNNING, limits.running());
         // A timer's pause is never refused, so a key that it has taken past these limits starts nothing more.
-        requireRoom(ofKey(owner), 0, SandboxState.PAUSED, limits.paused());
+        requireRoom(ownedBy(owner), 0, SandboxState.PAUSED, limits.paused());
         budgets.of(owner).requireRoom(Resource.DISK, WHAT);
         requireHeapToRun(owner, count);
     }
@@ -150,7 +149,7 @@ public final class SandboxRegistry {
                 requireHeapToRun(entry.record().owner(), 1);
             }
             requireRoom(
-                    ofKey(entry.record().owner()).filter(other -> !other.id().equals(entry.id())), 1, wanted, quota);
+                    ownedBy(entry.record().owner()).filter(other -> !other.id().equals(entry.id())), 1, wanted, quota);
             reserved.put(entry.id(), wanted);
         }
         try {
@@ -183,14 +182,7 @@ public final class SandboxRegistry {
         }
     }
 
-    /** With those that Glovebox's own services run for the same key. */
-    private Stream<SandboxRecord> ofKey(Principal owner) {
-        String key = Principals.keyId(owner);
-        return key.equals(Principal.OPERATOR.id())
-                ? ownedBy(owner)
-                : records().filter(record -> Principals.keyId(record.owner()).equals(key));
-    }
-
+    /** A service that acts for a key is an owner apart, since the key can neither list nor remove its sandboxes. */
     private Stream<SandboxRecord> ownedBy(Principal owner) {
         return records().filter(record -> record.owner().id().equals(owner.id()));
     }

@@ -199,13 +199,11 @@ public final class Saves {
                     : null;
             registry.within(entry, SandboxState.PAUSED, quota, () -> {
                 Status paused = status.paused(Ids.next(), cause);
+                Runnable audited = audit.admit(
+                        RuntimeAudit.event(caller, "sandbox.pause", entry.id(), String.valueOf(paused.reason())));
                 sessions.runs().collect(entry);
                 deadlines.store(entry.id());
-                saveAndEnd(
-                        entry,
-                        session,
-                        paused,
-                        () -> audit.record(caller, "sandbox.pause", entry.id(), String.valueOf(paused.reason())));
+                saveAndEnd(entry, session, paused, audited);
             });
             return true;
         });

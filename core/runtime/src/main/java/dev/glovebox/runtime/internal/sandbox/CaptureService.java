@@ -50,10 +50,7 @@ public record CaptureService(
             String id = Ids.next();
             return lifecycle
                     .saves()
-                    .capture(
-                            entry,
-                            draft(entry, id, SnapshotRecord.Kind.UNLISTED, null),
-                            () -> audit.record(event.apply(id)));
+                    .capture(entry, draft(entry, id, SnapshotRecord.Kind.UNLISTED, null), audit.admit(event.apply(id)));
         });
     }
 
@@ -69,7 +66,7 @@ public record CaptureService(
         }
         return entry.locked(() -> {
             String id = Ids.next();
-            Runnable audited = () -> audit.record(RuntimeAudit.event(caller, "snapshot.create", entry.id(), id)
+            Runnable audited = audit.admit(RuntimeAudit.event(caller, "snapshot.create", entry.id(), id)
                     .detail("snapshotName", name));
             SnapshotRecord draft = draft(entry, id, kind, name).takenBy(caller);
             if (entry.record().state() == SandboxState.PAUSED) {

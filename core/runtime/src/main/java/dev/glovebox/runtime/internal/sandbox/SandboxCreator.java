@@ -220,8 +220,8 @@ public record SandboxCreator(
             List<SandboxEntry> forks = new CopyOnWriteArrayList<>();
             RuntimeException failure = repeat(ids, id -> {
                 try {
-                    forks.add(lifecycle.create(
-                            caller, copy(id, original, snapshot.id(), caller), policy, manifest, machine, _ -> {}));
+                    forks.add(lifecycle.createCopy(
+                            caller, copy(id, original, snapshot.id(), caller), policy, manifest, machine));
                 } catch (GloveboxException e) {
                     if (onFailure == null) {
                         throw e;
