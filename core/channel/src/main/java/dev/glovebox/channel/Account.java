@@ -33,6 +33,9 @@ public interface Account {
 
         void release(long bytes);
 
+        /** Waits briefly if the caller has many streams at work. Only for this call, no lock is held. */
+        default void takeTurn() {}
+
         /** May be called more than once. */
         void close();
     }

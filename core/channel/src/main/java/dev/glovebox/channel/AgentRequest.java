@@ -12,6 +12,7 @@ import java.util.function.Function;
 record AgentRequest(ByteStream stream, Duration timeout) implements AutoCloseable {
     private static final int MOST_LISTED_BYTES = 32 << 20;
     private static final int ENTRY_HEAP = 256;
+    private static final int SHORT_RECORD = 1024;
 
     /** What it takes to keep a deadline, and to save a sandbox. */
     private static final Set<Integer> URGENT = Set.of(
@@ -26,7 +27,10 @@ record AgentRequest(ByteStream stream, Duration timeout) implements AutoCloseabl
     /** Sends a request. The whole answer is due within the timeout, unless that is {@link #renewed}. */
     static AgentRequest open(Multiplexer streams, Account account, Message request, Duration timeout) {
         byte[] bytes = request.toBytes();
-        return new AgentRequest(streams.open(URGENT.contains((int) bytes[0]), account, bytes.length), timeout)
+        // A caller whose budget is full can still stop a command. Few such requests are open, and their answer is
+        // short.
+        Account payer = bytes[0] == WireFormat.SIGNAL ? (_, end) -> account.open(0, end) : account;
+        return new AgentRequest(streams.open(URGENT.contains((int) bytes[0]), payer, bytes.length), timeout)
                 .begin(opened -> {
                     opened.send(bytes);
                     return opened;
@@ -101,6 +105,9 @@ record AgentRequest(ByteStream stream, Duration timeout) implements AutoCloseabl
             throw AgentReply.malformed();
         }
         var reply = new AgentReply(tag, read(length));
+        if (length > SHORT_RECORD) {
+            stream.takeTurn();
+        }
         if (tag == WireFormat.ERROR) {
             throw AgentErrors.read(reply);
         }

@@ -45,8 +45,8 @@ final class ByteStream {
     @GuardedBy("link.lock")
     private @Nullable GloveboxException failure;
 
-    @GuardedBy("link.lock")
-    private Account.Share share = Account.Share.FREE;
+    /** Written once, before the stream is used. */
+    private volatile Account.Share share = Account.Share.FREE;
 
     /** This and the deadline are written only by the thread that makes the request. */
     private volatile @Nullable Duration timeout;
@@ -81,6 +81,10 @@ final class ByteStream {
         } finally {
             link.lock.unlock();
         }
+    }
+
+    void takeTurn() {
+        share.takeTurn();
     }
 
     private void fail(GloveboxException reason) {

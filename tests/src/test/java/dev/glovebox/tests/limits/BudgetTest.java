@@ -7,6 +7,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import dev.glovebox.api.CommandSpec;
+import dev.glovebox.api.Isolation;
 import dev.glovebox.api.KeySpec;
 import dev.glovebox.tests.harness.Caller;
 import dev.glovebox.tests.harness.RawCall;
@@ -75,6 +77,43 @@ class BudgetTest {
         assertThat(refused.body()).contains("this key's budget of 160MiB");
         assertThat(refused.headers().firstValue("Retry-After")).isPresent();
         assertThat(agent().post("/sandboxes", large + "\"}}").body()).contains("Put large values in a file");
+    }
+
+    @Test
+    void aKeyWhoseCommandsFillItsBudgetCanStillStopThem() throws IOException {
+        String commands = "/api/v1/sandboxes/" + SANDBOX + "/commands";
+        int pid = DAEMON.client().sandboxes().named(SANDBOX).start(CommandSpec.of("sleep", "600"));
+        do {
+            open.add(AGENT.raw("GET " + commands + "/" + pid + "/output", 0));
+        } while (open.getLast().status() == 200);
+        assertThat(open.getLast().rest()).contains("this key's budget");
+        for (int i = 0; i < 3; i++) {
+            begin(AGENT, "POST /sandboxes", new byte[0]);
+        }
+        awaitHeap(used -> used > 160 * MIB);
+
+        assertThat(AGENT.post(commands + "/" + pid + "/signal", "{\"number\": 9}")
+                        .statusCode())
+                .isEqualTo(204);
+    }
+
+    @Test
+    void keepingASandboxAgainAndAgainHoldsOneWait() throws IOException {
+        try (var temporary = DAEMON.fresh(Isolation.GVISOR)) {
+            int pid = temporary.start(CommandSpec.of("sleep", "600"));
+            var operator = new Caller(DAEMON, DAEMON.operatorToken());
+            for (int i = 0; i < 20; i++) {
+                assertThat(operator.post(
+                                        "/api/v1/sandboxes/" + temporary.id() + "/keep",
+                                        "{\"untilEndOf\": %d}".formatted(pid))
+                                .statusCode())
+                        .isEqualTo(204);
+            }
+            awaitHeap(used -> used < 2 * MIB);
+            temporary.signal(pid, 9);
+            await().atMost(PATIENCE)
+                    .until(() -> DAEMON.client().sandboxes().list().size() == 1);
+        }
     }
 
     @Test

@@ -8,33 +8,40 @@ import static org.awaitility.Awaitility.await;
 
 import com.google.common.base.Stopwatch;
 import com.google.common.collect.ConcurrentHashMultiset;
+import com.google.common.collect.Maps;
 import com.google.common.collect.Multiset;
 import com.google.common.collect.TreeMultiset;
 import com.google.common.math.Quantiles;
+import com.google.common.primitives.Doubles;
 import dev.glovebox.api.Durations;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Isolation;
 import dev.glovebox.api.KeySpec;
+import dev.glovebox.channel.Guest;
 import dev.glovebox.client.Glovebox;
 import dev.glovebox.client.Sandbox;
 import dev.glovebox.tests.harness.TestDaemon;
 import dev.glovebox.tests.network.Site;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Random;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 
 /**
  * Four keys push every limit at once against a daemon with its usual heap, while a fifth runs commands. {@code
@@ -47,7 +54,7 @@ class Crowd {
     private static final Duration LENGTH = Durations.parse(System.getProperty("glovebox.crowd", "5m"));
     private static final List<String> RESOURCES = List.of("heap", "records", "disk", "slots");
 
-    /** Each push rests for up to this long between rounds, or those that hold the budget would starve the others. */
+    /** Each push rests for up to this long between rounds. */
     private static final int LONGEST_REST_MILLIS = 20_000;
 
     @AutoClose
@@ -63,10 +70,12 @@ class Crowd {
             .start();
 
     private final Map<String, Multiset<Integer>> statuses = new LinkedHashMap<>();
+    private final String url = daemon.url();
     private final Map<String, Long> peaks = new TreeMap<>();
 
     @Test
-    void aFifthKeyGoesOnAndTheDaemonLivesAndRestarts() throws InterruptedException {
+    @Timeout(value = 30, unit = TimeUnit.MINUTES)
+    void aFifthKeyGoesOnAndTheDaemonLivesAndRestarts() throws Exception {
         List<Pusher> pushers = IntStream.range(0, 4)
                 .parallel()
                 .mapToObj(i -> new Pusher(daemon, "pusher" + i, site.url()))
@@ -81,13 +90,27 @@ class Crowd {
             sh(quiet, "echo kept >file");
             long pid = daemon.pid();
 
-            List<Double> execs = measure(quiet, push(pushers));
+            Map<String, CompletableFuture<?>> loops = push(pushers);
+            List<Double> execs = measure(key, quiet);
             report(execs);
+            await().atMost(PATIENCE.multipliedBy(3))
+                    .untilAsserted(() -> assertThat(
+                                    Maps.filterValues(loops, it -> !it.isDone()).keySet())
+                            .as("the last rounds")
+                            .isEmpty());
+            loops.values().forEach(CompletableFuture::join);
             assertThat(daemon.pid()).as("the daemon's process").isEqualTo(pid);
+
+            IntStream.range(0, 4).forEach(i -> daemon.client().keys().remove("pusher" + i));
+            long links =
+                    (long) Guest.LINK_HEAP * daemon.client().sandboxes().list().size();
+            await("all that the keys held is given back")
+                    .atMost(PATIENCE)
+                    .until(() -> daemon.budgetUsed("heap"), used -> used < links + 2 * MIB);
 
             restart("a kill", daemon::kill);
             assertThat(sh(quiet, "cat file")).isEqualTo("kept");
-            IntStream.range(0, 4).forEach(i -> daemon.client().keys().remove("pusher" + i));
+
             restart("a stop", daemon::stop);
             quiet.resume();
             assertThat(sh(quiet, "cat file")).isEqualTo("kept");
@@ -106,21 +129,28 @@ class Crowd {
         }
     }
 
-    private CompletableFuture<?> push(List<Pusher> pushers) {
+    private Map<String, CompletableFuture<?>> push(List<Pusher> pushers) {
         Instant end = Instant.now().plus(LENGTH);
-        List<CompletableFuture<?>> loops = new ArrayList<>();
+        Map<String, CompletableFuture<?>> loops = new HashMap<>();
         for (Pusher pusher : pushers) {
             pusher.pushes().forEach((name, push) -> {
                 Multiset<Integer> seen = statuses.computeIfAbsent(name, _ -> ConcurrentHashMultiset.create());
                 var random = new Random(loops.size() * 7919L);
-                loops.add(CompletableFuture.runAsync(() -> loop(push, seen, random, end), Thread.ofPlatform()::start));
+                loops.put(
+                        name + " of key " + pushers.indexOf(pusher),
+                        CompletableFuture.runAsync(() -> loop(push, seen, random, end), Thread.ofPlatform()::start));
             });
         }
-        return CompletableFuture.allOf(loops.toArray(CompletableFuture[]::new));
+        return loops;
     }
 
     private static void loop(Pusher.Push push, Multiset<Integer> seen, Random random, Instant end) {
         try {
+            // The pushers stand for clients on other machines, so they take only the CPU that the daemon leaves.
+            String thread =
+                    Path.of("/proc/thread-self").toRealPath().getFileName().toString();
+            assertThat(new ProcessBuilder("renice", "19", "-p", thread).start().waitFor())
+                    .isZero();
             for (Thread.sleep(random.nextInt(LONGEST_REST_MILLIS));
                     Instant.now().isBefore(end);
                     Thread.sleep(random.nextInt(LONGEST_REST_MILLIS))) {
@@ -137,8 +167,7 @@ class Crowd {
         }
     }
 
-    /** Times commands while the keys push, and then waits for their last rounds. */
-    private List<Double> measure(Sandbox quiet, CompletableFuture<?> pushing) throws InterruptedException {
+    private List<Double> measure(String key, Sandbox quiet) throws Exception {
         Instant end = Instant.now().plus(LENGTH);
         var sampling = CompletableFuture.runAsync(
                 () -> await().forever().pollInterval(Duration.ofSeconds(2)).until(() -> {
@@ -147,14 +176,32 @@ class Crowd {
                     return Instant.now().isAfter(end);
                 }),
                 Thread.ofPlatform()::start);
-        List<Double> execs = new ArrayList<>();
-        while (Instant.now().isBefore(end)) {
-            Stopwatch watch = Stopwatch.createStarted();
-            assertThat(quiet.run("true").exit().code()).isZero();
-            execs.add(watch.elapsed().toNanos() / 1e6);
-            Thread.sleep(50);
-        }
-        assertThat(CompletableFuture.allOf(pushing, sampling)).succeedsWithin(PATIENCE.multipliedBy(3));
+        var timer = new ProcessBuilder(
+                        "setsid",
+                        "--wait",
+                        Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                        "-XX:TieredStopAtLevel=1",
+                        "-XX:+UseSerialGC",
+                        "-cp",
+                        System.getProperty("java.class.path"),
+                        ExecTimer.class.getName(),
+                        quiet.id(),
+                        Durations.format(LENGTH))
+                .redirectErrorStream(true);
+        timer.environment().putAll(Map.of("GLOVEBOX_URL", url, "GLOVEBOX_API_KEY", key));
+        Process timing = timer.start();
+        List<String> lines = timing.inputReader().lines().toList();
+        assertThat(timing.waitFor())
+                .as(
+                        "the fifth key's calls: %s",
+                        lines.stream()
+                                .filter(line -> Doubles.tryParse(line) == null)
+                                .toList())
+                .isZero();
+        List<Double> execs =
+                lines.stream().map(Doubles::tryParse).filter(Objects::nonNull).toList();
+
+        assertThat(sampling).succeedsWithin(PATIENCE);
         return execs;
     }
 

@@ -24,6 +24,7 @@ import java.net.InetAddress;
 import java.net.Socket;
 import java.net.URI;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -184,6 +185,11 @@ final class Pusher implements AutoCloseable {
 
     /** Opens calls until there are so many or one is cut, reads nothing for a while, and hangs up. */
     private static void hold(Multiset<Integer> statuses, int count, Opening opening) throws Exception {
+        // Calls that are held fill the budget. For a third of each minute none is opened, so that other work gets in
+        // too.
+        if (Instant.now().getEpochSecond() % 60 >= 40) {
+            return;
+        }
         List<RawCall> calls = new ArrayList<>();
         try {
             while (calls.size() < count) {

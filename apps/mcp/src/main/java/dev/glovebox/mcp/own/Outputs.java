@@ -27,7 +27,7 @@ final class Outputs {
     private final Clock clock;
 
     Outputs(Budgets budgets, Clock clock) {
-        this.kept = new KeyedCache<>(budgets, MOST_PER_KEY);
+        this.kept = new KeyedCache<>(budgets, 0, MOST_PER_KEY);
         this.clock = clock;
     }
 

@@ -25,6 +25,8 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -47,6 +49,7 @@ public final class TemporarySandboxes implements AutoCloseable {
     private final Path folder;
     private final Map<String, Sandbox> held = new ConcurrentHashMap<>();
     private final Map<String, Integer> awaited = new ConcurrentHashMap<>();
+    private final Map<String, Command> attachments = new ConcurrentHashMap<>();
 
     public TemporarySandboxes(Sandboxes sandboxes, Path home) {
         this.sandboxes = sandboxes;
@@ -75,7 +78,7 @@ public final class TemporarySandboxes implements AutoCloseable {
                     remove(id, () -> sandboxes.get(Principal.OPERATOR, id));
                 } else {
                     markThrowaway(id);
-                    removeAfter(id, pid, () -> sandboxes.get(Principal.OPERATOR, id));
+                    removeAfter(id, pid);
                 }
             }
         }
@@ -116,7 +119,7 @@ public final class TemporarySandboxes implements AutoCloseable {
             sandbox.setThrowaway(false);
         } else {
             DurableFiles.replace(folder.resolve(id), Json.write(new Mark(FORMAT, pid)));
-            removeAfter(id, pid, () -> sandboxes.get(Principal.OPERATOR, id)); // The wait may outlast the key.
+            removeAfter(id, pid);
         }
         held.remove(id);
     }
@@ -128,15 +131,19 @@ public final class TemporarySandboxes implements AutoCloseable {
         }
     }
 
-    private void removeAfter(String id, Integer pid, Supplier<Sandbox> sandbox) {
-        awaited.put(id, pid);
+    /** One thread waits for each sandbox, however often the command is changed. */
+    private void removeAfter(String id, int newPid) {
+        if (awaited.put(id, newPid) != null) {
+            Optional.ofNullable(attachments.get(id)).ifPresent(Command::close);
+            return;
+        }
         Thread.startVirtualThread(() -> {
             try {
-                while (pid.equals(awaited.get(id)) && !hasEnded(sandbox, pid)) {
-                    Thread.sleep(RETRY);
-                }
-                if (awaited.remove(id, pid)) {
-                    remove(id, sandbox);
+                for (Integer pid; (pid = awaited.get(id)) != null; Thread.sleep(RETRY)) {
+                    if (hasEnded(id, pid) && awaited.remove(id, pid)) {
+                        remove(id, () -> handle(id));
+                        return;
+                    }
                 }
             } catch (InterruptedException e) {
                 Thread.currentThread().interrupt();
@@ -145,18 +152,33 @@ public final class TemporarySandboxes implements AutoCloseable {
     }
 
     /** Waits for the command to end. False if the sandbox is not running, since it may still be resumed. */
-    private static boolean hasEnded(Supplier<Sandbox> handle, int pid) {
+    private boolean hasEnded(String id, int pid) {
         try {
-            Sandbox sandbox = handle.get();
+            Sandbox sandbox = handle(id);
             if (sandbox.info().state() != SandboxState.RUNNING) {
                 return false;
             }
             try (Command command = sandbox.attach(pid, Replay.NEW)) {
+                attachments.put(id, command);
+                if (!Objects.equals(awaited.get(id), pid)) {
+                    return false;
+                }
                 CommandStreams.awaitEnd(command);
                 return true;
+            } finally {
+                attachments.remove(id);
             }
         } catch (GloveboxException e) {
             return e.code() == ErrorCode.SANDBOX_NOT_FOUND || e.code() == ErrorCode.PROCESS_NOT_FOUND;
+        }
+    }
+
+    /** The owner pays for the wait, which may outlast its key. */
+    private Sandbox handle(String id) {
+        try {
+            return sandboxes.asOwner(id);
+        } catch (GloveboxException _) {
+            return sandboxes.get(Principal.OPERATOR, id);
         }
     }
 

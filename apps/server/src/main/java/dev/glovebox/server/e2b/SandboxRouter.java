@@ -27,6 +27,7 @@ import dev.glovebox.server.e2b.proxy.PortProxy;
 import dev.glovebox.server.http.Connections;
 import dev.glovebox.server.http.Failures;
 import dev.glovebox.server.http.Guard;
+import dev.glovebox.server.http.Routes;
 import java.io.IOException;
 import java.time.Clock;
 import java.time.Instant;
@@ -34,19 +35,19 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.eclipse.jetty.io.EofException;
-import org.eclipse.jetty.server.Handler;
 import org.eclipse.jetty.server.Request;
 import org.eclipse.jetty.server.Response;
 import org.eclipse.jetty.util.Callback;
 import org.jspecify.annotations.Nullable;
 
 /** Finds the sandbox and the port that a request is for, and checks its token. */
-final class SandboxRouter extends Handler.Wrapper {
+final class SandboxRouter extends Routes.Front {
     private static final int ENVD = 49983;
     private static final int INTERPRETER = 49999;
     private static final String TRAFFIC_TOKEN = "E2B-Traffic-Access-Token";
@@ -107,6 +108,13 @@ final class SandboxRouter extends Handler.Wrapper {
             done.failed(new EofException(cut));
         }
         return true;
+    }
+
+    @Override
+    protected Optional<Principal> payer(Request request) {
+        return Optional.ofNullable(address(request))
+                .map(Address::id)
+                .map(id -> sandboxes.asOwner(id).caller());
     }
 
     private static @Nullable Address address(Request request) {

@@ -9,6 +9,8 @@ import java.util.Objects;
 import java.util.function.Function;
 import java.util.regex.Pattern;
 import org.eclipse.jetty.io.EndPoint;
+import org.eclipse.jetty.server.Request;
+import org.jspecify.annotations.Nullable;
 
 /** Decides whether a request may reach its route. */
 public record Guard(Function<String, Principal> keys, Permits permits) {
@@ -71,8 +73,17 @@ public record Guard(Function<String, Principal> keys, Permits permits) {
     }
 
     public static String key(Context context) {
-        String authorization = context.header("Authorization");
-        String key = context.header("X-API-Key"); // This header wins: older E2B clients send a bearer token beside it.
+        return key(context::header);
+    }
+
+    /** Who holds the key in a request's headers. */
+    Principal holder(Request request) {
+        return keys.apply(key(request.getHeaders()::get));
+    }
+
+    private static String key(Function<String, @Nullable String> headers) {
+        String authorization = headers.apply("Authorization");
+        String key = headers.apply("X-API-Key"); // This header wins: older E2B clients send a bearer token beside it.
         if (key == null && authorization != null && authorization.regionMatches(true, 0, BEARER, 0, BEARER.length())) {
             return authorization.substring(BEARER.length()).strip();
         }

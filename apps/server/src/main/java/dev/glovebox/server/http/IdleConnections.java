@@ -2,49 +2,60 @@ package dev.glovebox.server.http;
 
 import com.google.common.collect.LinkedHashMultimap;
 import com.google.common.collect.SetMultimap;
-import com.google.errorprone.annotations.concurrent.GuardedBy;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.concurrent.Executor;
+import java.util.concurrent.LinkedTransferQueue;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
 import org.eclipse.jetty.io.Connection;
 import org.eclipse.jetty.io.EndPoint;
 
 /**
  * Bounds the connections on which no request is served. Each belongs to the key that used it last, or to nobody. Past the
  * limit, whoever has the most loses the oldest, since refusing new ones would let one caller shut out the others.
+ * One thread keeps the lists, so that no request waits for a lock.
  */
 final class IdleConnections implements Connection.Listener {
     static final int MOST = 2048;
     private static final String NOBODY = "";
 
-    @GuardedBy("this")
     private final SetMultimap<String, EndPoint> byKey = LinkedHashMultimap.create();
 
-    @GuardedBy("this")
     private final Map<EndPoint, String> keys = new HashMap<>();
+    private final Executor keeper = new ThreadPoolExecutor(
+            0,
+            1,
+            1,
+            TimeUnit.MINUTES,
+            new LinkedTransferQueue<>(),
+            Thread.ofPlatform().daemon().name("idle-connections").factory());
 
     void add(String key, EndPoint connection) {
-        EndPoint oldest;
-        synchronized (this) {
-            remove(connection);
+        keeper.execute(() -> {
+            forget(connection);
             if (connection.isOpen()) {
                 keys.put(connection, key);
                 byKey.put(key, connection);
             }
-            if (keys.size() <= MOST) {
-                return;
+            if (keys.size() > MOST) {
+                EndPoint oldest = Collections.max(byKey.asMap().values(), Comparator.comparingInt(Collection::size))
+                        .iterator()
+                        .next();
+                forget(oldest);
+                Connections.cut(oldest);
             }
-            oldest = Collections.max(byKey.asMap().values(), Comparator.comparingInt(Collection::size))
-                    .iterator()
-                    .next();
-            remove(oldest);
-        }
-        Connections.cut(oldest);
+        });
     }
 
-    synchronized void remove(EndPoint connection) {
+    void remove(EndPoint connection) {
+        keeper.execute(() -> forget(connection));
+    }
+
+    private void forget(EndPoint connection) {
         byKey.remove(keys.remove(connection), connection);
     }
 

@@ -1,6 +1,10 @@
 package dev.glovebox.server.http;
 
+import com.google.common.collect.ConcurrentHashMultiset;
+import com.google.common.collect.Multiset;
+import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Principal;
+import dev.glovebox.ledger.budget.Budget;
 import dev.glovebox.ledger.budget.Budgets;
 import dev.glovebox.ledger.budget.Charge;
 import dev.glovebox.ledger.budget.Resource;
@@ -22,11 +26,15 @@ public final class Permits implements AutoCloseable {
     /** Besides that message, the request's head and the web server's buffers. */
     private static final int REQUEST_HEAP = 2 * COVERED_MESSAGE;
 
+    /** So many of a key's requests are admitted past its budget, so that it can always stop or remove what has filled that. */
+    private static final int ALWAYS_ADMITTED = 4;
+
     private static final long REVIEW_MILLIS = 200;
     private static final String WHAT = "This request";
 
     final IdleConnections idle = new IdleConnections();
     private final Budgets budgets;
+    private final Multiset<String> pastBudget = ConcurrentHashMultiset.create();
     private final Set<Permit> open = ConcurrentHashMap.newKeySet();
 
     // A platform thread, so that busy virtual threads cannot delay a review.
@@ -45,14 +53,38 @@ public final class Permits implements AutoCloseable {
      * @param rights throws once the request may not go on; it must be quick
      */
     public Permit admit(Principal caller, EndPoint connection, Runnable rights) {
-        idle.add(caller.id(), connection); // A refused request stays here.
-        var permit = new Permit(budgets.of(caller).open(REQUEST_HEAP, WHAT), connection, rights, ended -> {
+
+        Budget budget = budgets.of(caller);
+        budget.takeTurn();
+        try {
+            return permit(caller, budget.open(REQUEST_HEAP, WHAT), connection, rights, () -> {});
+        } catch (GloveboxException full) {
+            if (pastBudget.add(caller.id(), 1) >= ALWAYS_ADMITTED) {
+                pastBudget.remove(caller.id());
+                throw full;
+            }
+            return permit(
+                    caller,
+                    budget.openRegardless(REQUEST_HEAP, WHAT),
+                    connection,
+                    rights,
+                    () -> pastBudget.remove(caller.id()));
+        }
+    }
+
+    private Permit permit(Principal caller, Charge charge, EndPoint connection, Runnable rights, Runnable atEnd) {
+        var permit = new Permit(charge, connection, rights, ended -> {
+            atEnd.run();
             open.remove(ended);
             idle.add(caller.id(), connection);
         });
         idle.remove(connection);
         open.add(permit);
         return permit;
+    }
+
+    boolean isQuiet(Principal caller) {
+        return budgets.of(caller).usesLittle();
     }
 
     /** For a route that takes no key. Its connection still counts as an idle one, which bounds such requests. */

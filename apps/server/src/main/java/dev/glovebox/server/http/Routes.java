@@ -1,15 +1,24 @@
 package dev.glovebox.server.http;
 
+import dev.glovebox.api.Principal;
 import dev.glovebox.client.wire.Wire;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Optional;
 import org.eclipse.jetty.server.Handler;
+import org.eclipse.jetty.server.Request;
 
 /** Every route of the daemon. Authentication, the OpenAPI document and the table of roles all come from this list. */
 public final class Routes {
+    /** A handler that is offered every request before the routes. It must authenticate the requests that it takes. */
+    public abstract static class Front extends Handler.Wrapper {
+        /** The key that would pay for a request that this handler takes, before its credential is checked. */
+        protected abstract Optional<Principal> payer(Request request);
+    }
+
     private final List<Route> routes = new ArrayList<>();
-    private final List<Handler.Wrapper> fronts = new ArrayList<>();
+    private final List<Front> fronts = new ArrayList<>();
 
     /** Declares a route below {@code /api/v1}. */
     public Route get(String path, Access access, String summary) {
@@ -35,12 +44,11 @@ public final class Routes {
         return route;
     }
 
-    /** Offers every request to this handler before the routes. The handler must authenticate the requests it takes. */
-    public void inFront(Handler.Wrapper handler) {
+    public void inFront(Front handler) {
         fronts.add(handler);
     }
 
-    List<Handler.Wrapper> fronts() {
+    List<Front> fronts() {
         return Collections.unmodifiableList(fronts);
     }
 

@@ -1,6 +1,7 @@
 package dev.glovebox.server.http;
 
 import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.Principal;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.api.support.Errors;
 import dev.glovebox.client.wire.Wire;
@@ -21,19 +22,24 @@ import org.eclipse.jetty.io.EndPoint;
 import org.eclipse.jetty.server.AbstractConnectionFactory;
 import org.eclipse.jetty.server.HttpConfiguration;
 import org.eclipse.jetty.server.HttpConnectionFactory;
+import org.eclipse.jetty.server.Request;
 import org.eclipse.jetty.server.SecureRequestCustomizer;
 import org.eclipse.jetty.server.Server;
 import org.eclipse.jetty.server.ServerConnector;
 import org.eclipse.jetty.util.ssl.SslContextFactory;
+import org.eclipse.jetty.util.thread.QueuedThreadPool;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Serves routes over HTTP/1.1, each call on a virtual thread. */
+/** Serves routes over HTTP/1.1, each call on a thread of its own. */
 public final class WebServer implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(WebServer.class);
     static final String ROUTE = "glovebox.route";
     static final int LARGEST_HEAD = 32 * 1024;
+    /** These threads only read the heads of requests, and hand each request to {@link Lanes}. */
+    private static final int PARSERS = 2;
+
     private static final Duration IDLE = Duration.ofSeconds(30);
 
     /** A bound socket, and its TLS if it has any. */
@@ -70,7 +76,11 @@ public final class WebServer implements AutoCloseable {
         config.startup.showJavalinBanner = false;
         config.startup.showOldJavalinVersionWarning = false;
         config.startup.startupWatcherEnabled = false;
-        config.concurrency.useVirtualThreads = true;
+        var threads =
+                new QueuedThreadPool(PARSERS + 2 * listeners.size(), 1); // With each listener's acceptor and selector.
+        threads.setReservedThreads(0);
+        threads.setName("http");
+        config.jetty.threadPool = threads;
         config.http.compressionStrategy = CompressionStrategy.NONE;
         config.http.responseBufferSize = 8192;
         config.jetty.modifyHttpConfiguration(http -> {
@@ -79,7 +89,10 @@ public final class WebServer implements AutoCloseable {
             http.setHeaderCacheSize(0); // It costs each connection more than all its buffers.
         });
         config.jetty.modifyServer(server -> server.setErrorHandler(Failures::answerMalformed));
-        config.jetty.modifyServer(server -> routes.fronts().forEach(server::insertHandler));
+        config.jetty.modifyServer(server -> {
+            routes.fronts().forEach(server::insertHandler);
+            server.insertHandler(new Lanes(guard.permits(), request -> payer(routes, request)));
+        });
         for (Listener listener : listeners) {
             config.jetty.addConnector((server, http) -> connector(server, http, listener));
         }
@@ -90,6 +103,13 @@ public final class WebServer implements AutoCloseable {
         config.routes.exception(Exception.class, Failures::answer);
         config.routes.exception(
                 HttpResponseException.class, (_, context) -> Failures.answer(noRoute(context), context));
+    }
+
+    private Principal payer(Routes routes, Request request) {
+        return routes.fronts().stream()
+                .flatMap(front -> front.payer(request).stream())
+                .findFirst()
+                .orElseGet(() -> guard.holder(request));
     }
 
     private void handle(Route route, Context context) throws IOException {

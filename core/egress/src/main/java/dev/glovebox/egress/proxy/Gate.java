@@ -93,6 +93,7 @@ public final class Gate implements AutoCloseable {
         open.add(connection);
         egress.threads.execute(() -> {
             try {
+                budget.takeTurn();
                 connection.serve();
             } finally {
                 afterwards.run();

@@ -15,6 +15,9 @@ import java.util.concurrent.locks.LockSupport;
  */
 record Cgroup(boolean unified, List<String> folders) {
     private static final long PERIOD_MICROS = 100_000;
+    /** A jail weighs a fifth of an ordinary group, or a few busy guests would starve the daemon that serves them all. */
+    private static final int WEIGHT_DIVISOR = 5;
+
     private static final Duration DRAIN = Duration.ofSeconds(30);
 
     void create(JailLimits limits) throws IOException {
@@ -26,6 +29,7 @@ record Cgroup(boolean unified, List<String> folders) {
             set(0, "memory.max", limits.memory());
             setIfPresent("memory.swap.max", 0);
             set(0, "memory.oom.group", 1);
+            set(0, "cpu.weight", 100 / WEIGHT_DIVISOR);
             set(0, "cpu.max", quota + " " + PERIOD_MICROS);
             set(0, "pids.max", limits.processes());
         } else {
@@ -35,6 +39,7 @@ record Cgroup(boolean unified, List<String> folders) {
             long above = Long.parseLong(
                     Files.readString(file(1, "../cpu.cfs_quota_us")).strip());
             set(1, "cpu.cfs_quota_us", above > 0 ? Math.min(above, quota) : quota);
+            set(1, "cpu.shares", 1024 / WEIGHT_DIVISOR);
             set(2, "pids.max", limits.processes());
         }
     }

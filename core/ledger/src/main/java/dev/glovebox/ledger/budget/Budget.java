@@ -34,12 +34,34 @@ public final class Budget {
         }
     }
 
+    /** As {@link #open}, but never refused. The caller bounds how many of these there are. */
+    public Charge openRegardless(long heap, String what) {
+        Charge slot = charge(Resource.SLOTS, what);
+        slot.force(1);
+        var charge = new Charge(budgets, key, Resource.HEAP, what, slot);
+        charge.force(heap);
+        return charge;
+    }
+
     /** Throws unless the key could take more. For work whose size is known only once it is done. */
     public void requireRoom(Resource resource, String what) {
         take(resource, 1, what).close();
     }
 
-    /** The operator has no limit but the daemon's. */
+    /**
+     * Call this before a piece of work that a key can ask for on many threads at once, with no lock held that other keys
+     * need. While the CPUs are busy it lets each key's work through in turn, so that the queue for them stays short.
+     */
+    public void takeTurn() {
+        budgets.takeTurn(key);
+    }
+
+    /** Whether the key holds so little of the heap that the daemon keeps room for it. */
+    public boolean usesLittle() {
+        return budgets.usesLittle(key);
+    }
+
+    /** The operator's is most of the daemon's. */
     public long limit(Resource resource) {
         return budgets.limit(key, resource);
     }

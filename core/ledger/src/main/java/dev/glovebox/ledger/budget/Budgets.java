@@ -1,26 +1,26 @@
 package dev.glovebox.ledger.budget;
 
-import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.support.Errors;
 import dev.glovebox.api.support.Principals;
-import java.util.EnumMap;
-import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.atomic.AtomicLongArray;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The accounts of all keys. A charge must fit both its key's budget and the daemon's. The last quarter of the daemon's
- * goes only to keys that use little, so keys at their limits cannot shut out the others. The last sixteenth is the
- * operator's, who can thus always remove a key.
+ * goes only to keys that use little, and half of that quarter to the operator, so those at their limits cannot shut out
+ * the others.
+ *
+ * <p>Keys share no lock. A virtual thread that waited for one would hold up every other key until it got a CPU.
  */
 public final class Budgets {
     /** A key uses little while it holds at most its limit divided by this. */
     private static final int LITTLE = 16;
-
-    private record Account(String key, Resource resource) {}
 
     /** How much a charge may take. */
     enum Need {
@@ -33,11 +33,9 @@ public final class Budgets {
 
     private final BudgetLimits limits;
 
-    @GuardedBy("this")
-    private final Map<Account, Long> ofKeys = new HashMap<>();
-
-    @GuardedBy("this")
-    private final Map<Resource, Long> ofDaemon = new EnumMap<>(Resource.class);
+    private final Map<String, AtomicLongArray> ofKeys = new ConcurrentHashMap<>();
+    private final Map<String, Semaphore> turns = new ConcurrentHashMap<>();
+    private final AtomicLongArray ofDaemon = newAccount();
 
     public Budgets(BudgetLimits limits) {
         this.limits = limits;
@@ -53,8 +51,8 @@ public final class Budgets {
     }
 
     /** What all keys hold together. */
-    public synchronized long used(Resource resource) {
-        return ofDaemon.getOrDefault(resource, 0L);
+    public long used(Resource resource) {
+        return ofDaemon.get(resource.ordinal());
     }
 
     public long limit(Resource resource) {
@@ -65,12 +63,25 @@ public final class Budgets {
 
     long limit(String key, Resource resource) {
         return key.equals(Principal.OPERATOR.id())
-                ? limit(resource)
+                ? limit(resource) / 8 * 7
                 : Objects.requireNonNull(limits.ofKey().get(resource));
     }
 
-    synchronized long used(String key, Resource resource) {
-        return ofKeys.getOrDefault(new Account(key, resource), 0L);
+    long used(String key, Resource resource) {
+        return account(key).get(resource.ordinal());
+    }
+
+    private AtomicLongArray account(String key) {
+        AtomicLongArray known = ofKeys.get(key);
+        return known != null ? known : ofKeys.computeIfAbsent(key, _ -> newAccount());
+    }
+
+    private static AtomicLongArray newAccount() {
+        return new AtomicLongArray(Resource.values().length);
+    }
+
+    private static boolean addWithin(AtomicLongArray account, Resource resource, long more, long most) {
+        return account.getAndUpdate(resource.ordinal(), now -> now + more > most ? now : now + more) + more <= most;
     }
 
     /**
@@ -90,30 +101,42 @@ public final class Budgets {
         long own = limit(key, resource);
         if (held + more > own && resource != Resource.SLOTS) {
             return Errors.tooLarge("%s needs more than the %s that %s may use. Make it smaller."
-                    .formatted(what, resource.format(own), operator ? "the daemon" : "a key"));
+                    .formatted(what, resource.format(own), operator ? "the operator" : "a key"));
         }
-        synchronized (this) {
-            long next = used(key, resource) + more;
-            long shared = next <= own / LITTLE ? all - all / 16 : need == Need.SPARE ? all / 2 : all - all / 4;
-            if (operator && need == Need.NORMAL) {
-                shared = all;
+        boolean pastOwn = !addWithin(
+                account(key), resource, more, operator ? Long.MAX_VALUE : need == Need.SPARE ? own / 2 : own);
+        if (!pastOwn) {
+            long shared = used(key, resource) <= own / LITTLE
+                    ? all
+                    : need == Need.SPARE ? all / 2 : operator ? own : all - all / 4;
+            if (addWithin(ofDaemon, resource, more, shared)) {
+                return null;
             }
-            if (!operator && next > (need == Need.SPARE ? own / 2 : own)) {
-                return Errors.overQuota("%s does not fit in this key's budget of %s. %s"
-                        .formatted(what, resource.format(own), resource.advice));
-            } else if (used(resource) + more > shared) {
-                return Errors.overQuota("%s does not fit in the daemon's budget of %s, which all keys share. %s"
-                        .formatted(what, resource.format(all), resource.advice));
-            }
-            count(key, resource, more);
-            return null;
+            account(key).addAndGet(resource.ordinal(), -more);
+        }
+        String budget = pastOwn
+                ? "this key's budget of " + resource.format(own)
+                : "the daemon's budget of " + resource.format(all) + ", which all keys share";
+        return Errors.overQuota(what + " does not fit in " + budget + ". " + resource.advice);
+    }
+
+    /** The yield lasts for one round of the scheduler's queue, so in each round one of the key's threads gets through. */
+    @SuppressWarnings("ThreadPriorityCheck")
+    void takeTurn(String key) {
+        if (Thread.currentThread().isVirtual() && !usesLittle(key)) {
+            Semaphore turn = turns.computeIfAbsent(key, _ -> new Semaphore(1, true));
+            turn.acquireUninterruptibly();
+            Thread.yield();
+            turn.release();
         }
     }
 
-    synchronized void count(String key, Resource resource, long change) {
-        var account = new Account(key, resource);
-        ofDaemon.merge(resource, change, Long::sum);
-        ofKeys.merge(account, change, Long::sum);
-        ofKeys.remove(account, 0L);
+    boolean usesLittle(String key) {
+        return used(key, Resource.HEAP) <= limit(key, Resource.HEAP) / LITTLE;
+    }
+
+    void count(String key, Resource resource, long change) {
+        account(key).addAndGet(resource.ordinal(), change);
+        ofDaemon.addAndGet(resource.ordinal(), change);
     }
 }

@@ -55,6 +55,11 @@ public final class Charge implements AutoCloseable {
         budgets.count(key, resource, -given);
     }
 
+    /** See {@link Budget#takeTurn}. */
+    public void takeTurn() {
+        budgets.takeTurn(key);
+    }
+
     public synchronized long amount() {
         return amount;
     }

@@ -29,6 +29,7 @@ public final class JsonCost {
         var text = new ByteArrayOutputStream();
         byte[] chunk = new byte[Math.min(most, CHUNK)];
         for (int count; text.size() < most && (count = in.read(chunk, 0, Math.min(CHUNK, most - text.size()))) >= 0; ) {
+            charge.takeTurn();
             cost.add(chunk, 0, count);
             text.write(chunk, 0, count);
         }

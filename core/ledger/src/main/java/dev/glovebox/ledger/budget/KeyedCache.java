@@ -15,12 +15,15 @@ public final class KeyedCache<K, V> {
     private record Part<K, V>(Charge charge, LinkedHashMap<K, Weighed<V>> entries) {}
 
     private final Budgets budgets;
+    private final long leastForAKey;
     private final long mostForAKey;
 
     @GuardedBy("this")
     private final Map<String, Part<K, V>> parts = new HashMap<>();
 
-    public KeyedCache(Budgets budgets, long mostForAKey) {
+    /** A key may keep the least however full its budget is. */
+    public KeyedCache(Budgets budgets, long leastForAKey, long mostForAKey) {
+        this.leastForAKey = leastForAKey;
         this.budgets = budgets;
         this.mostForAKey = mostForAKey;
     }
@@ -31,19 +34,27 @@ public final class KeyedCache<K, V> {
         return entry == null ? null : entry.value;
     }
 
-    /** False if it does not fit, even alone. */
+    /** False if it does not fit even in place of the key's other entries, which then stay. */
     public synchronized boolean put(Principal caller, K name, V value, long bytes) {
         remove(caller, name);
         Part<K, V> part = parts.computeIfAbsent(
                 Principals.keyId(caller),
                 key -> new Part<>(
                         budgets.ofKey(key).charge(Resource.HEAP, "A cache"), new LinkedHashMap<>(16, 0.75f, true)));
-        while (part.charge.amount() + bytes > mostForAKey || !part.charge.addIfSpare(bytes)) {
-            if (bytes > mostForAKey || part.entries.isEmpty()) {
-                return false;
-            }
-            part.charge.release(part.entries.pollFirstEntry().getValue().bytes);
+        long held = part.charge.amount();
+        long wanted = Math.min(held + bytes, mostForAKey);
+        if (bytes > mostForAKey) {
+            return false;
         }
+        long room = part.charge.addIfSpare(wanted - held) ? wanted : Math.max(held, leastForAKey);
+        if (bytes > room) {
+            return false;
+        }
+        while (held + bytes > room) {
+            held -= part.entries.pollFirstEntry().getValue().bytes;
+        }
+        part.charge.force(Math.max(0, held + bytes - part.charge.amount()));
+        part.charge.release(part.charge.amount() - held - bytes);
         part.entries.put(name, new Weighed<>(value, bytes));
         return true;
     }

@@ -62,12 +62,9 @@ class BudgetsTest {
         assertRefused(() -> third.add(1), ErrorCode.QUOTA_EXCEEDED, "the daemon's budget");
         Charge little = budgets.ofKey("d").take(HEAP, 100, "This");
         assertRefused(() -> little.add(1), ErrorCode.QUOTA_EXCEEDED, "the daemon's budget");
-        for (int i = 0; i < 13; i++) {
-            var _ = budgets.ofKey("little" + i).take(HEAP, 50, "This");
-        }
-        assertRefused(() -> budgets.ofKey("last").take(HEAP, 1, "This"), ErrorCode.QUOTA_EXCEEDED, "the daemon's");
-        Charge operator = budgets.of(Principal.OPERATOR).take(HEAP, 250, "This");
+        Charge operator = budgets.of(Principal.OPERATOR).take(HEAP, 400, "This");
         assertRefused(() -> operator.add(1), ErrorCode.QUOTA_EXCEEDED, "the daemon's budget");
+        budgets.ofKey("e").take(HEAP, 100, "This").close();
     }
 
     @Test
@@ -83,7 +80,7 @@ class BudgetsTest {
     void aKeysEntriesPushOutOnlyItsOwn() {
         var ann = new Principal("a", "ann", Role.AGENT);
         var bob = new Principal("b", "bob", Role.AGENT);
-        var cache = new KeyedCache<Integer, String>(budgets, 1000);
+        var cache = new KeyedCache<Integer, String>(budgets, 0, 1000);
         assertThat(cache.put(bob, 1, "bob's", 400)).isTrue();
 
         for (int i = 1; i <= 3; i++) {
@@ -94,6 +91,11 @@ class BudgetsTest {
         assertThat(cache.get(ann, 1)).isNull();
         assertThat(cache.get(ann, 2)).isEqualTo("ann's");
         assertThat(cache.get(bob, 1)).isEqualTo("bob's");
+        try (Charge _ = a.take(HEAP, 800, "This")) {
+            assertThat(cache.put(ann, 5, "past what it holds", 900)).isFalse();
+            assertThat(cache.put(ann, 6, "in place of one", 400)).isTrue();
+            assertThat(cache.get(ann, 2)).isEqualTo("ann's");
+        }
         cache.forget("a");
         cache.remove(bob, 1);
         assertThat(budgets.used(HEAP)).isZero();

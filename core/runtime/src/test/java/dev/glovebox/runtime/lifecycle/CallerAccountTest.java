@@ -97,7 +97,7 @@ class CallerAccountTest {
     @Test
     void streamsAddUpAcrossSandboxesAndAreGivenBack() {
         Sandbox second = fake.create(agent, spec());
-        try (Command _ = sandbox.exec(CommandSpec.of("sleep"));
+        try (Command sleeper = sandbox.exec(CommandSpec.of("sleep"));
                 Charge rest = budget.charge(HEAP, "The test")) {
             assertThat(budget.used(HEAP)).isGreaterThan(2L * Guest.LINK_HEAP);
             rest.force(budget.limit(HEAP) - budget.used(HEAP));
@@ -105,6 +105,8 @@ class CallerAccountTest {
             assertThat(failure(ErrorCode.QUOTA_EXCEEDED, () -> second.exec(CommandSpec.of("true"))))
                     .contains("this key's budget");
             assertThat(fake.sandbox(second.id()).files(null).list("/")).isNotEmpty();
+            sleeper.signal(9);
+            assertThat(sleeper.next()).isInstanceOf(CommandEvent.Ended.class);
         }
         sandbox.remove();
         second.pause();

@@ -12,6 +12,17 @@ import tools.jackson.core.JsonGenerator;
 
 /** Turns values into tokens. */
 record JsonWriter(JsonGenerator out, boolean withNulls) {
+    private static final ClassValue<RecordComponent[]> FIELDS = new ClassValue<>() {
+        @Override
+        protected RecordComponent[] computeValue(Class<?> type) {
+            RecordComponent[] fields = type.getRecordComponents();
+            for (RecordComponent field : fields) {
+                field.getAccessor().setAccessible(true);
+            }
+            return fields;
+        }
+    };
+
     @SuppressWarnings("IfChainToSwitch") // Java 17 has no switch over types.
     void write(@Nullable Object value) {
         if (value == null) {
@@ -55,12 +66,10 @@ record JsonWriter(JsonGenerator out, boolean withNulls) {
 
     private void writeRecord(Record record) {
         out.writeStartObject();
-        for (RecordComponent field : record.getClass().getRecordComponents()) {
+        for (RecordComponent field : FIELDS.get(record.getClass())) {
             Object value;
             try {
-                var accessor = field.getAccessor();
-                accessor.setAccessible(true);
-                value = accessor.invoke(record);
+                value = field.getAccessor().invoke(record);
             } catch (ReflectiveOperationException e) {
                 throw new IllegalStateException("Cannot read " + field, e);
             }

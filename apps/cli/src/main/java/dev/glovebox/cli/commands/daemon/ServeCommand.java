@@ -56,6 +56,7 @@ public final class ServeCommand extends Subcommand {
 
     @Override
     protected void run() throws IOException {
+        JvmTuning.apply();
         Listen where = listen != null || certificate != null || key != null
                 ? Listen.at(Objects.requireNonNullElse(listen, "127.0.0.1:0"), certificate, key)
                 : Listen.onLoopback();

@@ -35,8 +35,9 @@ final class CreationRoutes {
     private static final Duration SHORT = Duration.ofSeconds(15);
 
     private static final int MOST_FORKS = 100;
-    private static final int REMEMBERED_ATTEMPTS = 1024;
+
     private static final int ATTEMPT_HEAP = 512;
+    private static final long ALL_ATTEMPTS_HEAP = 1024L * ATTEMPT_HEAP;
     private static final Pattern MASK = Pattern.compile("(?:[\\w.:\\[\\]-]|\\$\\{PORT})++");
 
     private record Create(
@@ -71,7 +72,7 @@ final class CreationRoutes {
 
     CreationRoutes(
             Sandboxes sandboxes, Ledger ledger, TemplateRoutes templates, Timeouts timeouts, SandboxViews views) {
-        this.attempts = new KeyedCache<>(ledger.budgets(), (long) REMEMBERED_ATTEMPTS * ATTEMPT_HEAP);
+        this.attempts = new KeyedCache<>(ledger.budgets(), ALL_ATTEMPTS_HEAP, ALL_ATTEMPTS_HEAP);
         ledger.keys().onRevoke(attempts::forget);
         this.sandboxes = sandboxes;
         this.templates = templates;
@@ -114,10 +115,7 @@ final class CreationRoutes {
             return known;
         }
         var fresh = new Attempt(request, now.plus(Duration.ofHours(1)), new AtomicReference<>());
-        if (!attempts.put(caller, key, fresh, ATTEMPT_HEAP)) {
-            throw Errors.overQuota(
-                    "This key's budget of memory has no room to remember an Idempotency-Key. Wait for other calls to end.");
-        }
+        var _ = attempts.put(caller, key, fresh, ATTEMPT_HEAP);
         return fresh;
     }
 

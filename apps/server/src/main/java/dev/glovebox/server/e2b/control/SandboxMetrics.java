@@ -1,5 +1,6 @@
 package dev.glovebox.server.e2b.control;
 
+import com.google.common.collect.Sets;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glovebox.api.Principal;
 import dev.glovebox.api.SandboxInfo;
@@ -17,6 +18,7 @@ import java.time.temporal.ChronoUnit;
 import java.util.ArrayDeque;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -70,11 +72,8 @@ public final class SandboxMetrics implements AutoCloseable {
     private void sampleAll() {
         List<SandboxInfo> all = sandboxes.list(Principal.OPERATOR, Map.of());
         Set<String> ids = all.stream().map(SandboxInfo::id).collect(Collectors.toSet());
-        for (String id : histories.keySet()) {
-            History gone = ids.contains(id) ? null : histories.remove(id);
-            if (gone != null) {
-                gone.charge.close();
-            }
+        for (String gone : Sets.difference(histories.keySet(), ids).immutableCopy()) {
+            Optional.ofNullable(histories.remove(gone)).ifPresent(history -> history.charge.close());
         }
         for (SandboxInfo info : all) {
             try {

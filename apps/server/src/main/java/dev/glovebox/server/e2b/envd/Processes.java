@@ -89,7 +89,7 @@ final class Processes {
     private final Striped<Lock> attaching = Striped.lazyWeakLock(1 << 16);
 
     Processes(Ledger ledger) {
-        started = new KeyedCache<>(ledger.budgets(), 4 * Sizes.MIB);
+        started = new KeyedCache<>(ledger.budgets(), Sizes.MIB, 4 * Sizes.MIB);
         ledger.keys().onRevoke(started::forget);
     }
 

@@ -29,6 +29,11 @@ public final class KeyAccounts {
         }
 
         @Override
+        public void takeTurn() {
+            charge.takeTurn();
+        }
+
+        @Override
         public void close() {
             charge.close();
             forget.run();
