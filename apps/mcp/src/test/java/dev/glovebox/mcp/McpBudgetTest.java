@@ -63,7 +63,14 @@ class McpBudgetTest {
         assertThat(used(alice)).as("the kept output").isGreaterThanOrEqualTo(Sizes.MIB);
 
         try (Charge _ = home.tighten(alice, Sizes.MIB)) {
-            assertThat(own.text(exec)).contains("Exit code 0", "budget").endsWith("the end");
+            assertThat(own.text(exec)).contains("Exit code 0", "Only the first").endsWith("the end");
+        }
+        TestClient withNothingKept = bob.ofOwnTools();
+        ObjectNode other = exec(withNothingKept, 1 << 20);
+        try (Charge _ = home.tighten(bob, Sizes.MIB)) {
+            assertThat(withNothingKept.text(other))
+                    .contains("Exit code 0", "budget")
+                    .endsWith("the end");
         }
     }
 

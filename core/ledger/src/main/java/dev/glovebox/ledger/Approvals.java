@@ -506,13 +506,11 @@ public final class Approvals {
             } catch (GloveboxException _) {
                 audit.appendLater(over.refusal(reason));
             }
-            try {
-                write(over);
-            } finally {
-                replace(over);
-            }
-        } else {
-            store(over);
+        }
+        try {
+            write(over);
+        } finally {
+            replace(over); // The trail says that it is over, so it must not stay in force.
         }
     }
 

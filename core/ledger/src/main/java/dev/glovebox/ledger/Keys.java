@@ -15,6 +15,7 @@ import dev.glovebox.api.support.Errors;
 import dev.glovebox.api.support.Principals;
 import dev.glovebox.ledger.storage.Database;
 import dev.glovebox.ledger.storage.PrivateFiles;
+import dev.glovebox.ledger.storage.Reserve;
 import dev.glovebox.policy.Policy;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
@@ -48,6 +49,7 @@ public final class Keys {
 
     private final Database database;
     private final AuditTrail audit;
+    private final Path home;
     private final Clock clock;
     private final String operatorHash;
     private final Map<String, Key> byId = new ConcurrentHashMap<>();
@@ -55,7 +57,9 @@ public final class Keys {
     private final Set<String> announced = ConcurrentHashMap.newKeySet();
     private final Listeners<String> ended = new Listeners<>();
 
-    Keys(Database database, AuditTrail audit, Path tokenFile, Clock clock) {
+    Keys(Database database, AuditTrail audit, Path home, Clock clock) {
+        Path tokenFile = home.resolve("token");
+        this.home = home;
         this.database = database;
         this.audit = audit;
         this.clock = clock;
@@ -163,7 +167,11 @@ public final class Keys {
         caller.requireOperator("remove a key");
         Key key = Optional.ofNullable(byId.get(idOrName))
                 .or(() -> named(idOrName))
+                .or(() -> byId.values().stream()
+                        .filter(each -> each.info().name().equals(idOrName))
+                        .findAny())
                 .orElseThrow(() -> notFound(idOrName));
+        Reserve.makeRoom(home); // Otherwise a key that had filled the disk could not be removed.
         audit.append(event("key.remove", caller, key.info()));
         forget(key);
         ended.tell(key.info().id());

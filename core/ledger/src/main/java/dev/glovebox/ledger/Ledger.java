@@ -44,7 +44,7 @@ public final class Ledger implements AutoCloseable {
         this.audit = audit;
         this.settings = new Settings(state, audit);
         this.retention = new Retention(settings, "audit", audit::prune, clock);
-        this.keys = new Keys(state, audit, home.resolve("token"), clock);
+        this.keys = new Keys(state, audit, home, clock);
         audit.chargeKeys(keys);
         this.consoleSessions = new ConsoleSessions(state, audit, keys, clock);
         this.tokens = Hashing.hmacSha256(PrivateFiles.key(folder.resolve("tokens.key")));

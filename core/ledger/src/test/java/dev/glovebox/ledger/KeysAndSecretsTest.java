@@ -74,6 +74,15 @@ class KeysAndSecretsTest extends LedgerFixture {
     }
 
     @Test
+    void aTemporaryKeyIsRemovedByTheNameThatTheTrailShows() {
+        NewKey key = ledger.keys().createTemporary(OPERATOR, "mcp-serve-a", POLICY, Duration.ofMinutes(2));
+
+        ledger.keys().revoke(OPERATOR, "mcp-serve-a");
+
+        assertThat(ledger.keys().isLive(key.info().id())).isFalse();
+    }
+
+    @Test
     void refusesBadKeys() {
         Keys keys = ledger.keys();
         keys.create(OPERATOR, new KeySpec("a", null, null, null));

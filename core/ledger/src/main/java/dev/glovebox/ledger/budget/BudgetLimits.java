@@ -1,6 +1,7 @@
 package dev.glovebox.ledger.budget;
 
 import com.google.common.math.LongMath;
+import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Sizes;
 import dev.glovebox.api.support.Errors;
 import java.io.IOException;
@@ -33,13 +34,21 @@ public record BudgetLimits(Map<Resource, Long> ofKey, Map<Resource, Long> ofDaem
                             Resource.RECORDS,
                             heap / 32,
                             Resource.DISK,
-                            keyDisk == null ? disk.getTotalSpace() / 4 : Sizes.parse(keyDisk),
+                            keyDisk == null ? disk.getTotalSpace() / 4 : size(keyDisk),
                             Resource.SLOTS,
                             2048L),
                     Map.of(Resource.HEAP, heap / 8 * 3, Resource.RECORDS, heap / 8, Resource.SLOTS, 8192L),
                     home.toFile()::getUsableSpace);
         } catch (IOException e) {
             throw Errors.internal(e, "Cannot measure the disk of %s: %s".formatted(home, e.getMessage()));
+        }
+    }
+
+    private static long size(String property) {
+        try {
+            return Sizes.parse(property);
+        } catch (GloveboxException e) {
+            throw Errors.invalid(e, "glovebox.keyDisk: " + e.getMessage());
         }
     }
 }

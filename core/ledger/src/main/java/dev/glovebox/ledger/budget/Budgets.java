@@ -18,6 +18,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Keys share no lock. A virtual thread that waited for one would hold up every other key until it got a CPU.
  */
+@SuppressWarnings("EnumOrdinal") // An account is an array with one place for each resource, and is never stored.
 public final class Budgets {
     /** A key uses little while it holds at most its limit divided by this. */
     private static final int LITTLE = 16;

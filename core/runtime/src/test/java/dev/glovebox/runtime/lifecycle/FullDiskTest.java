@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThatIOException;
 
 import dev.glovebox.api.AuditFilter;
 import dev.glovebox.api.ErrorCode;
+import dev.glovebox.api.Principal;
 import dev.glovebox.runtime.Sandbox;
 import dev.glovebox.runtime.fake.FakeRuntime;
 import java.io.IOException;
@@ -52,6 +53,7 @@ class FullDiskTest {
             Path ballast = Path.of("/dev/shm/ballast");
             Path spare = fake.runtime().home().resolve("spare");
             Sandbox sandbox = fake.create(spec());
+            Principal agent = fake.agent("filler", "");
             long reserve = Files.size(spare);
             write(sandbox, "big", "file");
             fill(ballast);
@@ -74,6 +76,9 @@ class FullDiskTest {
             run(fake.sandbox(sandbox.id()), "true");
             assertThat(spare).hasSize(reserve);
 
+            fill(ballast);
+            fake.runtime().ledger().keys().revoke(Principal.OPERATOR, "filler");
+            assertThat(fake.runtime().ledger().keys().isLive(agent.id())).isFalse();
             fill(ballast);
             fake.sandbox(sandbox.id()).remove();
         }

@@ -111,7 +111,12 @@ public final class ApprovalCommands {
 
         @Override
         protected void run() {
-            forEach(ids, id -> report("Denied", glovebox().approvals().deny(id)));
+            forEach(ids, id -> {
+                boolean given = glovebox().approvals().get(id).state() == Approval.State.APPROVED;
+                report(
+                        given ? "Withdrew the approval of" : "Denied",
+                        glovebox().approvals().deny(id));
+            });
         }
     }
 }
