@@ -194,7 +194,8 @@ class WebServerTest {
                 idle.add(new Socket(InetAddress.getLoopbackAddress(), port));
             }
 
-            assertThatThrownBy(() -> idle.getFirst().getInputStream().read()).isInstanceOf(SocketException.class);
+            // Several threads take up new connections, so the first to be made need not count as the oldest.
+            await().atMost(Duration.ofSeconds(25)).until(() -> idle.stream().anyMatch(WebServerTest::isReset));
             kept.getOutputStream().write("GET /none HTTP/1.0\r\n\r\n".getBytes(UTF_8));
             assertThat(new String(kept.getInputStream().readAllBytes(), UTF_8)).contains("no route");
             REVOKED.add("served");
@@ -204,6 +205,16 @@ class WebServerTest {
             for (Socket socket : idle) {
                 socket.close();
             }
+        }
+    }
+
+    private static boolean isReset(Socket socket) {
+        try {
+            socket.setSoTimeout(1);
+            var _ = socket.getInputStream().read();
+            return false;
+        } catch (IOException e) {
+            return e instanceof SocketException;
         }
     }
 
