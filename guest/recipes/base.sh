@@ -10,7 +10,7 @@ unpacking=$!
 mkdir "$work/debs"
 ln "$work"/essential/*.deb "$work/debs"
 debian_fetch "$work/debs" '?essential' mawk apt passwd ca-certificates netbase procps less iproute2 git curl \
-    adduser wget openssh-client p11-kit-modules nano vim-tiny ripgrep patch unzip xz-utils jq \
+    adduser wget openssh-client openssh-sftp-server rsync p11-kit-modules nano vim-tiny ripgrep patch unzip xz-utils jq \
     gcc g++ libc6-dev make pkg-config python3 python3-dev python3-pip python3-venv python-is-python3 \
     nodejs libnode-dev npm node-corepack
 find "$work/debs" -name '*.deb' -links +1 -delete
