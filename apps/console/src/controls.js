@@ -19,7 +19,7 @@ export const gauge = (used, limit) =>
  * @param {() => unknown} changed
  * @param {string} [look] the buttons' class
  */
-export function lifeButtons({ id, name, state }, changed, look = '') {
+export function lifeButtons({ id, name, state, labels }, changed, look = '') {
   const path = `/sandboxes/${id}`;
   const alive = state === 'running' || state === 'paused';
   const verb = state === 'running' ? 'Pause' : 'Resume';
@@ -31,8 +31,12 @@ export function lifeButtons({ id, name, state }, changed, look = '') {
   }
 
   async function remove() {
-    if (!(await confirmed(`Remove ${name ?? id}?`, 'Its files and processes are lost. Its audit trail stays.', 'Remove'))) return;
-    await call('DELETE', path);
+    const coding = 'glovebox.agent' in labels;
+    const loss = coding
+      ? `A coding agent worked in it. All that "glovebox fetch ${name ?? id}" has not brought home is lost.`
+      : 'Its files and processes are lost.';
+    if (!(await confirmed(`Remove ${name ?? id}?`, `${loss} Its audit trail stays.`, 'Remove'))) return;
+    await call('DELETE', coding ? `${path}?force=true` : path);
     await changed();
   }
 

@@ -148,7 +148,8 @@ public final class GloveboxRuntime implements AutoCloseable {
                 registry, lifecycle, captures, levels, imageStore, snapshotStore, machines, pool, clock);
         var diffs = new DiffService(captures, snapshotStore, pins, machines, ledger, audit);
 
-        sandboxes = new SandboxService(registry, lifecycle, creator, commands, captures, diffs, ledger.keys(), audit);
+        sandboxes = new SandboxService(
+                registry, lifecycle, creator, commands, captures, diffs, ledger.keys(), ledger.audit(), audit);
         snapshots = new SnapshotService(snapshotStore);
         volumes = new VolumeService(volumeStore, transfers, machines, audit, clock);
         images = new Images(imageStore);

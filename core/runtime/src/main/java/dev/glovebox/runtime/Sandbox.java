@@ -5,6 +5,7 @@ import dev.glovebox.api.Command;
 import dev.glovebox.api.CommandSpec;
 import dev.glovebox.api.DiffSpec;
 import dev.glovebox.api.Duplex;
+import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.FileWatch;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.GuestFiles;
@@ -14,6 +15,7 @@ import dev.glovebox.api.ProcessInfo;
 import dev.glovebox.api.Replay;
 import dev.glovebox.api.SandboxInfo;
 import dev.glovebox.api.SnapshotInfo;
+import dev.glovebox.api.Traffic;
 import dev.glovebox.api.Usage;
 import java.io.OutputStream;
 import java.time.Duration;
@@ -137,5 +139,12 @@ public interface Sandbox {
     /** Whether the policy lets anyone who can reach the daemon reach the guest's ports. */
     boolean previewsOpen();
 
+    /** What came of its requests and connections, as far as the audit trail has them. */
+    Traffic traffic();
+
+    /** Refuses with {@link ErrorCode#CONFLICT} if a coding agent may have left work in it. */
     void remove();
+
+    /** Removes it whatever it holds. */
+    void discard();
 }

@@ -17,9 +17,13 @@ import dev.glovebox.api.Replay;
 import dev.glovebox.api.SandboxInfo;
 import dev.glovebox.api.SandboxSpec;
 import dev.glovebox.api.SnapshotInfo;
+import dev.glovebox.api.Traffic;
 import dev.glovebox.api.Usage;
+import dev.glovebox.api.support.AgentLabels;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.api.support.Principals;
 import dev.glovebox.channel.Guest;
+import dev.glovebox.ledger.AuditTrail;
 import dev.glovebox.ledger.Keys;
 import dev.glovebox.runtime.internal.access.Ownership;
 import dev.glovebox.runtime.internal.access.RuntimeAudit;
@@ -36,6 +40,7 @@ import dev.glovebox.runtime.internal.sandbox.CaptureService;
 import dev.glovebox.runtime.internal.sandbox.CommandService;
 import dev.glovebox.runtime.internal.sandbox.DiffService;
 import dev.glovebox.runtime.internal.sandbox.SandboxCreator;
+import dev.glovebox.runtime.internal.sandbox.TrafficTally;
 import dev.glovebox.runtime.internal.snapshot.SnapshotRecord;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -58,6 +63,7 @@ record SandboxService(
         CaptureService captures,
         DiffService diffs,
         Keys keys,
+        AuditTrail trail,
         RuntimeAudit audit)
         implements Sandboxes {
     @Override
@@ -304,7 +310,24 @@ record SandboxService(
         }
 
         @Override
+        public Traffic traffic() {
+            return TrafficTally.of(trail, id());
+        }
+
+        @Override
         public void remove() {
+            SandboxInfo info = info();
+            if (info.labels().containsKey(AgentLabels.PRESET)
+                    && !entry.unsavedFiles().isThrowaway()) {
+                throw Errors.conflict(
+                        "A coding agent may have left work in %s. `glovebox rm` checks that it has come home, and --force, or ?force=true in the API, removes it anyway."
+                                .formatted(Objects.requireNonNullElse(info.name(), id())));
+            }
+            discard();
+        }
+
+        @Override
+        public void discard() {
             lifecycle.remove(entry, caller, "on request");
         }
     }

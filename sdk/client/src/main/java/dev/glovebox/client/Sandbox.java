@@ -11,6 +11,7 @@ import dev.glovebox.api.ProcessInfo;
 import dev.glovebox.api.Replay;
 import dev.glovebox.api.SandboxInfo;
 import dev.glovebox.api.SnapshotInfo;
+import dev.glovebox.api.Traffic;
 import dev.glovebox.api.Usage;
 import dev.glovebox.client.wire.Wire;
 import java.io.IOException;
@@ -245,8 +246,18 @@ public sealed class Sandbox permits TemporarySandbox {
         http.put("/sandboxes/{}/policy", id).json(new Wire.PolicyText(text)).send();
     }
 
-    /** Stops the sandbox and deletes its files. */
+    /** What came of its requests and connections, by host. */
+    public Traffic traffic() {
+        return http.get("/sandboxes/{}/traffic", id).as(Traffic.class);
+    }
+
+    /** Stops the sandbox and deletes its files. One that {@code glovebox agent} made needs {@link #discard}. */
     public void remove() {
         http.delete("/sandboxes/{}", id).send();
+    }
+
+    /** Removes the sandbox, even if a coding agent has left work in it. */
+    public void discard() {
+        http.delete("/sandboxes/{}", id).query("force", true).send();
     }
 }

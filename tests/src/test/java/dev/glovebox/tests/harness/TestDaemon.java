@@ -194,7 +194,7 @@ public final class TestDaemon implements AutoCloseable {
             if (answers()) {
                 client.sandboxes()
                         .list()
-                        .forEach(info -> client.sandboxes().named(info.id()).remove());
+                        .forEach(info -> client.sandboxes().named(info.id()).discard());
                 stop();
             }
         } finally {

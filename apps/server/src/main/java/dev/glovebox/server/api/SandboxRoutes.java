@@ -3,6 +3,8 @@ package dev.glovebox.server.api;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.api.SandboxInfo;
 import dev.glovebox.api.SandboxSpec;
+import dev.glovebox.api.Sizes;
+import dev.glovebox.api.Traffic;
 import dev.glovebox.api.Usage;
 import dev.glovebox.api.support.Errors;
 import dev.glovebox.client.wire.Wire;
@@ -16,6 +18,9 @@ import java.util.Map;
 
 /** A sandbox's life cycle, lifetime and policy. */
 record SandboxRoutes(Sandboxes sandboxes) {
+    /** The heap that one page of the audit trail can take while it is counted. */
+    private static final long TRAIL_PAGE = 8 * Sizes.MIB;
+
     void declare(Routes routes) {
         routes.post("/sandboxes", Access.AGENT, "Start a sandbox")
                 .body(SandboxSpec.class)
@@ -30,7 +35,19 @@ record SandboxRoutes(Sandboxes sandboxes) {
         routes.get("/sandboxes/{id}", Access.AGENT, "Describe a sandbox")
                 .returns(SandboxInfo.class, call -> sandbox(call).info());
         routes.delete("/sandboxes/{id}", Access.AGENT, "Remove a sandbox")
-                .returnsNothing(call -> sandbox(call).remove());
+                .query("force", "true removes it even if a coding agent may have left work in it.")
+                .returnsNothing(call -> {
+                    if (call.flag("force")) {
+                        sandbox(call).discard();
+                    } else {
+                        sandbox(call).remove();
+                    }
+                });
+        routes.get("/sandboxes/{id}/traffic", Access.AGENT, "Count a sandbox's requests by host and outcome")
+                .returns(Traffic.class, call -> {
+                    call.permit().charge().add(TRAIL_PAGE);
+                    return sandbox(call).traffic();
+                });
         routes.get("/sandboxes/{id}/usage", Access.AGENT, "Measure what a sandbox costs the host")
                 .returns(Usage.class, call -> sandbox(call).usage());
         routes.post("/sandboxes/{id}/pause", Access.AGENT, "Pause a sandbox")

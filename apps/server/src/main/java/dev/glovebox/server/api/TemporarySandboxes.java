@@ -185,7 +185,7 @@ public final class TemporarySandboxes implements AutoCloseable {
     private void remove(String id, Supplier<Sandbox> sandbox) {
         try {
             try {
-                sandbox.get().remove();
+                sandbox.get().discard();
             } catch (GloveboxException e) {
                 if (e.code() != ErrorCode.SANDBOX_NOT_FOUND) {
                     throw e;

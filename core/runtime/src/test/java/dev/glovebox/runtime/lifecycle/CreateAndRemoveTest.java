@@ -9,6 +9,7 @@ import static dev.glovebox.runtime.fake.FakeRuntime.spec;
 import static java.io.OutputStream.nullOutputStream;
 import static java.time.Duration.ofHours;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.glovebox.api.AuditFilter;
 import dev.glovebox.api.AuditRecord;
@@ -17,16 +18,19 @@ import dev.glovebox.api.CommandSpec;
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.FileInfo;
 import dev.glovebox.api.Isolation;
+import dev.glovebox.api.Principal;
 import dev.glovebox.api.SandboxInfo;
 import dev.glovebox.api.SandboxSpec;
 import dev.glovebox.api.SandboxState;
 import dev.glovebox.api.Sizes;
 import dev.glovebox.api.VolumeMount;
+import dev.glovebox.api.support.AgentLabels;
 import dev.glovebox.isolation.MachineSpec;
 import dev.glovebox.runtime.Sandbox;
 import dev.glovebox.runtime.fake.FakeRuntime;
 import dev.glovebox.runtime.fake.Hooks;
 import dev.glovebox.runtime.fake.Operation;
+import dev.glovebox.runtime.internal.machine.Resources;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.AutoClose;
@@ -54,6 +58,31 @@ class CreateAndRemoveTest {
                 .returns(1, MachineSpec::cpus)
                 .returns(256 * Sizes.MIB, MachineSpec::memory)
                 .returns(Sizes.GIB, MachineSpec::disk);
+    }
+
+    @Test
+    void aCodingAgentsSandboxAndItsForksGoOnlyByForce() {
+        Sandbox sandbox = fake.create(spec().name("fix").labels(Map.of(AgentLabels.PRESET, "claude")));
+        Sandbox fork = sandbox.fork(1).getFirst();
+
+        assertThatThrownBy(sandbox::remove).hasMessageContainingAll("fix", "--force");
+        assertThatThrownBy(fork::remove).hasMessageContaining(fork.id());
+        assertThat(fake.sandboxes()).hasSize(2);
+
+        sandbox.discard();
+        fork.setThrowaway(true);
+        fork.remove();
+        assertThat(fake.sandboxes()).isEmpty();
+    }
+
+    @Test
+    void aCodingAgentsLargerMemoryStaysWithinItsKeysLimit() {
+        var coding = Map.of(AgentLabels.PRESET, "claude");
+        Principal key = fake.agent("small", "limits: {memory: 512MiB}");
+
+        assertThat(fake.create(spec().labels(coding)).info().memory())
+                .isEqualTo(Resources.FOR_CODING.memory() / Sizes.MIB * Sizes.MIB);
+        assertThat(fake.create(key, spec().labels(coding)).info().memory()).isEqualTo(512 * Sizes.MIB);
     }
 
     @Test

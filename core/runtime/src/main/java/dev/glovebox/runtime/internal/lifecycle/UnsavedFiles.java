@@ -53,7 +53,7 @@ public final class UnsavedFiles {
         return retries;
     }
 
-    boolean isThrowaway() {
+    public boolean isThrowaway() {
         return throwaway;
     }
 

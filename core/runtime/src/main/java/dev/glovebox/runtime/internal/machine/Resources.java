@@ -14,6 +14,10 @@ public record Resources(int cpus, long memory, long disk) {
             defaultMemory(HostCapacity.totalMemory()),
             8 * Sizes.GIB);
 
+    /** A coding agent takes several hundred MiB itself, and then builds a project. */
+    public static final Resources FOR_CODING = new Resources(
+            DEFAULT.cpus, Math.clamp(HostCapacity.totalMemory() / 4, DEFAULT.memory, 4 * Sizes.GIB), DEFAULT.disk);
+
     private static final long MIN_MEMORY = 128 * Sizes.MIB;
     private static final long MIN_DISK = 16 * Sizes.MIB;
     private static final long MAX_DISK = 1024 * Sizes.GIB;

@@ -10,6 +10,7 @@ import dev.glovebox.api.Progress;
 import dev.glovebox.api.Role;
 import dev.glovebox.api.SandboxSpec;
 import dev.glovebox.api.VolumeMount;
+import dev.glovebox.api.support.AgentLabels;
 import dev.glovebox.api.support.Errors;
 import dev.glovebox.channel.Guest;
 import dev.glovebox.ledger.AuditEvent;
@@ -98,7 +99,8 @@ public record SandboxCreator(
         String imageName = Objects.requireNonNullElse(spec.image(), "base");
         request.policy.requireImage(imageName);
         images.requireKnown(imageName);
-        Resources resources = Resources.of(spec, Resources.DEFAULT, request.policy.limits());
+        Resources usual = spec.labels().containsKey(AgentLabels.PRESET) ? Resources.FOR_CODING : Resources.DEFAULT;
+        Resources resources = Resources.of(spec, usual, request.policy.limits());
         List<VolumeMount> mounts = VolumeStore.checked(spec.volumes());
         IsolationSelector.Choice choice = levels.choose(request.policy.levels(spec.isolation()), request.progress);
         ImageInfo image = images.resolve(request.caller, imageName, request.progress);

@@ -1,0 +1,19 @@
+package dev.glovebox.api;
+
+import java.util.List;
+
+/**
+ * What came of a sandbox's requests and connections, by host.
+ *
+ * @param hosts the busiest first
+ * @param whole false if older records, or further hosts, were left out
+ */
+public record Traffic(List<Host> hosts, boolean whole) {
+    /**
+     * One host. A request that still waits for approval is in none of the counts.
+     *
+     * @param name as the guest gave it: show it through {@link SafeText}
+     * @param failed how many were allowed, but the server could not be reached or understood
+     */
+    public record Host(String name, int reached, int refused, int failed) {}
+}
