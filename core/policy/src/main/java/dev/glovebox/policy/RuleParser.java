@@ -42,7 +42,7 @@ public final class RuleParser {
     }
 
     /** Reads one rule. The caller itself reads any extra keys of a {@code host} rule. */
-    static Rule parse(Yaml node, String... extraHostKeys) {
+    public static Rule parse(Yaml node, String... extraHostKeys) {
         if (!node.isMapping()) {
             throw node.error("a rule starts with 'host:', 'git:' or 'registry:', as in '- host: docs.example.com'.");
         }
@@ -126,7 +126,8 @@ public final class RuleParser {
                 null);
     }
 
-    private static SecretBinding secret(Yaml node, boolean git) {
+    /** Reads the value of {@code secret}, for a git rule or a host rule. */
+public static SecretBinding secret(Yaml node, boolean git) {
         node.only("name", "header", "format", "username");
         Yaml name = node.require("name");
         if (!SecretBinding.NAME.matcher(name.text()).matches()) {
@@ -157,7 +158,8 @@ public final class RuleParser {
         return text;
     }
 
-    private static URI upstream(String text, boolean tunnel) {
+    /** Reads the value of {@code upstream}. */
+public static URI upstream(String text, boolean tunnel) {
         try {
             URI uri = new URI(tunnel && !text.contains("://") ? "tcp://" + text.strip() : text.strip());
             String scheme = String.valueOf(uri.getScheme()).toLowerCase(Locale.ROOT);
@@ -167,18 +169,22 @@ public final class RuleParser {
                     && uri.getPort() != 0
                     && uri.getPort() <= 65535
                     && uri.getRawUserInfo() == null
-                    && uri.getRawPath().matches("/?")
+                    && (uri.getRawPath().matches("/?") || (!tunnel && isBase(uri.getRawPath())))
                     && uri.getRawQuery() == null
                     && uri.getRawFragment() == null) {
-                return new URI(scheme, null, uri.getHost().toLowerCase(Locale.ROOT), uri.getPort(), null, null, null);
+                URI server = new URI(scheme, null, uri.getHost().toLowerCase(Locale.ROOT), uri.getPort(), null, null, null);
+return isBase(uri.getRawPath()) ? new URI(server + uri.getRawPath()) : server;
             }
         } catch (URISyntaxException _) {
             // Refused below, like any other text that is not an upstream.
         }
         throw Errors.invalid(
-                "'upstream' is a scheme, host and port, such as %s, with no path or password.",
-                tunnel ? "tcp://127.0.0.1:5432" : "http://127.0.0.1:11434");
-    }
+                "'upstream' is a scheme, host and port, such as %s, with no path or password.%s", tunnel ? "tcp://127.0.0.1:5432" : "http://127.0.0.1:11434",
+tunnel ? "" : " To send requests below a path, end it with /**, as in https://gateway.example.com/team/**."); }
+
+private static boolean isBase(String path) {
+return path.length() <= 1024 && path.matches("(/(?!\\.\\.?/)[!-~&&[^/*]]++)*+/\\*\\*");
+}
 
     private static String method(String text) {
         String method = text.strip().toUpperCase(Locale.ROOT);

@@ -97,6 +97,8 @@ class PolicyParserTest {
                 arguments("egress:\n- {host: a.test, tunnel: true, paths: [/a]}", "'paths' has no meaning"),
                 arguments("egress:\n- {host: a.test, hostFromArg: url}", "unknown key 'hostFromArg'"),
                 arguments("egress:\n- {host: a.test, upstream: 'http://b.test/path'}", "no path or password"),
+arguments("egress:\n- {host: a.test, upstream: 'http://b.test/../**'}", "end it with /**"),
+arguments("egress:\n- {host: a.test, tunnel: true, upstream: 'tcp://b.test:1/**'}", "no path"),
                 arguments("egress:\n- {host: a.test, secret: {name: A, format: Bearer}}", "{} for the value"),
                 arguments("egress:\n- {host: a.test, secret: {name: A, header: Host}}", "can carry a secret"),
                 arguments("egress:\n- git: git@a.test:acme/app.git", "SSH cannot be inspected"),

@@ -28,7 +28,7 @@ public record Destination(
         this(server, serverName, mayBePrivate, ca, proxy, null);
     }
 
-    /** If a rule's upstream is an IP address, it stands in for the host, so TLS asks it for the host's name. */
+    /** An upstream that is a bare IP address stands in for the host, so TLS asks it for the host's name. */
     public static Destination of(HostName host, int port, boolean tls, EgressRoute route) {
         Path ca = route.ca() == null ? null : Path.of(route.ca());
         if (route.upstream() == null) {
@@ -36,7 +36,7 @@ public record Destination(
         }
         Address server = Address.parse(route.upstream().toString().replaceFirst("^tcp:", tls ? "https:" : "http:"))
                 .orElseThrow(() -> new Refusal(502, "The rule's `upstream` is not an address that can be dialled."));
-        return new Destination(
-                server, server.isLiteral() || server.isLoopback() ? host.value() : server.host(), true, ca, null);
+        boolean standsIn = (server.isLiteral() || server.isLoopback()) && route.basePath().isEmpty();
+return new Destination(server, standsIn ? host.value() : server.host(), true, ca, null);
     }
 }

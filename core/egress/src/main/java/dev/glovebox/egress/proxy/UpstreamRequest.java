@@ -74,8 +74,8 @@ final class UpstreamRequest {
                     : destination.server().authority();
             login = null;
             links = List.of();
-            target = request.target().toString();
-            pageReader = null;
+            target = route.basePath().orElse("") + request.target();
+pageReader = null;
         }
         if (secret != null) {
             if (!destination.server().tls() && route.upstream() == null) {
