@@ -1,0 +1,62 @@
+package dev.glovebox.cli.agent;
+
+import dev.glovebox.policy.ApprovalSettings;
+import dev.glovebox.api.Decision;
+import java.util.function.Function;
+import java.io.IOException;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import java.util.Objects;
+import dev.glovebox.policy.Policy;
+import dev.glovebox.cli.commands.PolicyOptions;
+import java.util.stream.Stream;
+import dev.glovebox.policy.yaml.Yaml;
+
+/**
+ * What the user has said of the policy. A file that spells out a default has said something, which {@link Policy} forgets.
+ *
+ * @param unlisted null if that is left to us, and likewise {@code mode}
+ * @param resumed whether this holds the policy of a sandbox that has run before
+ */
+public record GivenPolicy(Policy policy, @Nullable Decision unlisted, ApprovalSettings.@Nullable Mode mode, boolean resumed) {
+
+    public static GivenPolicy of(PolicyOptions options) throws IOException {
+        var file = new StringBuilder();
+        Policy policy = options.policy(file::append);
+        return of(policy, file.toString());
+    }
+
+    static GivenPolicy of(Policy policy, String file) {
+        Yaml root = Yaml.parse("Policy", file);
+        Map<String, Yaml> keys = root.isMapping() ? root.entries() : Map.of();
+        Yaml approvals = keys.get("approvals");
+        return new GivenPolicy(
+                policy,
+                keys.containsKey("unlisted") ? policy.unlisted() : null,
+                approvals != null && approvals.get("mode").isPresent() ? policy.approvals().mode() : null,
+                false);
+    }
+
+    /** For a sandbox that is resumed: its present policy, with these rules added and these settings in place of its own. */
+    public GivenPolicy over(String present) {
+        Policy old = Policy.parse(present);
+        var both = new Policy(
+                newer(old, Policy::isolation),
+                newer(old, Policy::limits),
+                newer(old, Policy::images),
+                newer(old, Policy::volumes),
+                newer(old, Policy::mcp),
+                newer(old, Policy::previewsOpen),
+                old.unlisted(),
+                newer(old, Policy::approvals),
+                newer(old, Policy::addresses),
+                false,
+                Stream.concat(policy.egress().stream(), old.egress().stream()).distinct().toList());
+        return new GivenPolicy(both, Objects.requireNonNullElse(unlisted, old.unlisted()), mode, true);
+    }
+
+    private <T> T newer(Policy old, Function<Policy, T> setting) {
+        T given = setting.apply(policy);
+        return given.equals(setting.apply(Policy.NONE)) ? setting.apply(old) : given;
+    }
+}

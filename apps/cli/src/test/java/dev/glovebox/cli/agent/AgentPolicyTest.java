@@ -1,0 +1,270 @@
+package dev.glovebox.cli.agent;
+
+import dev.glovebox.policy.ApprovalSettings;
+import org.junit.jupiter.params.provider.CsvSource;
+import dev.glovebox.api.Decision;
+import java.time.Duration;
+import dev.glovebox.policy.decision.Explanation;
+import dev.glovebox.client.Glovebox;
+import java.util.HashMap;
+import dev.glovebox.policy.decision.Judge;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import org.junit.jupiter.params.ParameterizedTest;
+import java.nio.file.Path;
+import dev.glovebox.policy.Policy;
+import dev.glovebox.policy.RegistryKind;
+import dev.glovebox.policy.RegistryRule;
+import dev.glovebox.policy.request.Request;
+import dev.glovebox.policy.SecretBinding;
+import java.util.Set;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.provider.ValueSource;
+import dev.glovebox.policy.decision.Verdict;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+class AgentPolicyTest {
+    private static final String MESSAGES = "https://api.anthropic.com/v1/messages";
+    private static final String KEY = "ANTHROPIC_API_KEY";
+
+    @TempDir
+    Path home;
+
+    private final Map<String, String> variables = new HashMap<>();
+    private @Nullable Set<String> stored = Set.of(KEY);
+    private String preset = "claude";
+    private @Nullable String upstream;
+    private boolean unattended;
+    private boolean preview;
+    private List<String> files = List.of();
+    private Map<String, String> env = Map.of();
+
+    @Test
+    void theKeyGoesOnlyToTheModelsPathsAndOtherHostsAsk() {
+        preset = "codex";
+        stored = Set.of("OPENAI_API_KEY");
+        Policy policy = compose("");
+
+        Verdict socket = Judge.of(policy).decide(Request.of("GET", "https://api.openai.com/v1/responses").withHeader("Upgrade", "websocket"));
+        assertThat(socket).isInstanceOf(Verdict.Allow.class);
+        assertThat(post(policy, "https://api.openai.com/v1/responses").secret()).isEqualTo("OPENAI_API_KEY");
+        assertThat(post(policy, "https://api.openai.com/v1/files").verdict()).isEqualTo(Decision.DENY);
+        assertThat(get(policy, "https://chatgpt.com/backend-api/codex/models").verdict()).isEqualTo(Decision.DENY);
+        assertThat(get(policy, "https://docs.test/").verdict()).isEqualTo(Decision.ASK);
+
+        Explanation allowed = get(compose("egress: [{host: chatgpt.com}]"), "https://chatgpt.com/");
+        assertThat(allowed.verdict()).isEqualTo(Decision.ALLOW);
+        assertThat(allowed.secret()).isNull();
+    }
+
+    @Test
+    void theNamesOfFilesCallForRegistries() {
+        assertThat(registries("README.md", "package.json.txt", "docs/go.model")).isEmpty();
+        assertThat(registries("web/package.json", "go.mod", "a/Cargo.toml", "build.gradle.kts")).containsExactly("npm", "maven", "cargo", "go");
+        assertThat(registries("requirements/dev.txt")).containsExactly("pypi");
+        assertThat(registries("requirements-dev.txt")).containsExactly("pypi");
+
+        files = List.of("package.json");
+        assertThat(compose("egress: [{registry: npm, packages: [left-pad]}]").egress())
+                .filteredOn(RegistryRule.class::isInstance)
+                .containsExactly(new RegistryRule(RegistryKind.NPM, List.of("left-pad"), false));
+    }
+
+    @Test
+    void anUnattendedRunDoesNotWaitUnlessThePolicySaysSo() {
+        assertThat(compose("").approvals().mode()).isEqualTo(ApprovalSettings.Mode.HOLD);
+        unattended = true;
+        Policy first = compose("approvals: {expire: 2h}\nunlisted: deny");
+        assertThat(first.approvals()).isEqualTo(new ApprovalSettings(ApprovalSettings.Mode.DENY, Duration.ofHours(2), false));
+        assertThat(compose("approvals: {mode: hold}").approvals().mode()).isEqualTo(ApprovalSettings.Mode.HOLD);
+
+        unattended = false;
+        Policy resumed = resume(first);
+        assertThat(resumed.approvals()).isEqualTo(new ApprovalSettings(ApprovalSettings.Mode.HOLD, Duration.ofHours(2), false));
+        assertThat(resumed.unlisted()).isEqualTo(Decision.DENY);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            {host: api.anthropic.com}                                           | ALLOW
+            {host: api.anthropic.com, port: 443}                                | ALLOW
+            {host: api.anthropic.com, methods: [POST]}                          | ALLOW
+            {host: api.anthropic.com, methods: [POST], paths: [/v1/messages, /other]} | ALLOW
+            {host: api.anthropic.com, methods: [POST], paths: [/v1/**], approve: always} | ASK
+            {host: api.anthropic.com, approve: always}                          | ASK
+            {host: '*.anthropic.com', methods: [POST], approve: always}         | ASK
+            {host: '*', approve: always}                                        | ALLOW
+            """)
+    void aUsersRuleNeitherLosesTheSecretNorSpreadsIt(String rule, Decision verdict) {
+        Policy policy = compose("egress: [" + rule + "]");
+        for (Policy each : List.of(policy, resume(policy))) {
+            assertThat(post(each, MESSAGES).secret()).isEqualTo(KEY);
+            assertThat(post(each, MESSAGES).verdict()).isEqualTo(verdict);
+            assertThat(post(each, "https://api.anthropic.com/other").secret()).isNull();
+        }
+        assertThat(resume(policy).egress()).containsExactlyInAnyOrderElementsOf(policy.egress());
+    }
+
+    @Test
+    void aUsersOwnSecretIsTheKey() {
+        Policy policy = compose("egress: [{host: api.anthropic.com, methods: [POST], paths: [/v1/messages], secret: {name: WORK, header: x-api-key}}]");
+
+        assertThat(Judge.of(policy).secrets()).containsExactly("WORK");
+        assertThat(env.get(KEY)).contains(SecretBinding.placeholder("WORK")).endsWith("AS_" + KEY);
+        assertThat(Judge.of(resume(policy)).secrets()).containsExactly("WORK");
+    }
+
+    @Test
+    void aStoredSecretComesBeforeAVariable() {
+        variables.put("CLAUDE_CODE_OAUTH_TOKEN", "canary-one");
+        assertThat(Judge.of(compose("")).secrets()).containsExactly(KEY);
+        assertThat(env).isEqualTo(Map.of(KEY, SecretBinding.placeholder(KEY)));
+
+        stored = Set.of();
+        Policy policy = compose("");
+        assertThat(env).containsOnlyKeys("CLAUDE_CODE_OAUTH_TOKEN");
+        assertThat(policy.text()).contains("Bearer {}");
+        assertThat(policy.text() + env).doesNotContain("canary");
+    }
+
+    @Test
+    void aResumedSandboxFollowsItsVariableOrKeepsItsKey() {
+        stored = Set.of();
+        variables.put(KEY, "canary-one");
+        Policy first = compose("egress: [{host: api.anthropic.com, methods: [POST]}]");
+        stored = Judge.of(first).secrets();
+        assertThat(Judge.of(resume(first)).secrets()).isEqualTo(stored);
+
+        variables.put(KEY, "canary-two");
+        assertThat(Judge.of(resume(first)).secrets()).hasSize(1).doesNotContainAnyElementsOf(stored);
+
+        variables.remove(KEY);
+        assertThat(Judge.of(resume(first)).secrets()).isEqualTo(stored);
+    }
+
+    @Test
+    void aSecretsNameCannotBeWorkedOutFromAGuessOfItsValue() {
+        String here = new HostKeys(new ClientFolder(home.resolve("a/agents"))).nameFor(KEY, "weak");
+        String there = new HostKeys(new ClientFolder(home.resolve("b/agents"))).nameFor(KEY, "weak");
+
+        assertThat(here.substring(12)).isNotEqualTo(there.substring(12));
+    }
+
+    @Test
+    void withoutAKeyTheErrorSaysHowToGiveOneButThePolicyPrints() {
+        stored = Set.of();
+        variables.put(KEY, " ");
+        assertThatThrownBy(() -> compose("")).hasMessageContainingAll("CLAUDE_CODE_OAUTH_TOKEN", "glovebox secret set " + KEY);
+
+        preview = true;
+        Policy printed = compose("");
+        variables.put(KEY, "canary");
+        assertThat(compose("")).isEqualTo(printed);
+        assertThat(Judge.of(printed).secrets()).containsExactly(KEY);
+        assertThat(printed.allowsImage("image")).isTrue();
+
+        preview = false;
+        assertThat(Judge.of(compose(printed.text())).secrets()).singleElement().asString().startsWith("AGENT_");
+    }
+
+    @Test
+    void aGatewaysKeyIsNotSentToTheVendor() {
+        stored = Set.of();
+        variables.putAll(Map.of(KEY, "canary", "ANTHROPIC_BASE_URL", "https://gateway.test"));
+        assertThatThrownBy(() -> compose("")).hasMessageContaining("--model-upstream \"$ANTHROPIC_BASE_URL\"");
+
+        variables.put("ANTHROPIC_BASE_URL", "https://api.anthropic.com/");
+        assertThat(post(compose(""), MESSAGES).verdict()).isEqualTo(Decision.ALLOW);
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "http://localhost:11434, http://localhost:11434/**",
+        "http://localhost:11434/v1/, http://localhost:11434/**",
+        "HTTPS://Gateway.test/team/v1beta, https://gateway.test/team/**",
+        "http://v1, http://v1/**",
+        "https://gateway.test/v1/team/, https://gateway.test/v1/team/**"
+    })
+    void anUpstreamNeedsNoKeyAndLastsThroughAResume(String typed, String base) {
+        stored = Set.of();
+        upstream = typed;
+        Policy policy = compose("egress: [{host: api.anthropic.com}]");
+        upstream = null;
+
+        for (Policy each : List.of(policy, resume(policy))) {
+            assertThat(post(each, MESSAGES).upstream()).isEqualTo(base);
+            assertThat(get(each, "https://api.anthropic.com/other").upstream()).isEqualTo(base);
+        }
+        assertThat(env).containsKey(KEY);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"", "localhost:11434", "ftp://a.test", "https://me:canary@a.test", "https://a.test/?key=canary"})
+    void anUpstreamIsAPlainAddress(String typed) {
+        upstream = typed;
+        assertThatThrownBy(() -> compose("")).hasMessageContaining("--model-upstream takes").hasMessageNotContaining("canary");
+    }
+
+    @Test
+    void everyProviderWithAKeyIsReachedButAnUpstreamGetsOnlyTheFirst() {
+        preset = "opencode";
+        stored = Set.of("OPENAI_API_KEY", "OPENROUTER_API_KEY");
+        Policy all = compose("");
+        assertThat(env).containsOnlyKeys("OPENAI_API_KEY", "OPENROUTER_API_KEY");
+
+        upstream = "https://gateway.test";
+        Policy one = resume(all);
+        upstream = null;
+        stored = Set.of(KEY, "OPENAI_API_KEY", "OPENROUTER_API_KEY");
+        assertThat(Judge.of(resume(one)).secrets()).containsExactly("OPENAI_API_KEY");
+        assertThat(get(resume(one), MESSAGES).verdict()).isEqualTo(Decision.ASK);
+    }
+
+    @Test
+    void anAgentsKeyUsesTheOperatorsSecretAndCannotRedirect() {
+        preview = true;
+        Policy ofKey = compose("");
+        preview = false;
+        stored = null;
+        variables.put(KEY, "canary");
+
+        var judge = new Judge(ofKey, compose(""), false);
+        assertThat(Explanation.of(judge, Request.of("POST", MESSAGES), List.of()).secret()).isEqualTo(KEY);
+        assertThat(env).isEmpty();
+        upstream = "http://localhost:1";
+        assertThatThrownBy(() -> compose("")).hasMessageContaining("--print-policy");
+    }
+
+    private List<String> registries(String... names) {
+        files = List.of(names);
+        return Judge.of(compose("")).registries().stream().map(String::valueOf).toList();
+    }
+
+    private Policy compose(String file) {
+        return compose(GivenPolicy.of(Policy.parse(file), file));
+    }
+
+    private Policy resume(Policy present) {
+        return compose(GivenPolicy.of(Policy.NONE, "").over(present.text()));
+    }
+
+    private Policy compose(GivenPolicy given) {
+        variables.put("GLOVEBOX_HOME", home.toString());
+        try (Glovebox unused = Glovebox.builder().environment(variables).build()) {
+            var access = new ModelAccess(unused, new Presets(home).get(preset), upstream, given, stored, variables, preview);
+            env = access.env();
+            return Policy.parse(AgentPolicy.compose(access, given, files, unattended, "image").text());
+        }
+    }
+
+    private static Explanation get(Policy policy, String url) {
+        return Explanation.of(Judge.of(policy), Request.of("GET", url), List.of());
+    }
+
+    private static Explanation post(Policy policy, String url) {
+        return Explanation.of(Judge.of(policy), Request.of("POST", url), List.of());
+    }
+}
