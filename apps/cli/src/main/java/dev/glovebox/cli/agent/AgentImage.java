@@ -55,7 +55,7 @@ public final class AgentImage {
     /**
      * Builds the image unless it is up to date, and returns its name. With an agent's key it only returns the name.
      *
-     * @param machine gives the isolation level and size of the sandbox in which it is built
+     * @param machine gives the isolation level of the sandbox in which it is built
      */
     public static String ensure(Glovebox glovebox, Preset preset, @Nullable String base, SandboxSpec machine, boolean rebuild) throws IOException {
         String name = name(preset, base);
@@ -77,8 +77,7 @@ public final class AgentImage {
             if (rebuild || !isBuilt(glovebox, name, source)) {
                 SandboxSpec spec = SandboxSpec.builder()
                         .isolation(machine.isolation())
-                        .cpus(machine.cpus())
-                        .memory(machine.memory())
+                        
                         .image(parent.name())
                         .env(Map.of(BUILT_FROM, source))
                         .policy(Policy.NONE.allowing(List.of(), preset.install().registries().stream().map(String::valueOf).toList()).text())

@@ -71,14 +71,18 @@ public final class AgentPolicy {
                 .map(kind -> new RegistryRule(kind, List.of(), false))
                 .toList();
         rules.addAll(guessed);
-        rules.addAll(access.preset().egress());
-        rules.addAll(ownRules);
+        List<Rule> refusals = new ArrayList<>(access.preset().egress());
+access.ways().forEach(way -> refusals.add(way.model().refusal()));
+rules.addAll(refusals);
+rules.addAll(ownRules);
         // Of two rules for the same host the stricter wins, so the preset's refusal has to make way for the user's word.
         rules.removeIf(rule -> rule instanceof HostRule refusal
                 && refusal.deny()
-                && access.preset().egress().contains(rule)
-                && hostRules(ownRules).anyMatch(mine -> !mine.deny() && mine.host().equals(refusal.host())));
-        var approvals = new ApprovalSettings(
+                && refusals.contains(rule)
+                && hostRules(ownRules).anyMatch(mine -> !mine.deny() && mine.host().equals(refusal.host()) && (mine.paths().isEmpty() || !refusal.isWhole())));
+        // A key's policy is what the operator has prepared, so it is narrowed only by rules that the user gives.
+boolean inherit = !access.isOperator() && own.egress().isEmpty() && given.unlisted() == null;
+var approvals = new ApprovalSettings(
                 Objects.requireNonNullElse(given.mode(), unattended ? ApprovalSettings.Mode.DENY : ApprovalSettings.Mode.HOLD),
                 own.approvals().expire(),
                 own.approvals().elicitation());
@@ -89,15 +93,14 @@ public final class AgentPolicy {
                 own.volumes(),
                 own.mcp(),
                 own.previewsOpen(),
-                own.inherit() ? Decision.DENY : Objects.requireNonNullElse(given.unlisted(), Decision.ASK),
+                inherit ? Decision.DENY : Objects.requireNonNullElse(given.unlisted(), Decision.ASK),
                 approvals,
                 own.addresses(),
-                own.inherit(),
-                own.inherit() ? List.of() : rules.stream().distinct().toList());
+                inherit, inherit ? List.of() : rules.stream().distinct().toList());
         if (own.inherit() && access.isOperator()) {
             throw Errors.invalid("With 'inherit', only an agent's key could let the model be reached. Remove it from the policy.");
         }
-        return new AgentPolicy(access, policy, given.resumed(), guessed);
+        return new AgentPolicy(access, policy, given.resumed(), inherit ? List.of() : guessed);
     }
 
     public String text() {

@@ -1,5 +1,9 @@
 package dev.glovebox.cli.agent;
 
+import dev.glovebox.policy.EgressRoute;
+import dev.glovebox.api.Principal;
+import dev.glovebox.policy.Rule;
+
 import dev.glovebox.policy.ApprovalSettings;
 import dev.glovebox.api.Decision;
 import java.util.function.Function;
@@ -17,8 +21,9 @@ import dev.glovebox.policy.yaml.Yaml;
  *
  * @param unlisted null if that is left to us, and likewise {@code mode}
  * @param resumed whether this holds the policy of a sandbox that has run before
+ * @param ofKey whether that sandbox belongs to an agent's key
  */
-public record GivenPolicy(Policy policy, @Nullable Decision unlisted, ApprovalSettings.@Nullable Mode mode, boolean resumed) {
+public record GivenPolicy(Policy policy, @Nullable Decision unlisted, ApprovalSettings.@Nullable Mode mode, boolean resumed, boolean ofKey) {
 
     public static GivenPolicy of(PolicyOptions options) throws IOException {
         var file = new StringBuilder();
@@ -33,13 +38,19 @@ public record GivenPolicy(Policy policy, @Nullable Decision unlisted, ApprovalSe
         return new GivenPolicy(
                 policy,
                 keys.containsKey("unlisted") ? policy.unlisted() : null,
-                approvals != null && approvals.get("mode").isPresent() ? policy.approvals().mode() : null,
-                false);
+                approvals != null && approvals.get("mode").isPresent() ? policy.approvals().mode() : null, false, false);
     }
 
-    /** For a sandbox that is resumed: its present policy, with these rules added and these settings in place of its own. */
-    public GivenPolicy over(String present) {
-        Policy old = Policy.parse(present);
+    /**
+ * For a sandbox that is resumed: its present policy, with these rules added and these settings in place of its own.
+ *
+ * @param owner as in {@code SandboxInfo}. Another's upstreams and secrets are dropped: they have had no effect so far,
+ *     but would gain one if the operator set them again.
+ */
+public GivenPolicy over(String present, String owner) {
+Policy old = Policy.parse(present);
+boolean others = !owner.equals(Principal.OPERATOR.name());
+Stream<Rule> rules = old.egress().stream().map(rule -> others ? rule.withRoute(EgressRoute.DIRECT) : rule);
         var both = new Policy(
                 newer(old, Policy::isolation),
                 newer(old, Policy::limits),
@@ -51,8 +62,8 @@ public record GivenPolicy(Policy policy, @Nullable Decision unlisted, ApprovalSe
                 newer(old, Policy::approvals),
                 newer(old, Policy::addresses),
                 false,
-                Stream.concat(policy.egress().stream(), old.egress().stream()).distinct().toList());
-        return new GivenPolicy(both, Objects.requireNonNullElse(unlisted, old.unlisted()), mode, true);
+                Stream.concat(policy.egress().stream(), rules).distinct().toList());
+        return new GivenPolicy(both, unlisted != null || old.inherit() ? unlisted : old.unlisted(), mode, true, others);
     }
 
     private <T> T newer(Policy old, Function<Policy, T> setting) {

@@ -44,7 +44,12 @@ public record Model(HostName host, List<PathPattern> paths, List<SecretBinding> 
         return HostRule.of(HostPattern.of(host), 443, METHODS, paths).withRoute(route);
     }
 
-    /** Whether a rule allows something on this very host, with requests inspected. */
+    /** For the rest of its host, which a wildcard of the user's would otherwise open. */
+HostRule refusal() {
+return new HostRule(HostPattern.of(host), null, List.of(), List.of(), true, null, null, false, EgressRoute.DIRECT);
+}
+
+/** Whether a rule allows something on this very host, with requests inspected. */
     boolean isOpenedBy(HostRule rule) {
         return !rule.deny() && !rule.tunnel() && !rule.host().wildcard() && rule.serves(host, 443);
     }

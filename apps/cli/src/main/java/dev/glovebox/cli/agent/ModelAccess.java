@@ -1,5 +1,7 @@
 package dev.glovebox.cli.agent;
 
+import dev.glovebox.policy.decision.Judge;
+
 import java.util.ArrayList;
 import java.util.stream.Collectors;
 import java.util.function.Consumer;
@@ -50,11 +52,11 @@ private final Preset preset;
 this.preset = preset;
         this.environment = environment;
         this.hostKeys = new HostKeys(ClientFolder.of(environment));
-        this.stored = stored;
+        this.stored = given.ofKey() ? null : stored;
         this.preview = preview;
         this.redirected = upstream != null;
         URI base = upstream == null ? null : baseAddress(upstream);
-        if (stored != null || preview) {
+        if (isOperator()) {
             ways = choose(base, given.policy());
         } else if (base == null) {
             ways = preset.models().stream().map(model -> new Way(model, model.keys().getFirst(), EgressRoute.DIRECT)).toList();
@@ -70,7 +72,15 @@ this.preset = preset;
         return new ModelAccess(glovebox, preset, upstream, given, storedNames(glovebox), System.getenv(), false);
     }
 
-    /** For a policy that is only printed. It names each secret as its variable is named, and needs no key. */
+    /** For an agent that still runs. It holds the placeholder of its present key, so no other may take that one's place. */
+public static ModelAccess keep(Glovebox glovebox, Preset preset, @Nullable String upstream, GivenPolicy given) {
+Set<String> named = storedNames(glovebox) == null ? null : Judge.of(given.policy()).secrets();
+Map<String, String> environment = new HashMap<>(System.getenv());
+preset.models().forEach(model -> model.keys().forEach(key -> environment.remove(key.name())));
+return new ModelAccess(glovebox, preset, upstream, given, named, environment, false);
+}
+
+/** For a policy that is only printed. It names each secret as its variable is named, and needs no key. */
     public static ModelAccess preview(Glovebox glovebox, Preset preset, @Nullable String upstream, GivenPolicy given) {
         return new ModelAccess(glovebox, preset, upstream, given, storedNames(glovebox), System.getenv(), true);
     }

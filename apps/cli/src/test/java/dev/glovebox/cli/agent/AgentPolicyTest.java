@@ -234,11 +234,30 @@ class AgentPolicyTest {
         var judge = new Judge(ofKey, compose(""), false);
         assertThat(Explanation.of(judge, Request.of("POST", MESSAGES), List.of()).secret()).isEqualTo(KEY);
         assertThat(env).isEmpty();
+assertThat(resume(compose("")).inherit()).isTrue();
         upstream = "http://localhost:1";
         assertThatThrownBy(() -> compose("")).hasMessageContaining("--print-policy");
     }
 
-    private List<String> registries(String... names) {
+    @Test
+void theOperatorDoesNotGiveForceToWhatAKeyWrote() {
+String written = "egress: [{host: api.anthropic.com, upstream: 'https://theirs.test', secret: {name: OTHER}}]";
+Policy policy = compose(GivenPolicy.of(Policy.NONE, "").over(written, "some-key"));
+
+assertThat(policy.egress()).isNotEmpty().noneMatch(rule -> rule.route().isPrivileged());
+}
+
+@Test
+void aWildcardDoesNotOpenTheVendor() {
+upstream = "http://localhost:1";
+Policy policy = compose("egress: [{host: '*'}]");
+
+assertThat(post(policy, MESSAGES).verdict()).isEqualTo(Decision.ALLOW);
+assertThat(get(policy, "https://api.anthropic.com/other").verdict()).isEqualTo(Decision.DENY);
+assertThat(get(policy, "https://docs.test/").verdict()).isEqualTo(Decision.ALLOW);
+}
+
+private List<String> registries(String... names) {
         files = List.of(names);
         return Judge.of(compose("")).registries().stream().map(String::valueOf).toList();
     }
@@ -248,7 +267,7 @@ class AgentPolicyTest {
     }
 
     private Policy resume(Policy present) {
-        return compose(GivenPolicy.of(Policy.NONE, "").over(present.text()));
+        return compose(GivenPolicy.of(Policy.NONE, "").over(present.text(), "operator"));
     }
 
     private Policy compose(GivenPolicy given) {
