@@ -15,7 +15,7 @@ import dev.glovebox.api.ProcessInfo;
 import dev.glovebox.api.Replay;
 import dev.glovebox.api.SandboxInfo;
 import dev.glovebox.api.SnapshotInfo;
-import dev.glovebox.api.Traffic;
+import dev.glovebox.api.TrafficReport;
 import dev.glovebox.api.Usage;
 import java.io.OutputStream;
 import java.time.Duration;
@@ -140,7 +140,7 @@ public interface Sandbox {
     boolean previewsOpen();
 
     /** What came of its requests and connections, as far as the audit trail has them. */
-    Traffic traffic();
+    TrafficReport traffic();
 
     /** Refuses with {@link ErrorCode#CONFLICT} if a coding agent may have left work in it. */
     void remove();

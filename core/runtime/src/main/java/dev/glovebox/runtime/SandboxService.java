@@ -17,7 +17,7 @@ import dev.glovebox.api.Replay;
 import dev.glovebox.api.SandboxInfo;
 import dev.glovebox.api.SandboxSpec;
 import dev.glovebox.api.SnapshotInfo;
-import dev.glovebox.api.Traffic;
+import dev.glovebox.api.TrafficReport;
 import dev.glovebox.api.Usage;
 import dev.glovebox.api.support.AgentLabels;
 import dev.glovebox.api.support.Errors;
@@ -310,7 +310,7 @@ record SandboxService(
         }
 
         @Override
-        public Traffic traffic() {
+        public TrafficReport traffic() {
             return TrafficTally.of(trail, id());
         }
 

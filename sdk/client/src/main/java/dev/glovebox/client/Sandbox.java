@@ -11,7 +11,7 @@ import dev.glovebox.api.ProcessInfo;
 import dev.glovebox.api.Replay;
 import dev.glovebox.api.SandboxInfo;
 import dev.glovebox.api.SnapshotInfo;
-import dev.glovebox.api.Traffic;
+import dev.glovebox.api.TrafficReport;
 import dev.glovebox.api.Usage;
 import dev.glovebox.client.wire.Wire;
 import java.io.IOException;
@@ -247,8 +247,8 @@ public sealed class Sandbox permits TemporarySandbox {
     }
 
     /** What came of its requests and connections, by host. */
-    public Traffic traffic() {
-        return http.get("/sandboxes/{}/traffic", id).as(Traffic.class);
+    public TrafficReport traffic() {
+        return http.get("/sandboxes/{}/traffic", id).as(TrafficReport.class);
     }
 
     /** Stops the sandbox and deletes its files. One that {@code glovebox agent} made needs {@link #discard}. */

@@ -4,7 +4,7 @@ import dev.glovebox.api.SafeText;
 import dev.glovebox.api.SandboxInfo;
 import dev.glovebox.api.SandboxSpec;
 import dev.glovebox.api.Sizes;
-import dev.glovebox.api.Traffic;
+import dev.glovebox.api.TrafficReport;
 import dev.glovebox.api.Usage;
 import dev.glovebox.api.support.Errors;
 import dev.glovebox.client.wire.Wire;
@@ -44,7 +44,7 @@ record SandboxRoutes(Sandboxes sandboxes) {
                     }
                 });
         routes.get("/sandboxes/{id}/traffic", Access.AGENT, "Count a sandbox's requests by host and outcome")
-                .returns(Traffic.class, call -> {
+                .returns(TrafficReport.class, call -> {
                     call.permit().charge().add(TRAIL_PAGE);
                     return sandbox(call).traffic();
                 });

@@ -4,7 +4,7 @@ import static dev.glovebox.runtime.fake.FakeRuntime.spec;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.glovebox.api.Decision;
-import dev.glovebox.api.Traffic;
+import dev.glovebox.api.TrafficReport;
 import dev.glovebox.ledger.AuditEvent;
 import dev.glovebox.runtime.Sandbox;
 import dev.glovebox.runtime.fake.FakeRuntime;
@@ -30,8 +30,8 @@ class TrafficTest {
         record(fake.create(spec()), AuditEvent.REQUEST, "GET https://neighbour.test/", Decision.ALLOW);
 
         assertThat(sandbox.traffic())
-                .isEqualTo(new Traffic(
-                        List.of(new Traffic.Host("model.test", 2, 1, 0), new Traffic.Host("down.test", 0, 0, 1)),
+                .isEqualTo(new TrafficReport(
+                        List.of(new TrafficReport.Host("model.test", 2, 1, 0), new TrafficReport.Host("down.test", 0, 0, 1)),
                         true));
     }
 
@@ -43,10 +43,10 @@ class TrafficTest {
         }
         record(sandbox, AuditEvent.REQUEST, "GET https://last.test/", Decision.ALLOW);
 
-        Traffic traffic = sandbox.traffic();
+        TrafficReport traffic = sandbox.traffic();
 
         assertThat(traffic.whole()).isFalse();
-        assertThat(traffic.hosts()).extracting(Traffic.Host::name).hasSize(202).contains("first.test", "last.test");
+        assertThat(traffic.hosts()).extracting(TrafficReport.Host::name).hasSize(202).contains("first.test", "last.test");
     }
 
     private void record(Sandbox of, String action, String subject, Decision verdict) {

@@ -6,7 +6,7 @@ import dev.glovebox.api.AuditFilter;
 import dev.glovebox.api.AuditRecord;
 import dev.glovebox.api.Decision;
 import dev.glovebox.api.Principal;
-import dev.glovebox.api.Traffic;
+import dev.glovebox.api.TrafficReport;
 import dev.glovebox.ledger.AuditTrail;
 import java.util.Comparator;
 import java.util.List;
@@ -29,7 +29,7 @@ public final class TrafficTally {
 
     private TrafficTally() {}
 
-    public static Traffic of(AuditTrail audit, String sandbox) {
+    public static TrafficReport of(AuditTrail audit, String sandbox) {
         var tally = new TrafficTally();
         AuditFilter filter = AuditFilter.ALL.withSandbox(sandbox).withAction("egress");
         long before = Long.MAX_VALUE;
@@ -64,18 +64,18 @@ public final class TrafficTally {
         }
     }
 
-    private Traffic result(boolean allRead) {
-        List<Traffic.Host> all = Stream.of(allowed, refused, failed)
+    private TrafficReport result(boolean allRead) {
+        List<TrafficReport.Host> all = Stream.of(allowed, refused, failed)
                 .flatMap(counts -> counts.elementSet().stream())
                 .distinct()
-                .map(host -> new Traffic.Host(
+                .map(host -> new TrafficReport.Host(
                         host,
                         Math.max(0, allowed.count(host) - failed.count(host)),
                         refused.count(host),
                         failed.count(host)))
-                .sorted(Comparator.<Traffic.Host>comparingInt(it -> -it.reached() - it.refused() - it.failed())
-                        .thenComparing(Traffic.Host::name))
+                .sorted(Comparator.<TrafficReport.Host>comparingInt(it -> -it.reached() - it.refused() - it.failed())
+                        .thenComparing(TrafficReport.Host::name))
                 .toList();
-        return new Traffic(all, allRead && !cut);
+        return new TrafficReport(all, allRead && !cut);
     }
 }

@@ -8,7 +8,7 @@ import java.util.List;
  * @param hosts the busiest first
  * @param whole false if older records, or further hosts, were left out
  */
-public record Traffic(List<Host> hosts, boolean whole) {
+public record TrafficReport(List<Host> hosts, boolean whole) {
     /**
      * One host. A request that still waits for approval is in none of the counts.
      *
