@@ -3,7 +3,9 @@
 import { duration, size } from './format.js';
 
 /** For each kind of end, the detail that has the number of its start. @type {Record<string, string | undefined>} */
-const LINKS = { 'command.end': 'start', 'code.end': 'start', 'egress.end': 'request', 'mcp.result': 'call' };
+const LINKS = {
+  'command.end': 'start', 'code.end': 'start', 'egress.end': 'request', 'mcp.result': 'call', 'ssh.close': 'start',
+};
 
 /**
  * The records, each with its end if that is among them.
@@ -29,6 +31,7 @@ export function withEnds(records) {
 export function resultOf({ action, details: { outcome, reason, exit, status } }) {
   if (action === 'mcp.result') return [outcome ?? 'ended', outcome === 'ok' ? 'good' : 'bad'];
   if (action === 'egress.end') return reason ? ['cut short', 'warn'] : [status ?? 'closed', Number(status) >= 400 ? 'warn' : 'good'];
+  if (action === 'ssh.close') return reason === 'disconnected' ? ['closed', 'good'] : ['cut short', 'warn'];
   if (reason === 'exited') return [`exit ${exit}`, exit === '0' ? 'good' : 'bad'];
   return [reason ?? 'ended', exit || reason === 'could not start' ? 'bad' : 'warn'];
 }

@@ -41,6 +41,7 @@ const TITLES = {
   'sandbox.create': 'Created', 'sandbox.pause': 'Paused', 'sandbox.resume': 'Resumed', 'sandbox.fork': 'Forked',
   'sandbox.rollback': 'Rolled back', 'sandbox.diff': 'Compared', 'sandbox.remove': 'Removed', 'sandbox.lost': 'Lost',
   'snapshot.create': 'Snapshot', 'snapshot.fail': 'Snapshot',
+  'ssh.open': 'SSH session', 'ssh.forward': 'SSH forward', 'ssh.close': 'SSH session end',
 };
 
 /** Where the action says more than the verdict. @type {Record<string, string | undefined>} */

@@ -27,6 +27,8 @@ import dev.glovebox.cli.commands.sandbox.RunCommand;
 import dev.glovebox.cli.commands.state.HistoryCommands;
 import dev.glovebox.cli.commands.state.SnapshotCommand;
 import dev.glovebox.cli.commands.state.VolumeCommand;
+import dev.glovebox.cli.ssh.SshConfigCommand;
+import dev.glovebox.cli.ssh.SshProxyCommand;
 import dev.glovebox.cli.terminal.Failure;
 import dev.glovebox.cli.terminal.Output;
 import dev.glovebox.client.wire.Json;
@@ -59,6 +61,8 @@ public final class Commands {
         BY_NAME.put("kill", ProcessCommands.Kill.class);
         BY_NAME.put("cp", CpCommand.class);
         BY_NAME.put("port", PortCommand.class);
+        BY_NAME.put("ssh-config", SshConfigCommand.class);
+        BY_NAME.put("ssh-proxy", SshProxyCommand.class);
         BY_NAME.put("ls", LifecycleCommands.Ls.class);
         BY_NAME.put("inspect", LifecycleCommands.Inspect.class);
         BY_NAME.put("extend", LifecycleCommands.Extend.class);

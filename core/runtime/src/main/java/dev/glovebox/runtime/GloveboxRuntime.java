@@ -100,6 +100,7 @@ public final class GloveboxRuntime implements AutoCloseable {
     private final SandboxRegistry registry;
     private final Lifecycle lifecycle;
     private final Sandboxes sandboxes;
+    private final SshSessions ssh;
     private final Snapshots snapshots;
     private final Volumes volumes;
     private final Images images;
@@ -150,6 +151,7 @@ public final class GloveboxRuntime implements AutoCloseable {
 
         sandboxes = new SandboxService(
                 registry, lifecycle, creator, commands, captures, diffs, ledger.keys(), ledger.audit(), audit);
+        ssh = new SshSessions(registry, lifecycle, commands, ledger, clock);
         snapshots = new SnapshotService(snapshotStore);
         volumes = new VolumeService(volumeStore, transfers, machines, audit, clock);
         images = new Images(imageStore);
@@ -267,6 +269,10 @@ public final class GloveboxRuntime implements AutoCloseable {
 
     public Sandboxes sandboxes() {
         return sandboxes;
+    }
+
+    public SshSessions ssh() {
+        return ssh;
     }
 
     public Snapshots snapshots() {

@@ -60,6 +60,11 @@ public final class Sandboxes {
         return new Sandbox(http, idOrName);
     }
 
+    /** Begins an SSH session with a running sandbox. The caller closes it. */
+    public SshSession openSsh(String idOrName) {
+        return new SshSession(named(idOrName));
+    }
+
     /** The sandbox of this name, running: it is resumed if it was paused, and made from the spec if there is none. */
     public Sandbox getOrCreate(String name, SandboxSpec spec) {
         try {

@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import com.google.common.base.Stopwatch;
+import dev.glovebox.api.AuditFilter;
 import dev.glovebox.api.CommandSpec;
 import dev.glovebox.api.Isolation;
 import dev.glovebox.api.KeySpec;
@@ -69,6 +70,13 @@ class RevocationTest {
         kinds.put(
                 "POST " + BOX + "/commands/{pid}/stdin",
                 it -> unfinished(it.agent, "POST %s/commands/%d/stdin".formatted(it.box, it.reader), "before\n"));
+        kinds.put("POST " + BOX + "/ssh", it -> begun(it.agent, "POST " + it.box + "/ssh", ""));
+        kinds.put(
+                "POST " + BOX + "/ssh/{session}/forwards",
+                it -> begun(it.agent, "POST " + it.forwards() + "?port=8000", ""));
+        kinds.put(
+                "POST " + BOX + "/ssh/{session}/forwards/{forward}/input",
+                it -> unfinished(it.agent, "POST " + it.forwards() + "/1/input", "GET /"));
         kinds.put("POST " + BOX + "/cells", it -> begun(it.agent, "POST " + it.box + "/cells", """
                 {"code": "sleep 600", "language": "bash"}"""));
         for (String form : List.of("/files/content", "/files/archive")) {
@@ -290,6 +298,20 @@ class RevocationTest {
                     DAEMON.client().approvals().pending(sandbox.id()).getFirst().id();
             reader = sandbox.start(script("cat >/tmp/read").withStdin(true));
             sandbox.start(script("curl -so /dev/null site.test/endless"));
+        }
+
+        /** Of the SSH session that is open. */
+        String forwards() {
+            AuditFilter opened = AuditFilter.ALL.withSandbox(sandbox.id()).withAction("ssh.open");
+            return "%s/ssh/%d/forwards"
+                    .formatted(
+                            box,
+                            DAEMON.client()
+                                    .audit()
+                                    .after(opened, 0, 1)
+                                    .records()
+                                    .getFirst()
+                                    .seq());
         }
 
         Caller port(int number) {

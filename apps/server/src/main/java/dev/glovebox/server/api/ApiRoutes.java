@@ -25,7 +25,8 @@ public final class ApiRoutes {
         Sandboxes sandboxes = runtime.sandboxes();
         Ledger ledger = runtime.ledger();
         new SandboxRoutes(sandboxes).declare(routes);
-        new CommandRoutes(sandboxes).declare(routes);
+        new CommandRoutes(sandboxes, runtime.ssh()).declare(routes);
+        new SshRoutes(sandboxes, runtime.ssh()).declare(routes);
         new CodeRoutes(sandboxes).declare(routes);
         new FileRoutes(sandboxes).declare(routes);
         new SnapshotRoutes(sandboxes, runtime.snapshots()).declare(routes);

@@ -11,6 +11,7 @@ import dev.glovebox.api.TerminalSize;
 import dev.glovebox.client.wire.Wire;
 import dev.glovebox.runtime.Sandbox;
 import dev.glovebox.runtime.Sandboxes;
+import dev.glovebox.runtime.SshSessions;
 import dev.glovebox.server.http.Access;
 import dev.glovebox.server.http.CommandStreams;
 import dev.glovebox.server.http.EventStream;
@@ -43,17 +44,20 @@ final class CommandRoutes {
     }
 
     private final Sandboxes sandboxes;
+    private final SshSessions ssh;
 
     /** Commands whose output is still read by the call that started them. Input reuses that attachment. */
     private final Map<Key, Command> followed = new ConcurrentHashMap<>();
 
-    CommandRoutes(Sandboxes sandboxes) {
+    CommandRoutes(Sandboxes sandboxes, SshSessions ssh) {
+        this.ssh = ssh;
         this.sandboxes = sandboxes;
     }
 
     void declare(Routes routes) {
         routes.post(COMMANDS, Access.AGENT, "Start a command and, unless it is detached, follow it")
                 .query("hangup", "true: if the caller goes first, the command gets SIGHUP. Otherwise it runs on.")
+                .query("ssh", "The number of the caller's SSH session that the command belongs to.")
                 .body(CommandSpec.class)
                 .streams(EVENTS, this::exec);
         routes.get(COMMANDS, Access.AGENT, "List the commands that run or have ended lately")
@@ -80,7 +84,10 @@ final class CommandRoutes {
         CommandSpec spec = call.body(CommandSpec.class);
         boolean hangup = call.flag("hangup");
         Sandbox sandbox = call.sandbox(sandboxes);
-        try (Command command = sandbox.exec(spec)) {
+        String session = call.query("ssh");
+        try (Command command = session == null
+                ? sandbox.exec(spec)
+                : ssh.get(sandbox, SshRoutes.number(session)).exec(spec)) {
             if (spec.detached()) {
                 events.send("pid", command.pid());
                 return;

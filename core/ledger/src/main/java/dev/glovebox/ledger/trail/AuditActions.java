@@ -41,6 +41,7 @@ public final class AuditActions {
             Map.entry("secret", List.of("set", "remove")),
             Map.entry("setting", List.of("set", "remove")),
             Map.entry("snapshot", List.of("create", "fail", "remove")),
+            Map.entry("ssh", List.of("open", "forward", "close")),
             Map.entry("volume", List.of("create", "import", "export", "remove")));
 
     public static final Set<String> ALL =

@@ -15,8 +15,17 @@ import java.util.function.UnaryOperator;
 /** Audit records as lines for a person. An end whose start is among them goes on the line of that start. */
 final class AuditLines {
     /** For each kind of end, the detail that has the number of its start. */
-    private static final Map<String, String> LINKS =
-            Map.of("command.end", "start", "code.end", "start", "egress.end", "request", "mcp.result", "call");
+    private static final Map<String, String> LINKS = Map.of(
+            "command.end",
+            "start",
+            "code.end",
+            "start",
+            "egress.end",
+            "request",
+            "mcp.result",
+            "call",
+            "ssh.close",
+            "start");
 
     private AuditLines() {}
 
@@ -58,6 +67,7 @@ final class AuditLines {
         shown.put("sent", bytes -> Sizes.format(Long.parseLong(bytes)) + " sent");
         shown.put("received", bytes -> Sizes.format(Long.parseLong(bytes)) + " received");
         shown.put("millis", millis -> duration(Long.parseLong(millis)));
+        shown.put("ssh", _ -> "over SSH");
         shown.put("parent", id -> "a copy of " + record.details().getOrDefault("parentName", id));
         shown.put("snapshotName", name -> "snapshot " + name);
         shown.put("arguments", text -> "arguments " + text);

@@ -31,6 +31,11 @@ public record CommandService(Lifecycle lifecycle, Deadlines deadlines, RuntimeAu
     private static final Pattern PLAIN_WORD = Pattern.compile("[\\w@%+=:,./-]+");
 
     public Command exec(SandboxEntry entry, Principal caller, CommandSpec spec) {
+        return exec(entry, caller, spec, null);
+    }
+
+    /** {@code ssh} is the number of the SSH session that the command belongs to. */
+    public Command exec(SandboxEntry entry, Principal caller, CommandSpec spec, @Nullable Long ssh) {
         Duration timeout = spec.timeout();
         Schedule.checkTimeout("command", timeout);
         return lifecycle.lease(entry, caller).handOver(lease -> {
@@ -41,7 +46,8 @@ public record CommandService(Lifecycle lifecycle, Deadlines deadlines, RuntimeAu
                             caller,
                             RuntimeAudit.event(caller, Runs.COMMAND, entry.id(), commandLine(spec.argv()))
                                     .detail("user", as.user())
-                                    .detail("workdir", as.workdir()));
+                                    .detail("workdir", as.workdir())
+                                    .detail("ssh", ssh));
             entry.activity().markCommandRun();
             Command command;
             try {
