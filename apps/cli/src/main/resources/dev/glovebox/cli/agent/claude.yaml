@@ -1,12 +1,12 @@
 version: 1
 description: Claude Code
 package: "@anthropic-ai/claude-code@2.1.358"
+# The package only picks a binary, and an older npm would fetch one for each C library.
 install: |
-  npm install --global --force --loglevel=error --ignore-scripts "$package"
-  cd /usr/local/lib/node_modules/@anthropic-ai/claude-code
-  npm run --silent postinstall
-  # That has picked the binary for this image's C library.
-  rm -rf node_modules
+  binary=@anthropic-ai/claude-code-linux-x64$(ldd --version 2>&1 | grep -q musl && echo -musl || :)
+  version=$(npm view "$package" version)
+  npm install --global --loglevel=error "$binary@${version:?there is no such release}"
+  ln -sf "/usr/local/lib/node_modules/$binary/claude" /usr/local/bin/claude
   /usr/local/bin/claude --version
 env:
   CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1"

@@ -1,15 +1,13 @@
 version: 1
 description: opencode
 package: opencode-ai@1.19.5
+# The package only picks a binary, and npm would fetch up to four. This one runs on any CPU.
 install: |
-  npm install --global --force --loglevel=error --ignore-scripts "$package"
-  cd /usr/local/lib/node_modules/opencode-ai
-  npm run --silent postinstall
-  # That has picked the binary for this image's C library.
-  rm -rf node_modules
-  # Without this library beside its settings, each start would fetch it.
-  npm install --prefix /usr/local/lib/opencode --loglevel=error --ignore-scripts --omit=optional \
-    "@opencode-ai/plugin@$(/usr/local/bin/opencode --version)"
+  binary=opencode-linux-x64-baseline$(ldd --version 2>&1 | grep -q musl && echo -musl || :)
+  version=$(npm view "$package" version)
+  npm install --global --loglevel=error "$binary@${version:?there is no such release}"
+  ln -sf "/usr/local/lib/node_modules/$binary/bin/opencode" /usr/local/bin/opencode
+  /usr/local/bin/opencode --version
 env:
   OPENCODE_DISABLE_AUTOUPDATE: "1"
   OPENCODE_DISABLE_MODELS_FETCH: "1"
@@ -17,7 +15,7 @@ env:
   # Its own free models need no key, and would get the repository's code.
   OPENCODE_CONFIG_CONTENT: '{"share": "disabled", "disabled_providers": ["opencode"]}'
 before: |
-  [ -e ~/.config/opencode/node_modules ] || ln -s /usr/local/lib/opencode/* ~/.config/opencode/
+  mkdir -p ~/.config/opencode/node_modules
   [ -z "$GEMINI_API_KEY" ] || export GOOGLE_GENERATIVE_AI_API_KEY="$GEMINI_API_KEY"
 interactive: |
   # With no conversation to continue, it would show an empty screen.
@@ -66,5 +64,8 @@ settings:
       set: {autoupdate: false}
     .config/opencode/opencode.jsonc:
       keep: *config
+    # With this and the empty folder above, it does not fetch its library for plugins at each start. No plugin comes along.
+    .config/opencode/package-lock.json:
+      set: {packages: {"": {dependencies: {"@opencode-ai/plugin": "*"}}}}
     .config/opencode/tui.json:
       keep: [theme, keybinds, scroll_speed, diff_style]
