@@ -14,8 +14,8 @@ $(OUT)/objects/%.o: src/%.c $(wildcard src/*.h) Makefile
 	@mkdir -p $(@D)
 	$(CC) $(FLAGS) $(CFLAGS) -c -o $@ $<
 
-# make check tests the link and the workers for files on the host, under ASan and UBSan. The workers run in a user
-# namespace whose root is an empty tmpfs.
+# make check tests the link, the workers for files and the modes of terminals on the host, under ASan and UBSan. The
+# workers run in a user namespace whose root is an empty tmpfs.
 UNDER_TEST = test/host.c src/buffer.c src/dns.c src/link.c src/stream.c src/util.c
 WORKERS = test/worker_host.c $(patsubst %,src/%.c,archive attributes buffer drafts extract files mounts move user util watch worker write)
 SANITIZED = -g -fsanitize=address,undefined -fno-sanitize-recover=all
@@ -27,6 +27,8 @@ check:
 	ASAN_OPTIONS=detect_leaks=0 $(OUT)/hang_up
 	gcc $(FLAGS) $(SANITIZED) -o $(OUT)/files test/files.c $(WORKERS)
 	$(OUT)/files
+	gcc $(FLAGS) $(SANITIZED) -o $(OUT)/modes test/modes.c src/modes.c src/buffer.c src/util.c
+	$(OUT)/modes
 
 # make fuzz runs the agent's parsers under libFuzzer, for which it needs clang.
 FUZZ_CC ?= clang

@@ -186,8 +186,24 @@ struct command *command_of_tree(uint32_t tree) {
 static size_t room_for_output(const struct command *command) {
     size_t size = WINDOW;
     for (const struct bookmark *mark = command->bookmarks; mark; mark = mark->next)
-        if (mark->holds) size = least(size, OUTPUT_KEPT - least(command->output.end - mark->position, OUTPUT_KEPT));
+        if (mark->holds && (!mark->takeover || mark->takeover == command->takeovers))
+            size = least(size, OUTPUT_KEPT - least(command->output.end - mark->position, OUTPUT_KEPT));
     return size;
+}
+
+/* Like output_reserve, but first notes the modes that a terminal set in what may now be overwritten. */
+static uint8_t *reserve(struct command *command, size_t *size) {
+    struct output *output = &command->output;
+    uint8_t *room = output_reserve(output, size);
+    if (!command->has_terminal || command->ended || output->end + *size <= OUTPUT_KEPT) return room;
+    if (!command->modes) command->modes = allocate(sizeof *command->modes);
+    for (uint64_t upto = output->end + *size - OUTPUT_KEPT; command->modes->position < upto;) {
+        size_t piece = upto - command->modes->position;
+        bool is_stderr;
+        const uint8_t *bytes = output_at(output, command->modes->position, &piece, &is_stderr);
+        modes_read(command->modes, bytes, piece);
+    }
+    return room;
 }
 
 void command_tell(struct command *command, const char *text) {
@@ -195,7 +211,7 @@ void command_tell(struct command *command, const char *text) {
     size_t length = snprintf(line, sizeof line, "glovebox: %.240s%s", text, command->has_terminal ? "\r\n" : "\n");
     if (length > room_for_output(command)) return;
     for (size_t done = 0, size; (size = length - done); done += size) {
-        uint8_t *room = output_reserve(&command->output, &size);
+        uint8_t *room = reserve(command, &size);
         memcpy(room, line + done, size);
         output_commit(&command->output, size, !command->has_terminal);
     }
@@ -213,7 +229,7 @@ static void collect(struct command *command, bool is_stderr) {
     struct pollable *pipe = &command->out[is_stderr];
     size_t size = room_for_output(command);
     if (!pipe->readable || !size) return;
-    uint8_t *room = output_reserve(&command->output, &size);
+    uint8_t *room = reserve(command, &size);
     ssize_t got = pollable_read(pipe, room, size);
     if (got > 0) output_commit(&command->output, got, is_stderr);
     else if (got != WOULD_BLOCK) pollable_close(pipe);
@@ -259,6 +275,7 @@ static void forget(struct command **place) {
     output_forget(&command->output);
     buffer_free(&command->description);
     buffer_free(&command->refusal);
+    free(command->modes);
     free(command);
 }
 

@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "loop.h"
+#include "modes.h"
 #include "output.h"
 #include "stream.h"
 
@@ -12,6 +13,7 @@ struct bookmark {
     struct bookmark *next;
     uint64_t position;
     bool holds; /* The command waits rather than overwrite what follows. */
+    uint64_t takeover; /* Which of the command's takeovers it is, or 0. */
 };
 
 struct command {
@@ -27,6 +29,8 @@ struct command {
     struct buffer refusal;
     struct pollable in, out[2];
     struct output output;
+    struct modes *modes; /* Of a terminal, once its output has nearly filled the ring. */
+    uint64_t takeovers;  /* How many readers have asked for REPLAY_TERMINAL. Only the last one stays. */
     struct bookmark *bookmarks;
 
     bool killed, reaped, ran_out_of_memory, told_of_file_limit;

@@ -12,7 +12,7 @@ struct reader {
     struct bookmark mark;
     enum replay replay;
     uint64_t attached_at; /* The end of the output at that moment. */
-    bool greeted, sent_end, in_mid_line;
+    bool greeted, replaying, sent_end, in_mid_line;
 };
 
 static void end_input(struct stream *stream, struct reader *reader) {
@@ -41,6 +41,18 @@ static void feed(struct stream *stream, struct reader *reader) {
     if (stream->host_ended && !stream->in.size && !reader->sent_end) end_input(stream, reader);
 }
 
+/* The modes stand in for the output that they were read from. */
+static void skip_to_modes(struct stream *stream, struct reader *reader) {
+    const struct modes *modes = reader->command->modes;
+    if (!modes) return;
+    size_t record = record_begin(&stream->out, TAG_SKIPPED);
+    put_u64(&stream->out, reader->mark.position = modes->position);
+    record_end(&stream->out, record);
+    record = record_begin(&stream->out, TAG_BYTES);
+    modes_put(modes, &stream->out);
+    record_end(&stream->out, record);
+}
+
 static void greet(struct stream *stream, struct reader *reader) {
     const struct buffer *refusal = &reader->command->refusal;
     reader->greeted = true;
@@ -51,6 +63,7 @@ static void greet(struct stream *stream, struct reader *reader) {
         size_t record = record_begin(&stream->out, TAG_OK);
         put_u32(&stream->out, reader->command->pid);
         record_end(&stream->out, record);
+        if (reader->replaying) skip_to_modes(stream, reader);
     }
 }
 
@@ -110,6 +123,12 @@ static void serve(struct stream *stream) {
         stream->finished = !stream->in.size;
     } else if (!reader->greeted) {
         if (!reader->command->report.open) greet(stream, reader);
+    } else if (reader->mark.takeover && reader->mark.takeover != reader->command->takeovers) {
+        stream_fail(stream, ABOUT_TAKEOVER, 0, "");
+    } else if (reader->replaying) {
+        send_output(stream, reader, reader->attached_at);
+        reader->replaying = reader->mark.position < reader->attached_at;
+        if (!reader->replaying) put_empty_record(&stream->out, TAG_IDLE), loop_again();
     } else {
         uint64_t last = last_position(reader);
         send_output(stream, reader, least(last, reader->command->output.end));
@@ -134,6 +153,11 @@ static void open_reader(struct stream *stream, struct command *command, enum rep
     reader->attached_at = command->output.end;
     reader->mark.position = replay == REPLAY_NEW ? command->output.end : 0;
     reader->mark.holds = !command->detached && replay != REPLAY_KEPT;
+    if (replay == REPLAY_TERMINAL) {
+        reader->replaying = reader->mark.holds = true;
+        reader->mark.takeover = ++command->takeovers;
+        loop_again();
+    }
     reader->mark.next = command->bookmarks;
     command->bookmarks = &reader->mark;
     stream->service = &service;

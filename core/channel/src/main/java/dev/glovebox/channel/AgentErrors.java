@@ -18,6 +18,7 @@ final class AgentErrors {
     private static final int PORT = 5;
     private static final int WORKDIR = 6;
     private static final int DELETED_FILE = 7;
+    private static final int TAKEOVER = 8;
 
     private static final int EPERM = 1;
     private static final int ENOENT = 2;
@@ -69,6 +70,8 @@ final class AgentErrors {
                         file(errno, subject, cause).code(),
                         "The working directory '%s' cannot be entered: %s. Make it, or pick another."
                                 .formatted(subject, cause));
+            case TAKEOVER ->
+                Errors.conflict("Another reader has taken over this command's terminal. Attach again to take it back.");
             case DELETED_FILE ->
                 Errors.conflict(
                         "The sandbox runs on unsaved: %s open, and gVisor cannot save a deleted file of a volume. Close it or end that process, and try again."

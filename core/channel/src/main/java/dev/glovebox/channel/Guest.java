@@ -121,7 +121,7 @@ public final class Guest {
     public static void rehearse(Duplex link, GuestSetup setup) {
         attach(link, setup, NO_EGRESS).useOnce(guest -> {
             AgentRequest request = guest.ask(starting(CommandSpec.of(PROGRAM)).flag(true));
-            try (Command command = new GuestCommand(guest, request)) {
+            try (Command command = new GuestCommand(guest, request, false)) {
                 request.renewed();
                 CommandEvent event;
                 do {
@@ -161,7 +161,7 @@ public final class Guest {
      * process at most.
      */
     public Command start(CommandSpec spec) {
-        return new GuestCommand(this, ask(starting(spec).flag(false)));
+        return new GuestCommand(this, ask(starting(spec).flag(false)), false);
     }
 
     /** All of the request but its last flag, which says whether the command is left out of lists. */
@@ -186,9 +186,10 @@ public final class Guest {
             case ALL -> 0;
             case KEPT -> 1;
             case NEW -> 2;
+            case TERMINAL -> 3;
         };
         return new GuestCommand(
-                this, ask(new Message(WireFormat.ATTACH).u32(pid).u8(mode)));
+                this, ask(new Message(WireFormat.ATTACH).u32(pid).u8(mode)), replay == Replay.TERMINAL);
     }
 
     /** The commands that run and those that have ended lately, oldest first. Long argument lists are cut. */

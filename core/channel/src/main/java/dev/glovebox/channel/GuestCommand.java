@@ -11,10 +11,12 @@ final class GuestCommand implements Command {
     private final Guest guest;
     private final AgentRequest request;
     private final int pid;
+    private final boolean outlastsIdle;
     private final OutputStream stdin;
     private @Nullable CommandEvent last;
 
-    GuestCommand(Guest guest, AgentRequest request) {
+    GuestCommand(Guest guest, AgentRequest request, boolean outlastsIdle) {
+        this.outlastsIdle = outlastsIdle;
         this.guest = guest;
         this.request = request;
         this.pid = request.begin(started -> started.accepted().u32());
@@ -36,7 +38,7 @@ final class GuestCommand implements Command {
             case WireFormat.BYTES -> new CommandEvent.Stdout(reply.payload());
             case WireFormat.STDERR -> new CommandEvent.Stderr(reply.payload());
             case WireFormat.SKIPPED -> new CommandEvent.Skipped(reply.u64());
-            case WireFormat.IDLE -> finish(new CommandEvent.Idle());
+            case WireFormat.IDLE -> outlastsIdle ? new CommandEvent.Idle() : finish(new CommandEvent.Idle());
             case WireFormat.EXIT -> finish(new CommandEvent.Ended(reply.exit()));
             default -> throw AgentReply.malformed();
         };

@@ -13,7 +13,10 @@ public sealed interface CommandEvent {
     /** Older output that is no longer kept. */
     record Skipped(long bytes) implements CommandEvent {}
 
-    /** The last event of a {@link Replay#KEPT} read of a command that still runs. */
+    /**
+     * All that was kept has been given. It ends a {@link Replay#KEPT} read of a command that still runs, and a
+     * {@link Replay#TERMINAL} read goes on after it.
+     */
     record Idle() implements CommandEvent {}
 
     /** The command has ended, and all of its output has been given. */

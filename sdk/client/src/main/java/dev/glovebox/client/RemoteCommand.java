@@ -14,20 +14,26 @@ final class RemoteCommand implements Command {
     private final Sandbox sandbox;
     private final Events events;
     private final int pid;
+    private final boolean outlastsIdle;
     private final OutputStream stdin = new Input();
     private @Nullable CommandEvent last;
 
-    private RemoteCommand(Sandbox sandbox, Events events, int pid) {
+    private RemoteCommand(Sandbox sandbox, Events events, int pid, boolean outlastsIdle) {
+        this.outlastsIdle = outlastsIdle;
         this.sandbox = sandbox;
         this.events = events;
         this.pid = pid;
     }
 
     static Command open(Sandbox sandbox, ApiRequest request) {
+        return open(sandbox, request, false);
+    }
+
+    static Command open(Sandbox sandbox, ApiRequest request, boolean outlastsIdle) {
         Events events = request.events();
         try {
             events.expect();
-            return new RemoteCommand(sandbox, events, events.value(Integer.class));
+            return new RemoteCommand(sandbox, events, events.value(Integer.class), outlastsIdle);
         } catch (RuntimeException e) {
             events.close();
             throw e;
@@ -52,7 +58,12 @@ final class RemoteCommand implements Command {
                 case "skipped" -> {
                     return new CommandEvent.Skipped(events.value(Long.class));
                 }
-                case "idle" -> finish(new CommandEvent.Idle());
+                case "idle" -> {
+                    if (outlastsIdle) {
+                        return new CommandEvent.Idle();
+                    }
+                    finish(new CommandEvent.Idle());
+                }
                 case "ended" -> finish(new CommandEvent.Ended(events.value(Exit.class)));
                 default -> {} // A later daemon may send more kinds of event.
             }

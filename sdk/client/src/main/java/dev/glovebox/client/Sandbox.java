@@ -112,7 +112,9 @@ public sealed class Sandbox permits TemporarySandbox {
     /** Reads the output of a command that was started earlier, and may send it input. */
     public Command attach(int pid, Replay replay) {
         return RemoteCommand.open(
-                this, http.get("/sandboxes/{}/commands/{}/output", id, pid).query("replay", replay));
+                this,
+                http.get("/sandboxes/{}/commands/{}/output", id, pid).query("replay", replay),
+                replay == Replay.TERMINAL);
     }
 
     /** The commands that run, and those that have ended lately. */

@@ -46,7 +46,7 @@ final class CommandRoutes {
     private final Sandboxes sandboxes;
     private final SshSessions ssh;
 
-    /** Commands whose output is still read by the call that started them. Input reuses that attachment. */
+    /** Commands that are still read by the call that started them, or as a terminal. Input reuses that attachment. */
     private final Map<Key, Command> followed = new ConcurrentHashMap<>();
 
     CommandRoutes(Sandboxes sandboxes, SshSessions ssh) {
@@ -63,7 +63,9 @@ final class CommandRoutes {
         routes.get(COMMANDS, Access.AGENT, "List the commands that run or have ended lately")
                 .returnsList(ProcessInfo.class, call -> call.sandbox(sandboxes).processes());
         routes.get(COMMANDS + "/{pid}/output", Access.AGENT, "Read an earlier command's output")
-                .query("replay", "all (unless set): what is kept and what follows. kept or new: only that.")
+                .query(
+                        "replay",
+                        "all (unless set): what is kept and what follows. kept or new: only that. terminal: as all, for the one reader that shows its terminal.")
                 .streams(EVENTS, this::attach);
         routes.post(COMMANDS + "/{pid}/stdin", Access.AGENT, "Write to a command's input")
                 .query("close", "true: end the input after these bytes.")
@@ -96,7 +98,7 @@ final class CommandRoutes {
             followed.put(key, command);
             try {
                 events.whenGone(() -> abandon(command, hangup));
-                relay(command, events);
+                relay(command, events, false);
             } finally {
                 followed.remove(key, command);
             }
@@ -115,13 +117,22 @@ final class CommandRoutes {
 
     private void attach(RouteCall call, EventStream events) throws IOException {
         Replay replay = call.choice("replay", Replay.class).orElse(Replay.ALL);
-        try (Command command = call.sandbox(sandboxes).attach(call.pathNumber("pid"), replay)) {
-            events.whenGone(command::close);
-            relay(command, events);
+        Sandbox sandbox = call.sandbox(sandboxes);
+        try (Command command = sandbox.attach(call.pathNumber("pid"), replay)) {
+            var key = new Key(sandbox.id(), command.pid());
+            if (replay == Replay.TERMINAL) {
+                followed.put(key, command);
+            }
+            try {
+                events.whenGone(command::close);
+                relay(command, events, replay == Replay.TERMINAL);
+            } finally {
+                followed.remove(key, command);
+            }
         }
     }
 
-    private static void relay(Command command, EventStream events) throws IOException {
+    private static void relay(Command command, EventStream events, boolean outlastsIdle) throws IOException {
         events.send("pid", command.pid());
         while (true) {
             switch (command.next()) {
@@ -130,7 +141,9 @@ final class CommandRoutes {
                 case CommandEvent.Skipped(long bytes) -> events.send("skipped", bytes);
                 case CommandEvent.Idle() -> {
                     events.send("idle", true);
-                    return;
+                    if (!outlastsIdle) {
+                        return;
+                    }
                 }
                 case CommandEvent.Ended(Exit exit) -> {
                     events.whenGone(() -> {});
