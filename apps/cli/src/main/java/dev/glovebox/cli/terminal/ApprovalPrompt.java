@@ -7,6 +7,7 @@ import dev.glovebox.client.Feed;
 import dev.glovebox.client.Glovebox;
 import dev.glovebox.client.Sandbox;
 import java.io.Closeable;
+import java.io.IOException;
 import java.time.Duration;
 import java.util.Locale;
 import java.util.Map;
@@ -17,7 +18,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.LinkedBlockingQueue;
 import org.jspecify.annotations.Nullable;
 
-/** While a command runs: asks about its sandbox's approvals on a terminal, and otherwise says what waits. */
+/** While a command prints lines: asks about its sandbox's approvals on a terminal, and otherwise says what waits. */
 final class ApprovalPrompt implements Closeable {
     /** A quick command ends before this, and so never pays for a second connection. */
     private static final Duration DELAY = Duration.ofMillis(200);
@@ -35,7 +36,14 @@ final class ApprovalPrompt implements Closeable {
     private final Thread prompter =
             Thread.ofPlatform().daemon().name("approval-prompt").unstarted(this::promptAll);
     private volatile @Nullable Feed<Approval> feed; // Written only by the watcher.
-    private volatile boolean closed; // Written only by close().
+    private volatile boolean closed; // Written only by stop().
+
+    /** Says what still waits, after a command whose approvals were shown in another way. */
+    static void announceWaiting(Glovebox glovebox, Sandbox sandbox) throws IOException {
+        try (var streams = new StandardStreams(false)) {
+            new ApprovalPrompt(glovebox.approvals(), sandbox.id(), streams).close();
+        }
+    }
 
     private ApprovalPrompt(Approvals approvals, String sandbox, StandardStreams streams) {
         this.approvals = approvals;
@@ -43,7 +51,7 @@ final class ApprovalPrompt implements Closeable {
         this.streams = streams;
     }
 
-    static Closeable start(Glovebox glovebox, Sandbox sandbox, StandardStreams streams) {
+    static ApprovalPrompt start(Glovebox glovebox, Sandbox sandbox, StandardStreams streams) {
         var prompt = new ApprovalPrompt(glovebox.approvals(), sandbox.id(), streams);
         prompt.watcher.start();
         return prompt;
@@ -81,7 +89,7 @@ final class ApprovalPrompt implements Closeable {
                 if (current != null && ask(current)) {
                     settled(approval).complete(true);
                 } else {
-                    announceUnlessClosed(approval);
+                    announce(approval);
                 }
             }
         } catch (InterruptedException _) {
@@ -127,13 +135,7 @@ final class ApprovalPrompt implements Closeable {
     }
 
     /** Closing waits for this, so the process cannot end after an approval is marked but before it is printed. */
-    private synchronized void announceUnlessClosed(Approval approval) {
-        if (!closed) {
-            announce(approval);
-        }
-    }
-
-    private void announce(Approval approval) {
+    private synchronized void announce(Approval approval) {
         if (announced.add(approval.id())) {
             String request = Output.shorten(ApprovalText.request(approval), 200);
             streams.note(
@@ -146,13 +148,16 @@ final class ApprovalPrompt implements Closeable {
         return settled.computeIfAbsent(approval.id(), _ -> new CompletableFuture<>());
     }
 
-    @Override
-    public void close() {
-        synchronized (this) {
-            closed = true;
-        }
+    /** Asks no more, and withdraws an open question. */
+    void stop() {
+        closed = true;
         watcher.interrupt();
         prompter.interrupt();
+    }
+
+    @Override
+    public void close() {
+        stop();
         Feed<Approval> opened = feed;
         try {
             if (opened != null) {

@@ -7,6 +7,7 @@ import dev.glovebox.api.Durations;
 import dev.glovebox.api.Exit;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.Sizes;
+import dev.glovebox.api.TerminalSize;
 import dev.glovebox.client.Glovebox;
 import dev.glovebox.client.Sandbox;
 import java.io.Closeable;
@@ -14,6 +15,7 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /** Runs a command in a guest as if it ran here: with this process's streams, terminal and signals. */
@@ -23,6 +25,7 @@ public final class Foreground {
     private static final int SIGTERM = 15;
     private static final int SIGKILL = 9;
     private static final int SIGNALS_BEFORE_KILL = 2;
+    private static final Exit HUNG_UP = new Exit(129, Exit.Reason.SIGNALLED);
 
     private final Glovebox glovebox;
     private final Sandbox sandbox;
@@ -35,29 +38,51 @@ public final class Foreground {
 
     /** Returns the command's exit code. */
     public int run(CommandSpec wanted) throws IOException {
+        boolean interactive = wanted.terminal() != null && wanted.stdin() && Tty.isInput() && Tty.isOutput();
+        Exit exit = interactive ? runOnScreen(wanted) : runOnStreams(wanted);
+        explain(exit, wanted);
+        return exit.code();
+    }
+
+    private Exit runOnScreen(CommandSpec wanted) throws IOException {
         Exit exit;
+        try (var screen = new FullScreen(glovebox, sandbox, Tty.open().orElseThrow(), false);
+                Command command = sandbox.execTied(fitted(wanted, screen.programSize()))) {
+            forwardSignals(command);
+            exit = screen.run(command, false).orElse(HUNG_UP);
+        }
+        ApprovalPrompt.announceWaiting(glovebox, sandbox);
+        return exit;
+    }
+
+    private Exit runOnStreams(CommandSpec wanted) throws IOException {
         try (StandardStreams streams = new StandardStreams(wanted.terminal() != null)) {
             Tty tty = streams.tty();
-            try (Command command = sandbox.execTied(tty == null ? wanted : fitted(wanted, tty))) {
-                Signals.register("INT", () -> forward(command, SIGINT));
-                Signals.register("TERM", () -> forward(command, SIGTERM));
+            try (Command command = sandbox.execTied(tty == null ? wanted : fitted(wanted, tty.size()))) {
+                forwardSignals(command);
                 if (tty != null) {
                     Signals.register("WINCH", () -> quietly(() -> command.resize(tty.size())));
                 }
                 if (wanted.stdin()) {
                     streams.feed(command.stdin());
                 }
-                exit = relay(command, streams);
+                return relay(command, streams);
             }
         }
-        explain(exit, wanted);
-        return exit.code();
     }
 
-    private static CommandSpec fitted(CommandSpec spec, Tty tty) {
+    private void forwardSignals(Command command) {
+        Signals.register("INT", () -> forward(command, SIGINT));
+        Signals.register("TERM", () -> forward(command, SIGTERM));
+    }
+
+    static CommandSpec fitted(CommandSpec spec, TerminalSize size) {
         Map<String, String> env = new HashMap<>(spec.env());
         env.putIfAbsent("TERM", "xterm-256color");
-        return spec.withTerminal(tty.size()).withEnv(env);
+        if (Set.of("truecolor", "24bit").contains(System.getenv().getOrDefault("COLORTERM", ""))) {
+            env.putIfAbsent("COLORTERM", "truecolor");
+        }
+        return spec.withTerminal(size).withEnv(env);
     }
 
     private Exit relay(Command command, StandardStreams streams) throws IOException {

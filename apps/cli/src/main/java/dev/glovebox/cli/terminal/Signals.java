@@ -8,11 +8,11 @@ import java.lang.invoke.MethodType;
  * Handlers for this process's signals. The JDK's class is reached by reflection, as naming it is a warning that cannot
  * be turned off. JLine's wrapper looks for a logger in every jar, which slows each command.
  */
-final class Signals {
+public final class Signals {
     private Signals() {}
 
     /** Does nothing on a system that lacks the signal. */
-    static void register(String name, Runnable action) {
+    public static void register(String name, Runnable action) {
         try {
             Class<?> signal = Class.forName("sun.misc.Signal");
             Class<?> handler = Class.forName("sun.misc.SignalHandler");

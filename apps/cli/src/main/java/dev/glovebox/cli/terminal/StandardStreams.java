@@ -5,12 +5,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.SafeText;
 import java.io.Closeable;
-import java.io.FileDescriptor;
-import java.io.FileInputStream;
 import java.io.IOException;
 import java.io.OutputStream;
-import java.nio.ByteBuffer;
-import java.nio.channels.FileChannel;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
@@ -19,9 +15,9 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
-/** This process's streams while a guest's command uses them. Glovebox can interrupt with a note or a question. */
+/** This process's streams while a guest's command prints to them. Glovebox can interrupt with a note or a question. */
 final class StandardStreams implements Closeable {
-    private static final int CHUNK = 256 * 1024;
+
     private static final Duration RETRY = Duration.ofMillis(20);
 
     /** How long no key must be pressed, once a question is shown, before it takes an answer. */
@@ -34,7 +30,7 @@ final class StandardStreams implements Closeable {
     private static final String PLAIN_SCREEN =
             "\030" + "\033[?2026l" + "\033[0m" + "\017\033(B" + "\033[?7h" + "\0337\033[r\0338" + "\n\033[J";
 
-    private final FileChannel stdin = new FileInputStream(FileDescriptor.in).getChannel();
+    private final StandardInput stdin = new StandardInput();
     private final @Nullable Tty tty;
 
     /** Held while output is written, and for the whole of a question, so that the guest cannot draw over it. */
@@ -87,9 +83,9 @@ final class StandardStreams implements Closeable {
         }
     }
 
-    /** Whether a person is there to answer. */
+    /** Whether a person is there to answer, whose keys are not all the command's. */
     boolean canAsk() {
-        return !inputEnded && Tty.isInput() && Tty.isError();
+        return !inputEnded && !isRaw() && Tty.isInput() && Tty.isError();
     }
 
     /**
@@ -98,7 +94,7 @@ final class StandardStreams implements Closeable {
      */
     String ask(String question, String choices, CompletableFuture<?> withdrawn) throws InterruptedException {
         screen.lockInterruptibly();
-        boolean raw = isRaw();
+
         try {
             if (withdrawn.isDone()) {
                 return "";
@@ -118,9 +114,7 @@ final class StandardStreams implements Closeable {
             throw new IllegalStateException(e);
         } finally {
             answer = null;
-            if (tty != null && raw) {
-                tty.raw(true);
-            }
+
             screen.unlock();
         }
     }
@@ -159,18 +153,7 @@ final class StandardStreams implements Closeable {
     }
 
     private void read() {
-        ByteBuffer buffer = ByteBuffer.allocate(CHUNK);
-        try {
-            while (stdin.read(buffer.clear()) >= 0) {
-                if (buffer.position() == 0) {
-                    Thread.sleep(RETRY); // Our parent left the descriptor non-blocking.
-                } else {
-                    deliver(buffer.array(), buffer.position());
-                }
-            }
-        } catch (IOException | InterruptedException e) {
-            // Closed by us, or unreadable: either way the input is at its end.
-        }
+        stdin.read(this::deliver);
         inputEnded = true;
         CompletableFuture<String> waiting = answer;
         if (waiting != null) {
@@ -186,22 +169,21 @@ final class StandardStreams implements Closeable {
         }
     }
 
-    private void deliver(byte[] bytes, int count) throws IOException {
+    private void deliver(byte[] bytes) throws IOException {
         CompletableFuture<String> waiting = answer;
         OutputStream input = guest;
         if (waiting != null) {
             lastKey.set(System.nanoTime());
-            waiting.complete(new String(bytes, 0, count, UTF_8).strip());
+            waiting.complete(new String(bytes, UTF_8).strip());
         } else if (input != null) {
             try {
-                input.write(bytes, 0, count);
+                input.write(bytes);
             } catch (GloveboxException e) {
                 throw new IOException("The command takes no more input.", e);
             }
         }
     }
 
-    /** Closing the channel wakes its reader, for which the JVM would otherwise wait. */
     @Override
     public void close() throws IOException {
         try (stdin) {
