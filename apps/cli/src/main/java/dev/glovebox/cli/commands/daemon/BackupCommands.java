@@ -45,7 +45,7 @@ public final class BackupCommands {
     private static final String DRAFT = "restoring";
     /** Entries that a daemon recreates. A home that has nothing else counts as empty. */
     private static final Set<String> TRANSIENT =
-            Set.of("lock", "start.lock", "logs", "cache", "copies", "machines", LABEL, DRAFT);
+            Set.of("lock", "start.lock", "logs", "cache", "copies", "agents", "machines", LABEL, DRAFT);
 
     /** The store's files never change, but tar reports a change when another home hard-links one of them. */
     private static final Pattern RELINKED = Pattern.compile("tar: store/.*: file changed as we read it");
