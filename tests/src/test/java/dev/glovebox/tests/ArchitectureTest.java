@@ -67,7 +67,7 @@ class ArchitectureTest {
 
     @Test
     void onlyIsolationStartsHostProcessesInTheDaemon() {
-        only("isolation\\..*|cli\\.(commands\\.(DaemonStarter|daemon\\.(BackupCommands|ConsoleCommand)|image\\.DockerLogins)|archive\\.GitIgnores|verify\\.Canaries)")
+        only("isolation\\..*|cli\\.(commands\\.(DaemonStarter|daemon\\.(BackupCommands|ConsoleCommand)|image\\.DockerLogins)|archive\\.HostGit|verify\\.Canaries)")
                 .haveNameMatching("java\\.lang\\.Process(Builder)?")
                 .check(PRODUCT);
     }

@@ -1,7 +1,6 @@
 package dev.glovebox.cli.archive;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.glovebox.api.support.CopyOrigin;
 import dev.glovebox.api.support.Errors;
@@ -13,7 +12,6 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
@@ -23,8 +21,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * What git ignores in a folder, its submodules and the repositories nested in it. Git itself is asked, since a file
- * that is tracked is never ignored. The folder may come from anyone, so every setting by which {@code ls-files} could
- * run a program is overridden.
+ * that is tracked is never ignored.
  */
 public final class GitIgnores implements TarPacker.Filter {
     private final Set<Path> ignored = new HashSet<>();
@@ -38,10 +35,7 @@ public final class GitIgnores implements TarPacker.Filter {
 
     public GitIgnores(Path folder) throws IOException {
         top = folder.toRealPath();
-        Path root = top;
-        while (root != null && !isRepository(root)) {
-            root = root.getParent();
-        }
+        Path root = HostGit.checkoutAround(top);
         outer = root;
         // If the user names a folder that git ignores, only the folder's own rules count.
         if (root != null && !root.equals(top) && !ignores(root, top)) {
@@ -50,7 +44,7 @@ public final class GitIgnores implements TarPacker.Filter {
     }
 
     private static boolean ignores(Path root, Path folder) throws IOException {
-        return !git(root, "--git-dir=" + root.resolve(".git"), "--work-tree=" + root, "check-ignore", folder.toString())
+        return !answer(HostGit.ofCheckout(root), "check-ignore", folder.toString())
                 .isEmpty();
     }
 
@@ -58,7 +52,7 @@ public final class GitIgnores implements TarPacker.Filter {
     public boolean skips(Path path) throws IOException {
         Path folder = Objects.requireNonNull(path.getParent());
         if (seen.add(folder)) {
-            if (isRepository(folder)) {
+            if (HostGit.isCheckout(folder)) {
                 ask(folder, folder);
             } else if (Files.exists(folder.resolve(".gitignore"))
                     && answered.stream().noneMatch(each -> folder.startsWith(each.folder))) {
@@ -73,15 +67,10 @@ public final class GitIgnores implements TarPacker.Filter {
         return GitCredentials.without(file);
     }
 
-    private static boolean isRepository(Path folder) {
-        Path git = folder.resolve(".git");
-        return Files.isRegularFile(git) || Files.exists(git.resolve("HEAD"));
-    }
-
     private void askOutsideRepository(Path folder) throws IOException {
         Path empty = Files.createTempDirectory("glovebox-git");
         try {
-            git(empty, "init", "--quiet", "--bare", "--template=", empty.toString());
+            HostGit.in(empty).run("init", "--quiet", "--bare", "--template=", empty.toString());
             ignored.addAll(listIgnored(folder, folder, empty, "--others", "--directory"));
             answered.add(new Answered(folder, null));
         } finally {
@@ -96,10 +85,10 @@ public final class GitIgnores implements TarPacker.Filter {
 
     private static List<Path> listIgnored(Path folder, Path workTree, Path repository, String... which)
             throws IOException {
-        List<String> arguments = new ArrayList<>(List.of("--git-dir=" + repository, "--work-tree=" + workTree));
-        arguments.addAll(List.of("ls-files", "-z", "--ignored", "--exclude-standard"));
+        HostGit git = HostGit.in(folder).with("--git-dir=" + repository, "--work-tree=" + workTree);
+        List<String> arguments = new ArrayList<>(List.of("ls-files", "-z", "--ignored", "--exclude-standard"));
         arguments.addAll(List.of(which));
-        return Stream.of(git(folder, arguments.toArray(String[]::new)).split("\0", -1))
+        return Stream.of(answer(git, arguments.toArray(String[]::new)).split("\0", -1))
                 .filter(name -> !name.isEmpty())
                 .map(name -> folder.resolve(name).normalize())
                 .toList();
@@ -109,7 +98,7 @@ public final class GitIgnores implements TarPacker.Filter {
     public CopyOrigin origin(String guestFolder) throws IOException {
         List<CopyOrigin.Rules> rules = new ArrayList<>();
         List<String> tracked = new ArrayList<>();
-        String global = answered.isEmpty() ? "" : globalExcludes();
+        String global = answered.isEmpty() ? "" : globalExcludes(top);
         for (Answered each : answered) {
             Path folder = each.folder;
             Path root = Objects.requireNonNullElse(each.root, folder);
@@ -120,8 +109,8 @@ public final class GitIgnores implements TarPacker.Filter {
                 continue;
             }
             Path repository = root.resolve(".git");
-            String common = git(root, "--git-dir=" + repository, "rev-parse", "--git-common-dir");
-            Path excludes = root.resolve(common.stripTrailing()).resolve("info/exclude");
+            String common = answer(HostGit.ofCheckout(root), "rev-parse", "--git-common-dir");
+            Path excludes = root.resolve(common).resolve("info/exclude");
             rules.add(new CopyOrigin.Rules(below, prefix(root, folder), text(excludes)));
             for (Path above = root;
                     !above.equals(folder);
@@ -130,20 +119,21 @@ public final class GitIgnores implements TarPacker.Filter {
             }
             listIgnored(folder, root, repository, "--cached").forEach(path -> tracked.add(name(top, path)));
         }
-        return new CopyOrigin(raw(guestFolder), outer == null ? "" : prefix(outer, top), rules, tracked);
+        return new CopyOrigin(HostGit.raw(guestFolder), outer == null ? "" : prefix(outer, top), rules, tracked);
     }
 
     /** The repository's own setting is not read, since it could name any of the user's files for the guest to see. */
-    private String globalExcludes() throws IOException {
-        String set = git(top, "--git-dir=/dev/null", "config", "--path", "--get", "core.excludesFile")
-                .stripTrailing();
+    public static String globalExcludes(Path folder) throws IOException {
+        String set = answer(
+                HostGit.in(folder).with("--git-dir=/dev/null"), "config", "--path", "--get", "core.excludesFile");
         String config = System.getenv().getOrDefault("XDG_CONFIG_HOME", "");
         String usual = (config.isEmpty() ? System.getenv("HOME") + "/.config" : config) + "/git/ignore";
         Path file = Path.of(set.isEmpty() ? usual : set);
         return file.isAbsolute() && Files.isReadable(file) ? text(file.toRealPath()) : "";
     }
 
-    private static String text(Path file) throws IOException {
+    /** A file's bytes as chars. A link counts as empty, since it could lead to any of the user's files. */
+    public static String text(Path file) throws IOException {
         return Files.isRegularFile(file, LinkOption.NOFOLLOW_LINKS) ? Files.readString(file, ISO_8859_1) : "";
     }
 
@@ -152,38 +142,17 @@ public final class GitIgnores implements TarPacker.Filter {
     }
 
     private static String name(Path from, Path path) {
-        return raw(from.relativize(path).toString().replace(File.separatorChar, '/'));
+        return HostGit.raw(from.relativize(path).toString().replace(File.separatorChar, '/'));
     }
 
-    private static String raw(String text) {
-        return new String(text.getBytes(UTF_8), ISO_8859_1);
-    }
-
-    private static String git(Path folder, String... arguments) throws IOException {
-        List<String> command = new ArrayList<>(
-                List.of("git", "--no-pager", "-c", "core.fsmonitor=", "-c", "core.hooksPath=/dev/null"));
-        command.addAll(List.of(arguments));
-        var builder = new ProcessBuilder(command).directory(folder.toFile());
-        // Git's errors may quote the folder's files, with their escape codes.
-        builder.redirectError(ProcessBuilder.Redirect.DISCARD);
-        Map<String, String> environment = builder.environment();
-        environment.keySet().removeIf(name -> name.startsWith("GIT_") && !name.startsWith("GIT_CONFIG"));
-        // A partial clone would fetch what it lacks, with a transport command of the folder's choice.
-        environment.putAll(Map.of("GIT_ALLOW_PROTOCOL", "", "GIT_NO_LAZY_FETCH", "1", "GIT_OPTIONAL_LOCKS", "0"));
-        Process git;
+    /** Git's answer as text, which is empty if nothing matched. */
+    private static String answer(HostGit git, String... arguments) throws IOException {
         try {
-            git = builder.start();
-        } catch (IOException e) {
-            throw Errors.invalid("--copy needs git, to learn what it ignores. Install git, or use `glovebox cp`.");
-        }
-        git.getOutputStream().close();
-        String output = new String(git.getInputStream().readAllBytes(), UTF_8);
-        int code = git.onExit().join().exitValue();
-        boolean nothingMatched = code == 1 && (command.contains("check-ignore") || command.contains("--get"));
-        if (code != 0 && !nothingMatched) {
+            return HostGit.text(git.ask(arguments).orElse(""));
+        } catch (HostGit.Failed e) {
             throw Errors.invalid(
-                    "git cannot tell what it ignores in %s. Repair that repository, or use `glovebox cp`.", folder);
+                    "git cannot tell what it ignores in %s. Repair that repository, or use `glovebox cp`.",
+                    git.folder());
         }
-        return output;
     }
 }

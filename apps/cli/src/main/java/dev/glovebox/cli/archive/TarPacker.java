@@ -13,6 +13,7 @@ import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.nio.file.attribute.BasicFileAttributes;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
@@ -32,6 +33,11 @@ public final class TarPacker {
         default Optional<byte[]> replacement(Path file) throws IOException {
             return Optional.empty();
         }
+
+        /** A tree to send whole in place of a path. It is not noted as a copy of anything. */
+        default Optional<Path> standIn(Path path) throws IOException {
+            return Optional.empty();
+        }
     }
 
     public static final Filter EVERYTHING = _ -> false;
@@ -43,10 +49,14 @@ public final class TarPacker {
     private final Filter filter;
     private final CopyRecord record;
 
-    private TarPacker(OutputStream out, Filter filter, CopyRecord record) {
-        this.record = record;
-        this.tar = new TarArchiveOutputStream(out, UTF_8.name());
+    private TarPacker(TarArchiveOutputStream tar, Filter filter, CopyRecord record) {
+        this.tar = tar;
         this.filter = filter;
+        this.record = record;
+    }
+
+    private TarPacker(OutputStream out, Filter filter, CopyRecord record) {
+        this(new TarArchiveOutputStream(out, UTF_8.name()), filter, record);
         tar.setLongFileMode(TarArchiveOutputStream.LONGFILE_POSIX);
         tar.setBigNumberMode(TarArchiveOutputStream.BIGNUMBER_POSIX);
     }
@@ -55,6 +65,15 @@ public final class TarPacker {
     public static void pack(Path source, String name, CopyRecord record, OutputStream out) throws IOException {
         var packer = new TarPacker(out, EVERYTHING, record);
         packer.add(CopyRecord.plain(source), name);
+        packer.tar.finish();
+    }
+
+    /** Packs files or trees, each under its name. They will not be copied out again. */
+    public static void packEach(Map<String, Path> sources, Filter filter, OutputStream out) throws IOException {
+        var packer = new TarPacker(out, filter, CopyRecord.none());
+        for (Map.Entry<String, Path> source : sources.entrySet()) {
+            packer.add(source.getValue(), source.getKey());
+        }
         packer.tar.finish();
     }
 
@@ -102,8 +121,15 @@ public final class TarPacker {
             children = listing.sorted().toList();
         }
         for (Path child : children) {
-            if (!filter.skips(child)) {
-                add(child, prefix + text(child.getFileName(), child));
+            if (filter.skips(child)) {
+                continue;
+            }
+            String name = prefix + text(child.getFileName(), child);
+            Optional<Path> standIn = filter.standIn(child);
+            if (standIn.isPresent()) {
+                new TarPacker(tar, EVERYTHING, CopyRecord.none()).add(standIn.get(), name);
+            } else {
+                add(child, name);
             }
         }
     }

@@ -74,6 +74,10 @@ public final class TarUnpacker {
     }
 
     private void add(Delivery delivery, Path root, List<String> top, TarArchiveEntry entry) throws IOException {
+        if (wouldReplaceGitFile(root, top, entry)) {
+            write(OutputStream.nullOutputStream());
+            return;
+        }
         Path path = place(delivery, root, top, decoded(entry.getName()));
         var stamp = new Delivery.Stamp(entry.getMode(), entry.getLastModifiedTime());
         if (entry.isDirectory()) {
@@ -91,6 +95,23 @@ public final class TarUnpacker {
         } else {
             delivery.addFile(path, stamp, this::write);
         }
+    }
+
+    /** A {@code .git} file ties a worktree or a submodule to its repository, and a guest has nothing that could. */
+    private static boolean wouldReplaceGitFile(Path root, List<String> top, TarArchiveEntry entry) {
+        List<String> names = names(decoded(entry.getName()));
+        Path path = root;
+        for (int i = top.size(); i < names.size(); i++) {
+            path = child(path, names.get(i));
+            if (names.get(i).equalsIgnoreCase(".git") && Files.isRegularFile(path)) {
+                if (entry.isDirectory() && i == names.size() - 1) {
+                    Output.note("Kept " + SafeText.line(path.toString()) + ", which leads to your repository, so the"
+                            + " sandbox's commits were not copied. Copy to a new folder, and run git fetch from that.");
+                }
+                return true;
+            }
+        }
+        return false;
     }
 
     private @Nullable TarArchiveEntry next() throws IOException {

@@ -8,6 +8,7 @@ import dev.glovebox.api.support.Errors;
 import dev.glovebox.cli.archive.CopyRecord;
 import dev.glovebox.cli.archive.GitIgnores;
 import dev.glovebox.cli.archive.TarPacker;
+import dev.glovebox.cli.git.LinkedRepositories;
 import dev.glovebox.client.Glovebox;
 import dev.glovebox.client.Sandbox;
 import java.io.ByteArrayInputStream;
@@ -105,7 +106,9 @@ public final class SandboxOptions {
         if (folder != null) {
             CopyRecord record = kept ? copyRecord(sandbox) : CopyRecord.none();
             var ignores = new GitIgnores(folder);
-            sandbox.files().extract(".", out -> TarPacker.packContent(folder, ignores, record, out));
+            try (var filter = new LinkedRepositories(folder, ignores)) {
+                sandbox.files().extract(".", out -> TarPacker.packContent(folder, filter, record, out));
+            }
             record.save();
             if (kept) {
                 byte[] origin = ignores.origin(sandbox.info().workdir()).encode();

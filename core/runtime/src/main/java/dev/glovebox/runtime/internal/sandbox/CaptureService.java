@@ -15,6 +15,7 @@ import dev.glovebox.runtime.internal.access.Validation;
 import dev.glovebox.runtime.internal.lifecycle.Lifecycle;
 import dev.glovebox.runtime.internal.lifecycle.SandboxEntry;
 import dev.glovebox.runtime.internal.lifecycle.SandboxRecord;
+import dev.glovebox.runtime.internal.lifecycle.Status;
 import dev.glovebox.runtime.internal.snapshot.SnapshotManifest;
 import dev.glovebox.runtime.internal.snapshot.SnapshotRecord;
 import dev.glovebox.runtime.internal.snapshot.SnapshotStore;
@@ -51,6 +52,19 @@ public record CaptureService(
             return lifecycle
                     .saves()
                     .capture(entry, draft(entry, id, SnapshotRecord.Kind.UNLISTED, null), audit.admit(event.apply(id)));
+        });
+    }
+
+    /** The present state, or of a lost sandbox the one that a resume would bring back. It stays lost. */
+    public SnapshotStore.Held latest(SandboxEntry entry, Principal caller, String action) {
+        return entry.locked(() -> {
+            Status status = entry.record().status();
+            // A disk that is still to be salvaged is newer than the snapshot.
+            if (status.state() != SandboxState.LOST || status.machine() != null || status.saved() == null) {
+                return now(entry, caller, action);
+            }
+            audit.record(caller, action, entry.id(), saved(entry));
+            return snapshots.hold(saved(entry));
         });
     }
 

@@ -75,7 +75,7 @@ public final class DiffService {
     }
 
     public SnapshotInfo pin(SandboxEntry entry, Principal caller) {
-        try (SnapshotStore.Held now = captures.now(entry, caller, "sandbox.diff")) {
+        try (SnapshotStore.Held now = captures.latest(entry, caller, "sandbox.diff")) {
             pins.add(entry, caller, now.id());
             return now.record().info();
         }
