@@ -3,6 +3,8 @@ package dev.glovebox.cli;
 import dev.glovebox.api.CommandSpec;
 import dev.glovebox.api.Durations;
 import dev.glovebox.cli.commands.Subcommand;
+import dev.glovebox.cli.commands.agent.AgentCommand;
+import dev.glovebox.cli.commands.agent.FetchCommand;
 import dev.glovebox.cli.commands.daemon.AssetsCommand;
 import dev.glovebox.cli.commands.daemon.BackupCommands;
 import dev.glovebox.cli.commands.daemon.ConfigCommand;
@@ -52,6 +54,8 @@ public final class Commands {
     private static final Map<String, Class<?>> BY_NAME = new LinkedHashMap<>();
 
     static {
+        BY_NAME.put("agent", AgentCommand.class);
+        BY_NAME.put("fetch", FetchCommand.class);
         BY_NAME.put("run", RunCommand.class);
         BY_NAME.put("create", LifecycleCommands.Create.class);
         BY_NAME.put("exec", ProcessCommands.Exec.class);

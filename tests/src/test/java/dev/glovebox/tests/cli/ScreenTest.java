@@ -93,7 +93,8 @@ class ScreenTest {
             }
             int pid = sandbox.processes().getFirst().pid();
             sandbox.signal(pid, SIGUSR1);
-            second.until(() -> assertThat(sandbox.files().list(".")).anyMatch(file -> file.path().endsWith("flooded")));
+            second.until(() -> assertThat(sandbox.files().list("."))
+                    .anyMatch(file -> file.path().endsWith("flooded")));
 
             second.run(agent(daemon, sandbox, "" + pid));
             second.await("size 70x19 沙 floods 1");
@@ -124,7 +125,9 @@ class ScreenTest {
         try (TestDaemon own = TestDaemon.start();
                 Tmux first = new Tmux(folder, 200, 24);
                 Tmux second = new Tmux(folder, 70, 20)) {
-            Sandbox sandbox = own.client().sandboxes().create(TestDaemon.spec(Isolation.GVISOR).build());
+            Sandbox sandbox = own.client()
+                    .sandboxes()
+                    .create(TestDaemon.spec(Isolation.GVISOR).build());
             install(sandbox);
             first.run(agent(own, sandbox, "alternate"));
             first.await("R'");
@@ -197,8 +200,8 @@ class ScreenTest {
     }
 
     private TemporarySandbox sandbox(Site site) throws IOException {
-        TemporarySandbox sandbox = daemon.fresh(
-                TestDaemon.spec(Isolation.GVISOR).policy("egress: [{host: a.test, upstream: '%s'}]".formatted(site.url())));
+        TemporarySandbox sandbox = daemon.fresh(TestDaemon.spec(Isolation.GVISOR)
+                .policy("egress: [{host: a.test, upstream: '%s'}]".formatted(site.url())));
         install(sandbox);
         return sandbox;
     }
@@ -215,7 +218,9 @@ class ScreenTest {
         ProcessBuilder builder = daemon.command(sandbox.id(), screenOrPid).processBuilder();
         List<String> line = builder.command();
         int main = line.indexOf(Main.class.getName());
-        line.set(main - 1, line.get(main - 1) + ":" + Path.of("target/test-classes").toAbsolutePath());
+        line.set(
+                main - 1,
+                line.get(main - 1) + ":" + Path.of("target/test-classes").toAbsolutePath());
         line.set(main, Agent.class.getName());
         return builder;
     }

@@ -35,7 +35,16 @@ public final class Tmux implements AutoCloseable {
         Path script = Files.writeString(folder.resolve("run"), line + "\necho \"[exit $?]\"\nexec cat\n");
         Path settings = Files.writeString(folder.resolve("conf"), "set -g status off\nset -g history-limit 50000\n");
         ProcessBuilder server = tmux(
-                        "-f", "" + settings, "new-session", "-d", "-x", "" + columns, "-y", "" + rows, "sh", "" + script)
+                        "-f",
+                        "" + settings,
+                        "new-session",
+                        "-d",
+                        "-x",
+                        "" + columns,
+                        "-y",
+                        "" + rows,
+                        "sh",
+                        "" + script)
                 .directory(command.directory());
         server.environment().clear();
         server.environment().putAll(command.environment());
@@ -122,7 +131,9 @@ public final class Tmux implements AutoCloseable {
         try {
             Process process = builder.start();
             String output = new String(process.getInputStream().readAllBytes(), UTF_8);
-            assertThat(process.waitFor()).as("%s: %s", builder.command(), output).isZero();
+            assertThat(process.waitFor())
+                    .as("%s: %s", builder.command(), output)
+                    .isZero();
             return output;
         } catch (IOException | InterruptedException e) {
             throw new AssertionError(e);

@@ -220,7 +220,8 @@ class OpenSshTest {
                 mkdir tree; cp part 'tree/a b'; ln -s 'a b' tree/link
                 rsync -a tree HOST:; rsync -a HOST:tree/ back; diff -r --no-dereference tree back""").ok();
 
-        assertThat(sh(sandbox, "cmp by-sftp 'tree/a b' && sha256sum <got")).isEqualTo(run("sha256sum <part").ok());
+        assertThat(sh(sandbox, "cmp by-sftp 'tree/a b' && sha256sum <got"))
+                .isEqualTo(run("sha256sum <part").ok());
         assertThat(audited("command.start")).contains("sftp-server", "/bin/bash -c 'scp -t by-scp'");
     }
 

@@ -1,28 +1,29 @@
 package dev.glovebox.cli.agent;
 
-import java.util.ArrayList;
-import java.io.Closeable;
-import dev.glovebox.api.CommandSpec;
-import java.time.Duration;
-import dev.glovebox.api.ErrorCode;
-import dev.glovebox.api.support.Errors;
-import dev.glovebox.client.Glovebox;
-import dev.glovebox.api.GloveboxException;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.google.common.hash.Hashing;
-import java.io.IOException;
+import dev.glovebox.api.CommandSpec;
+import dev.glovebox.api.ErrorCode;
+import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.ImageInfo;
-import dev.glovebox.policy.ImageReference;
-import java.util.List;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
+import dev.glovebox.api.SandboxSpec;
+import dev.glovebox.api.support.Errors;
 import dev.glovebox.cli.terminal.Output;
+import dev.glovebox.client.Glovebox;
+import dev.glovebox.client.TemporarySandbox;
+import dev.glovebox.policy.ImageReference;
 import dev.glovebox.policy.Policy;
 import dev.glovebox.policy.RegistryKind;
-import dev.glovebox.api.SandboxSpec;
-import dev.glovebox.client.TemporarySandbox;
+import java.io.Closeable;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.TreeMap;
-import static java.nio.charset.StandardCharsets.UTF_8;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The image of a preset. Its name depends only on the names of the preset and the base, so a key's policy can list it,
@@ -57,7 +58,9 @@ public final class AgentImage {
      *
      * @param machine gives the isolation level of the sandbox in which it is built
      */
-    public static String ensure(Glovebox glovebox, Preset preset, @Nullable String base, SandboxSpec machine, boolean rebuild) throws IOException {
+    public static String ensure(
+            Glovebox glovebox, Preset preset, @Nullable String base, SandboxSpec machine, boolean rebuild)
+            throws IOException {
         String name = name(preset, base);
         ImageInfo parent;
         try {
@@ -68,7 +71,14 @@ public final class AgentImage {
             }
             throw e;
         }
-        String source = hash(List.of(INSTALL, preset.install(), parent.hash(), parent.user(), parent.workdir(), new TreeMap<>(parent.env())).toString());
+        String source = hash(List.of(
+                        INSTALL,
+                        preset.install(),
+                        parent.hash(),
+                        parent.user(),
+                        parent.workdir(),
+                        new TreeMap<>(parent.env()))
+                .toString());
         if (!rebuild && isBuilt(glovebox, name, source)) {
             return name;
         }
@@ -77,10 +87,15 @@ public final class AgentImage {
             if (rebuild || !isBuilt(glovebox, name, source)) {
                 SandboxSpec spec = SandboxSpec.builder()
                         .isolation(machine.isolation())
-                        
                         .image(parent.name())
                         .env(Map.of(BUILT_FROM, source))
-                        .policy(Policy.NONE.allowing(List.of(), preset.install().registries().stream().map(String::valueOf).toList()).text())
+                        .policy(Policy.NONE
+                                .allowing(
+                                        List.of(),
+                                        preset.install().registries().stream()
+                                                .map(String::valueOf)
+                                                .toList())
+                                .text())
                         .lifetime(LIFETIME)
                         .build();
                 build(glovebox, preset, name, parent.name(), spec);
@@ -91,14 +106,18 @@ public final class AgentImage {
 
     private static void build(Glovebox glovebox, Preset preset, String name, String base, SandboxSpec spec) {
         Preset.Install install = preset.install();
-        List<String> tools = install.registries().contains(RegistryKind.NPM) ? List.of("git", "node", "npm") : List.of("git");
-        List<String> argv = new ArrayList<>(List.of("/bin/sh", "-c", INSTALL, "install", install.packageName(), install.script()));
+        List<String> tools =
+                install.registries().contains(RegistryKind.NPM) ? List.of("git", "node", "npm") : List.of("git");
+        List<String> argv =
+                new ArrayList<>(List.of("/bin/sh", "-c", INSTALL, "install", install.packageName(), install.script()));
         argv.addAll(tools);
-        Output.note("Building the image %s from %s, once. Installing %s".formatted(name, base, install.packageName().isEmpty() ? preset.description() : install.packageName()));
+        Output.note("Building the image %s from %s, once. Installing %s"
+                .formatted(name, base, install.packageName().isEmpty() ? preset.description() : install.packageName()));
         try (TemporarySandbox sandbox = glovebox.sandboxes().createTemporary(spec, Output.PROGRESS)) {
             int code;
             try {
-                code = sandbox.run(CommandSpec.of(argv).withUser("0"), Output.STDERR, Output.STDERR).code();
+                code = sandbox.run(CommandSpec.of(argv).withUser("0"), Output.STDERR, Output.STDERR)
+                        .code();
             } catch (GloveboxException e) {
                 if (e.code() != ErrorCode.COMMAND_NOT_FOUND) {
                     throw e;
@@ -120,7 +139,8 @@ public final class AgentImage {
 
     private static boolean isBuilt(Glovebox glovebox, String name, String source) {
         try {
-            return source.equals(glovebox.images().get(name, Output.PROGRESS).env().get(BUILT_FROM));
+            return source.equals(
+                    glovebox.images().get(name, Output.PROGRESS).env().get(BUILT_FROM));
         } catch (GloveboxException e) {
             if (e.code() != ErrorCode.IMAGE_NOT_FOUND) {
                 throw e;

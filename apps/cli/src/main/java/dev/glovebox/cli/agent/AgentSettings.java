@@ -1,29 +1,30 @@
 package dev.glovebox.cli.agent;
 
-import java.util.ArrayList;
-import java.util.stream.Collectors;
-import dev.glovebox.api.FileErrors;
-import java.nio.file.Files;
-import java.io.IOException;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
+
+import dev.glovebox.api.FileErrors;
+import dev.glovebox.api.SafeText;
+import dev.glovebox.api.Sizes;
+import dev.glovebox.client.Sandbox;
+import java.io.IOException;
 import java.io.InputStream;
+import java.io.OutputStream;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
-import java.io.OutputStream;
-import java.nio.file.Path;
-import dev.glovebox.api.SafeText;
-import dev.glovebox.client.Sandbox;
 import java.util.Set;
-import dev.glovebox.api.Sizes;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
 import org.apache.commons.compress.archivers.tar.TarArchiveOutputStream;
-import java.util.TreeMap;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import java.io.UncheckedIOException;
 
 /** The user's instructions and settings for an agent, less their credentials, with what the preset sets. */
 public final class AgentSettings {
@@ -34,7 +35,7 @@ public final class AgentSettings {
     private static final Set<String> SKIPPED = Set.of(".git", ".DS_Store", "node_modules", "__pycache__", ".venv");
 
     @SuppressWarnings("ArrayRecordComponent") // Never compared.
-record GuestFile(byte[] content, boolean executable) {}
+    record GuestFile(byte[] content, boolean executable) {}
 
     private final Map<String, GuestFile> files = new TreeMap<>();
     private final Set<String> taken = new LinkedHashSet<>();
@@ -123,7 +124,8 @@ record GuestFile(byte[] content, boolean executable) {}
             } else if (above.stream().anyMatch(folder -> folder.startsWith(real))) {
                 leaveOut(path, "a link to a folder above it");
             } else if (Files.isDirectory(real)) {
-                Set<Path> folders = Stream.concat(above.stream(), Stream.of(real)).collect(Collectors.toSet());
+                Set<Path> folders =
+                        Stream.concat(above.stream(), Stream.of(real)).collect(Collectors.toSet());
                 try (Stream<Path> children = Files.list(real)) {
                     children.filter(child -> !SKIPPED.contains(String.valueOf(child.getFileName())))
                             .sorted()

@@ -1,18 +1,19 @@
 package dev.glovebox.cli.agent;
 
-import java.io.Closeable;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.glovebox.api.Ids;
 import dev.glovebox.api.support.DurableFiles;
+import dev.glovebox.client.wire.Home;
+import java.io.Closeable;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
-import dev.glovebox.client.wire.Home;
-import java.io.IOException;
-import dev.glovebox.api.Ids;
-import java.util.Map;
-import java.util.Objects;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import java.io.UncheckedIOException;
+import java.util.Map;
+import java.util.Objects;
 
 /** The folder {@code agents} in this client's home, wherever the daemon is. It holds locks, and one random value. */
 record ClientFolder(Path path) {

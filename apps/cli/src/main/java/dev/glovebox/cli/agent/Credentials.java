@@ -1,9 +1,9 @@
 package dev.glovebox.cli.agent;
 
 import dev.glovebox.policy.mcp.CredentialShapes;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
-import java.nio.file.Path;
 import java.util.regex.Pattern;
 
 /** Finds credentials in the user's settings: by a file's name, by a token's shape, and by the values of this host's variables. */
@@ -21,7 +21,8 @@ final class Credentials {
                     + "|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[\\w\\s+/=:,\\\\]*+"
                     + "|(?<=[Bb]earer )(?=[\\w.+/=-]{0,64}\\d)[\\w.+/=-]{20,}+");
 
-    private static final Pattern PASSWORD_IN_URL = Pattern.compile("(://[^/@:\\s]{0,200}+:)[^/@\\s$<{][^/@\\s]{7,500}+@");
+    private static final Pattern PASSWORD_IN_URL =
+            Pattern.compile("(://[^/@:\\s]{0,200}+:)[^/@\\s$<{][^/@\\s]{7,500}+@");
 
     private final List<String> values;
 

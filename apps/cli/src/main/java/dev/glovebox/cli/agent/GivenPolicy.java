@@ -1,20 +1,18 @@
 package dev.glovebox.cli.agent;
 
-import dev.glovebox.policy.EgressRoute;
-import dev.glovebox.api.Principal;
-import dev.glovebox.policy.Rule;
-
-import dev.glovebox.policy.ApprovalSettings;
 import dev.glovebox.api.Decision;
-import java.util.function.Function;
+import dev.glovebox.api.Principal;
+import dev.glovebox.cli.commands.PolicyOptions;
+import dev.glovebox.policy.ApprovalSettings;
+import dev.glovebox.policy.EgressRoute;
+import dev.glovebox.policy.Policy;
+import dev.glovebox.policy.Rule;
+import dev.glovebox.policy.yaml.Yaml;
 import java.io.IOException;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
-import dev.glovebox.policy.Policy;
-import dev.glovebox.cli.commands.PolicyOptions;
+import java.util.function.Function;
 import java.util.stream.Stream;
-import dev.glovebox.policy.yaml.Yaml;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What the user has said of the policy. A file that spells out a default has said something, which {@link Policy} forgets.
@@ -23,7 +21,12 @@ import dev.glovebox.policy.yaml.Yaml;
  * @param resumed whether this holds the policy of a sandbox that has run before
  * @param ofKey whether that sandbox belongs to an agent's key
  */
-public record GivenPolicy(Policy policy, @Nullable Decision unlisted, ApprovalSettings.@Nullable Mode mode, boolean resumed, boolean ofKey) {
+public record GivenPolicy(
+        Policy policy,
+        @Nullable Decision unlisted,
+        ApprovalSettings.@Nullable Mode mode,
+        boolean resumed,
+        boolean ofKey) {
 
     public static GivenPolicy of(PolicyOptions options) throws IOException {
         var file = new StringBuilder();
@@ -38,19 +41,23 @@ public record GivenPolicy(Policy policy, @Nullable Decision unlisted, ApprovalSe
         return new GivenPolicy(
                 policy,
                 keys.containsKey("unlisted") ? policy.unlisted() : null,
-                approvals != null && approvals.get("mode").isPresent() ? policy.approvals().mode() : null, false, false);
+                approvals != null && approvals.get("mode").isPresent()
+                        ? policy.approvals().mode()
+                        : null,
+                false,
+                false);
     }
 
     /**
- * For a sandbox that is resumed: its present policy, with these rules added and these settings in place of its own.
- *
- * @param owner as in {@code SandboxInfo}. Another's upstreams and secrets are dropped: they have had no effect so far,
- *     but would gain one if the operator set them again.
- */
-public GivenPolicy over(String present, String owner) {
-Policy old = Policy.parse(present);
-boolean others = !owner.equals(Principal.OPERATOR.name());
-Stream<Rule> rules = old.egress().stream().map(rule -> others ? rule.withRoute(EgressRoute.DIRECT) : rule);
+     * For a sandbox that is resumed: its present policy, with these rules added and these settings in place of its own.
+     *
+     * @param owner as in {@code SandboxInfo}. Another's upstreams and secrets are dropped: they have had no effect so far,
+     *     but would gain one if the operator set them again.
+     */
+    public GivenPolicy over(String present, String owner) {
+        Policy old = Policy.parse(present);
+        boolean others = !owner.equals(Principal.OPERATOR.name());
+        Stream<Rule> rules = old.egress().stream().map(rule -> others ? rule.withRoute(EgressRoute.DIRECT) : rule);
         var both = new Policy(
                 newer(old, Policy::isolation),
                 newer(old, Policy::limits),

@@ -1,23 +1,24 @@
 package dev.glovebox.cli.agent;
 
-import java.io.Closeable;
-import java.util.stream.Collectors;
-import java.time.Duration;
-import dev.glovebox.api.ErrorCode;
-import dev.glovebox.client.Glovebox;
-import dev.glovebox.api.GloveboxException;
-import java.util.HashSet;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.google.common.hash.Hashing;
-import java.io.IOException;
-import java.time.Instant;
-import java.util.List;
-import java.util.Locale;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
+import dev.glovebox.api.ErrorCode;
+import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.SandboxInfo;
 import dev.glovebox.api.SecretInfo;
+import dev.glovebox.client.Glovebox;
+import java.io.Closeable;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Locale;
 import java.util.Set;
-import static java.nio.charset.StandardCharsets.UTF_8;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 
 /**
  * Keys from this host's variables, which the daemon holds for as long as a sandbox needs them. Such a secret's name is
@@ -64,13 +65,15 @@ public final class HostKeys {
         try (Closeable _ = folder.lock("keys", false, () -> {})) {
             Instant old = Instant.now().minus(OTHERS_GRACE);
             Set<String> unused = stored(glovebox).stream()
-                    .filter(secret -> secret.name().startsWith(mine) || secret.updatedAt().isBefore(old))
+                    .filter(secret ->
+                            secret.name().startsWith(mine) || secret.updatedAt().isBefore(old))
                     .map(SecretInfo::name)
                     .collect(Collectors.toCollection(HashSet::new));
             glovebox.keys().list().forEach(key -> unused.removeIf(String.valueOf(key.policy())::contains));
             for (SandboxInfo sandbox : glovebox.sandboxes().list()) {
                 if (!unused.isEmpty()) {
-                    unlessGone(() -> unused.removeIf(glovebox.sandboxes().named(sandbox.id()).policy()::contains));
+                    unlessGone(() -> unused.removeIf(
+                            glovebox.sandboxes().named(sandbox.id()).policy()::contains));
                 }
             }
             unused.forEach(name -> unlessGone(() -> glovebox.secrets().remove(name)));
@@ -99,6 +102,12 @@ public final class HostKeys {
     }
 
     private String hash(String text) {
-        return Hashing.sha256().newHasher().putBytes(folder.salt()).putString(text, UTF_8).hash().toString().toUpperCase(Locale.ROOT);
+        return Hashing.sha256()
+                .newHasher()
+                .putBytes(folder.salt())
+                .putString(text, UTF_8)
+                .hash()
+                .toString()
+                .toUpperCase(Locale.ROOT);
     }
 }

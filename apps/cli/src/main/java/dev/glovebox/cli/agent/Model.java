@@ -1,20 +1,20 @@
 package dev.glovebox.cli.agent;
 
-import java.util.Comparator;
 import dev.glovebox.policy.EgressRoute;
-import dev.glovebox.policy.request.HostName;
 import dev.glovebox.policy.HostPattern;
 import dev.glovebox.policy.HostRule;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import dev.glovebox.policy.request.PathDecoding;
 import dev.glovebox.policy.PathPattern;
 import dev.glovebox.policy.Policy;
 import dev.glovebox.policy.RuleParser;
 import dev.glovebox.policy.SecretBinding;
-import java.util.stream.Stream;
+import dev.glovebox.policy.request.HostName;
+import dev.glovebox.policy.request.PathDecoding;
 import dev.glovebox.policy.yaml.Yaml;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A vendor's API, as a preset describes it.
@@ -23,7 +23,11 @@ import dev.glovebox.policy.yaml.Yaml;
  * @param keys the kinds of key that it takes, most wanted first. Each has the name of its usual variable.
  * @param baseUrl the variable with which the program on the host is sent to a gateway
  */
-public record Model(HostName host, List<PathPattern> paths, List<SecretBinding> keys, @Nullable String baseUrl) {
+public record Model(
+        HostName host,
+        List<PathPattern> paths,
+        List<SecretBinding> keys,
+        @Nullable String baseUrl) {
     /** A WebSocket is a GET that passes only beside a write method. */
     private static final List<String> METHODS = List.of("GET", "POST");
 
@@ -31,8 +35,12 @@ public record Model(HostName host, List<PathPattern> paths, List<SecretBinding> 
         node.only("host", "paths", "keys", "baseUrl");
         var model = new Model(
                 node.require("host").as(HostName::parse),
-                node.list("paths").stream().map(path -> path.as(PathPattern::parse)).toList(),
-                node.list("keys").stream().map(key -> RuleParser.secret(key, false)).toList(),
+                node.list("paths").stream()
+                        .map(path -> path.as(PathPattern::parse))
+                        .toList(),
+                node.list("keys").stream()
+                        .map(key -> RuleParser.secret(key, false))
+                        .toList(),
                 node.get("baseUrl").map(Yaml::text).orElse(null));
         if (model.paths.isEmpty() || model.keys.isEmpty()) {
             throw node.error("a model needs at least one entry under each of 'paths' and 'keys'.");
@@ -45,11 +53,12 @@ public record Model(HostName host, List<PathPattern> paths, List<SecretBinding> 
     }
 
     /** For the rest of its host, which a wildcard of the user's would otherwise open. */
-HostRule refusal() {
-return new HostRule(HostPattern.of(host), null, List.of(), List.of(), true, null, null, false, EgressRoute.DIRECT);
-}
+    HostRule refusal() {
+        return new HostRule(
+                HostPattern.of(host), null, List.of(), List.of(), true, null, null, false, EgressRoute.DIRECT);
+    }
 
-/** Whether a rule allows something on this very host, with requests inspected. */
+    /** Whether a rule allows something on this very host, with requests inspected. */
     boolean isOpenedBy(HostRule rule) {
         return !rule.deny() && !rule.tunnel() && !rule.host().wildcard() && rule.serves(host, 443);
     }
@@ -64,13 +73,17 @@ return new HostRule(HostPattern.of(host), null, List.of(), List.of(), true, null
     /** What a policy says of the way to this model. A rule that names paths comes before one for the whole host. */
     EgressRoute routeIn(Policy policy) {
         return policy.egress().stream()
-                .flatMap(rule -> rule instanceof HostRule found && isOpenedBy(found) ? Stream.of(found) : Stream.empty())
+                .flatMap(
+                        rule -> rule instanceof HostRule found && isOpenedBy(found) ? Stream.of(found) : Stream.empty())
                 .filter(rule -> rule.paths().isEmpty()
                         || rule.paths().stream().anyMatch(path -> path.covers(paths.getFirst(), PathDecoding.EXACT)))
                 .sorted(Comparator.comparing(rule -> rule.paths().isEmpty()))
                 .map(HostRule::route)
                 .reduce((first, next) -> new EgressRoute(
-                                first.secret() == null ? next.secret() : first.secret(), first.upstream(), first.ca(), null)
+                                first.secret() == null ? next.secret() : first.secret(),
+                                first.upstream(),
+                                first.ca(),
+                                null)
                         .orElse(next))
                 .orElse(EgressRoute.DIRECT);
     }

@@ -1,31 +1,30 @@
 package dev.glovebox.cli.agent;
 
-import dev.glovebox.policy.decision.Judge;
-
-import java.util.ArrayList;
-import java.util.stream.Collectors;
-import java.util.function.Consumer;
-import dev.glovebox.policy.EgressRoute;
 import dev.glovebox.api.ErrorCode;
+import dev.glovebox.api.GloveboxException;
+import dev.glovebox.api.SecretInfo;
 import dev.glovebox.api.support.Errors;
 import dev.glovebox.client.Glovebox;
-import dev.glovebox.api.GloveboxException;
-import java.util.HashMap;
-import java.io.IOException;
-import java.util.List;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
-import java.util.Optional;
-import java.util.regex.Pattern;
+import dev.glovebox.policy.EgressRoute;
 import dev.glovebox.policy.Policy;
 import dev.glovebox.policy.RuleParser;
 import dev.glovebox.policy.SecretBinding;
-import dev.glovebox.api.SecretInfo;
-import java.util.Set;
-import java.util.stream.Stream;
-import java.util.TreeMap;
+import dev.glovebox.policy.decision.Judge;
+import java.io.IOException;
 import java.net.URI;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** How one run of an agent reaches its models: with which keys, and through which upstream. */
 public final class ModelAccess {
@@ -35,7 +34,7 @@ public final class ModelAccess {
     record Way(Model model, SecretBinding key, EgressRoute route) {}
 
     private final Glovebox glovebox;
-private final Preset preset;
+    private final Preset preset;
     private final Map<String, String> environment;
     private final HostKeys hostKeys;
     private final @Nullable Set<String> stored;
@@ -45,11 +44,16 @@ private final Preset preset;
     private final List<Way> ways;
 
     /** With an agent's key, the names of the stored secrets are null: only that key's policy can add one. */
-    ModelAccess(Glovebox glovebox, Preset preset, @Nullable String upstream, GivenPolicy given, @Nullable Set<String> stored,
+    ModelAccess(
+            Glovebox glovebox,
+            Preset preset,
+            @Nullable String upstream,
+            GivenPolicy given,
+            @Nullable Set<String> stored,
             Map<String, String> environment,
             boolean preview) {
         this.glovebox = glovebox;
-this.preset = preset;
+        this.preset = preset;
         this.environment = environment;
         this.hostKeys = new HostKeys(ClientFolder.of(environment));
         this.stored = given.ofKey() ? null : stored;
@@ -59,11 +63,14 @@ this.preset = preset;
         if (isOperator()) {
             ways = choose(base, given.policy());
         } else if (base == null) {
-            ways = preset.models().stream().map(model -> new Way(model, model.keys().getFirst(), EgressRoute.DIRECT)).toList();
+            ways = preset.models().stream()
+                    .map(model -> new Way(model, model.keys().getFirst(), EgressRoute.DIRECT))
+                    .toList();
         } else {
             throw Errors.forbidden(
                     "Only the operator's policy can send a model's requests elsewhere. Leave --model-upstream out, and have"
-                            + " the operator give it to `glovebox agent %s --print-policy` for your key.".formatted(preset.name()));
+                            + " the operator give it to `glovebox agent %s --print-policy` for your key."
+                                    .formatted(preset.name()));
         }
     }
 
@@ -73,14 +80,15 @@ this.preset = preset;
     }
 
     /** For an agent that still runs. It holds the placeholder of its present key, so no other may take that one's place. */
-public static ModelAccess keep(Glovebox glovebox, Preset preset, @Nullable String upstream, GivenPolicy given) {
-Set<String> named = storedNames(glovebox) == null ? null : Judge.of(given.policy()).secrets();
-Map<String, String> environment = new HashMap<>(System.getenv());
-preset.models().forEach(model -> model.keys().forEach(key -> environment.remove(key.name())));
-return new ModelAccess(glovebox, preset, upstream, given, named, environment, false);
-}
+    public static ModelAccess keep(Glovebox glovebox, Preset preset, @Nullable String upstream, GivenPolicy given) {
+        Set<String> named =
+                storedNames(glovebox) == null ? null : Judge.of(given.policy()).secrets();
+        Map<String, String> environment = new HashMap<>(System.getenv());
+        preset.models().forEach(model -> model.keys().forEach(key -> environment.remove(key.name())));
+        return new ModelAccess(glovebox, preset, upstream, given, named, environment, false);
+    }
 
-/** For a policy that is only printed. It names each secret as its variable is named, and needs no key. */
+    /** For a policy that is only printed. It names each secret as its variable is named, and needs no key. */
     public static ModelAccess preview(Glovebox glovebox, Preset preset, @Nullable String upstream, GivenPolicy given) {
         return new ModelAccess(glovebox, preset, upstream, given, storedNames(glovebox), System.getenv(), true);
     }
@@ -91,10 +99,11 @@ return new ModelAccess(glovebox, preset, upstream, given, named, environment, fa
         for (Way way : isOperator() ? ways : List.<Way>of()) {
             String variable = way.key.name();
             SecretBinding secret = Objects.requireNonNullElse(way.route.secret(), way.key);
-            // A preset may have to tell its program how the key ends, and the proxy takes any value around a placeholder.
+            // A preset may have to tell its program how the key ends, and the proxy takes any value around a
+            // placeholder.
             boolean odd = !secret.name().endsWith(variable) && secret.header().equalsIgnoreCase(way.key.header());
             env.put(variable, SecretBinding.placeholder(secret.name()) + (odd ? "_AS_" + variable : ""));
-way.route.basePath().ifPresent(_ -> env.put("GLOVEBOX_MODEL_UPSTREAM", "1"));
+            way.route.basePath().ifPresent(_ -> env.put("GLOVEBOX_MODEL_UPSTREAM", "1"));
         }
         return env;
     }
@@ -121,26 +130,27 @@ way.route.basePath().ifPresent(_ -> env.put("GLOVEBOX_MODEL_UPSTREAM", "1"));
     }
 
     /** Gives the daemon the keys that came from variables. */
-    void store( Consumer<String> notes) {
+    void store(Consumer<String> notes) {
         values.forEach((name, value) -> {
             glovebox.secrets().set(name, value);
             if (!isStored(name)) {
-                notes.accept("The daemon keeps your %s as the secret %s, until the last sandbox that uses it is removed."
-                        .formatted(HostKeys.variableOf(name), name));
+                notes.accept(
+                        "The daemon keeps your %s as the secret %s, until the last sandbox that uses it is removed."
+                                .formatted(HostKeys.variableOf(name), name));
             }
         });
     }
 
     /** A failure here must not hide the outcome of the run, and the next removal of a sandbox tries again. */
-void removeUnusedKeys(Consumer<String> notes) {
-try {
-hostKeys.sweep(glovebox);
-} catch (GloveboxException | IOException e) {
-notes.accept("The daemon may still hold a key that no sandbox uses: " + e.getMessage());
-}
-}
+    void removeUnusedKeys(Consumer<String> notes) {
+        try {
+            hostKeys.sweep(glovebox);
+        } catch (GloveboxException | IOException e) {
+            notes.accept("The daemon may still hold a key that no sandbox uses: " + e.getMessage());
+        }
+    }
 
-/** Empty for any caller but the operator. */
+    /** Empty for any caller but the operator. */
     static Optional<List<SecretInfo>> storedSecrets(Glovebox glovebox) {
         try {
             return Optional.of(glovebox.secrets().list());
@@ -153,20 +163,30 @@ notes.accept("The daemon may still hold a key that no sandbox uses: " + e.getMes
     }
 
     private static @Nullable Set<String> storedNames(Glovebox glovebox) {
-        return storedSecrets(glovebox).map(all -> all.stream().map(SecretInfo::name).collect(Collectors.toSet())).orElse(null);
+        return storedSecrets(glovebox)
+                .map(all -> all.stream().map(SecretInfo::name).collect(Collectors.toSet()))
+                .orElse(null);
     }
 
     /** Every model that has a key. Once there is an upstream, no vendor is added, and a key is optional. */
     private List<Way> choose(@Nullable URI upstream, Policy given) {
-        List<Model> routed = preset.models().stream().filter(model -> model.routeIn(given).isPrivileged()).toList();
-        boolean elsewhere = routed.stream().anyMatch(model -> model.routeIn(given).upstream() != null);
+        List<Model> routed = preset.models().stream()
+                .filter(model -> model.routeIn(given).isPrivileged())
+                .toList();
+        boolean elsewhere =
+                routed.stream().anyMatch(model -> model.routeIn(given).upstream() != null);
         List<Model> candidates = elsewhere ? routed : preset.models();
         List<Way> found = new ArrayList<>();
         for (Model model : candidates) {
             EgressRoute said = model.routeIn(given);
             if (upstream == null || found.isEmpty()) {
-                way(model, new EgressRoute(said.secret(), upstream == null ? said.upstream() : upstream, said.ca(), null))
-                        .or(() -> said.upstream() != null && upstream == null ? Optional.of(keyless(model, said.upstream(), said)) : Optional.empty())
+                way(
+                                model,
+                                new EgressRoute(
+                                        said.secret(), upstream == null ? said.upstream() : upstream, said.ca(), null))
+                        .or(() -> said.upstream() != null && upstream == null
+                                ? Optional.of(keyless(model, said.upstream(), said))
+                                : Optional.empty())
                         .ifPresent(found::add);
             }
         }
@@ -176,7 +196,8 @@ notes.accept("The daemon may still hold a key that no sandbox uses: " + e.getMes
         } else if (upstream != null) {
             return List.of(keyless(first, upstream, first.routeIn(given)));
         } else if (preview) {
-            return List.of(bound(first, first.keys().getFirst(), first.keys().getFirst().name(), first.routeIn(given)));
+            return List.of(bound(
+                    first, first.keys().getFirst(), first.keys().getFirst().name(), first.routeIn(given)));
         }
         List<String> names = keyNames();
         throw Errors.invalid(
@@ -196,7 +217,8 @@ notes.accept("The daemon may still hold a key that no sandbox uses: " + e.getMes
                     .orElse(model.keys().getFirst());
             return Optional.of(new Way(model, key, said));
         }
-        List<SecretBinding> keys = Stream.concat(kind.stream(), model.keys().stream()).toList();
+        List<SecretBinding> keys =
+                Stream.concat(kind.stream(), model.keys().stream()).toList();
         return keys.stream()
                 .filter(key -> isStored(key.name()))
                 .findFirst()
@@ -205,12 +227,15 @@ notes.accept("The daemon may still hold a key that no sandbox uses: " + e.getMes
                         .filter(key -> !variable(key.name()).isEmpty())
                         .findFirst()
                         .map(key -> bound(model, key, fromVariable(model, key.name(), said), said)))
-                .or(() -> kind.filter(_ -> named != null && (preview || isStored(named.name()))).map(key -> new Way(model, key, said)));
+                .or(() -> kind.filter(_ -> named != null && (preview || isStored(named.name())))
+                        .map(key -> new Way(model, key, said)));
     }
 
     private String fromVariable(Model model, String variable, EgressRoute route) {
         String gateway = model.baseUrl() == null ? "" : variable(model.baseUrl());
-        if (route.upstream() == null && !gateway.isEmpty() && !gateway.matches("(?i)https://" + Pattern.quote(model.host().value()) + "(:443)?(/.*)?")) {
+        if (route.upstream() == null
+                && !gateway.isEmpty()
+                && !gateway.matches("(?i)https://" + Pattern.quote(model.host().value()) + "(:443)?(/.*)?")) {
             throw Errors.invalid(
                     "%1$s is set here, so %2$s may be a gateway's key, which %3$s must not get. Add --model-upstream \"$%1$s\", or unset %1$s.",
                     model.baseUrl(), variable, model.host());
@@ -228,7 +253,10 @@ notes.accept("The daemon may still hold a key that no sandbox uses: " + e.getMes
 
     /** A policy that names this kind of key may have put it in another header, as some gateways want. */
     private static Way bound(Model model, SecretBinding key, String name, EgressRoute said) {
-        SecretBinding place = said.secret() != null && model.keyOf(said.secret()).filter(key::equals).isPresent() ? said.secret() : key;
+        SecretBinding place = said.secret() != null
+                        && model.keyOf(said.secret()).filter(key::equals).isPresent()
+                ? said.secret()
+                : key;
         var secret = new SecretBinding(name, place.header(), place.format(), place.username());
         return new Way(model, key, new EgressRoute(secret, said.upstream(), said.ca(), null));
     }
@@ -238,7 +266,11 @@ notes.accept("The daemon may still hold a key that no sandbox uses: " + e.getMes
     }
 
     List<String> keyNames() {
-        return preset.models().stream().flatMap(model -> model.keys().stream()).map(SecretBinding::name).distinct().toList();
+        return preset.models().stream()
+                .flatMap(model -> model.keys().stream())
+                .map(SecretBinding::name)
+                .distinct()
+                .toList();
     }
 
     private boolean isStored(String name) {

@@ -1,11 +1,11 @@
 package dev.glovebox.cli.agent;
 
-import java.util.List;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import dev.glovebox.policy.RegistryKind;
 import dev.glovebox.policy.Rule;
+import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * How one coding agent is installed and started, and what it talks to.

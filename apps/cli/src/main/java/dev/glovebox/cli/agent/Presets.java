@@ -1,37 +1,49 @@
 package dev.glovebox.cli.agent;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.glovebox.api.SafeText;
 import dev.glovebox.api.support.Errors;
-import java.nio.file.Files;
-import java.util.function.Function;
-import java.util.HashMap;
+import dev.glovebox.policy.RegistryKind;
+import dev.glovebox.policy.RuleParser;
+import dev.glovebox.policy.SecretBinding;
+import dev.glovebox.policy.error.TypoAdvice;
+import dev.glovebox.policy.yaml.Yaml;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.regex.Matcher;
-import java.nio.file.NoSuchFileException;
 import java.util.Objects;
 import java.util.Optional;
-import java.nio.file.Path;
+import java.util.function.Function;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import dev.glovebox.policy.RegistryKind;
-import dev.glovebox.policy.RuleParser;
-import dev.glovebox.api.SafeText;
-import dev.glovebox.policy.SecretBinding;
 import java.util.stream.Stream;
-import dev.glovebox.policy.error.TypoAdvice;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import java.io.UncheckedIOException;
-import dev.glovebox.policy.yaml.Yaml;
 
 /** The built-in presets, and the user's own. A file is read only when its preset is asked for. */
 public final class Presets {
     private static final List<String> BUILT_IN = List.of("claude", "codex", "gemini", "opencode");
     private static final Pattern FILE = Pattern.compile("([a-z0-9]+(?:-[a-z0-9]+)*)\\.ya?ml");
     private static final List<String> KEYS = List.of(
-            "version", "from", "description", "package", "install", "registries", "env", "before", "interactive",
-            "unattended", "models", "egress", "settings");
+            "version",
+            "from",
+            "description",
+            "package",
+            "install",
+            "registries",
+            "env",
+            "before",
+            "interactive",
+            "unattended",
+            "models",
+            "egress",
+            "settings");
 
     private final Path folder;
 
@@ -42,7 +54,9 @@ public final class Presets {
     /** Those of this user, in {@code glovebox/presets} below the XDG configuration folder. */
     public static Presets load() {
         Path chosen = Path.of(System.getenv().getOrDefault("XDG_CONFIG_HOME", ""));
-        Path config = chosen.isAbsolute() ? chosen : AgentSettings.home(System.getenv()).resolve(".config");
+        Path config = chosen.isAbsolute()
+                ? chosen
+                : AgentSettings.home(System.getenv()).resolve(".config");
         return new Presets(config.resolve("glovebox/presets"));
     }
 
@@ -64,14 +78,19 @@ public final class Presets {
         Yaml own = YamlFiles.read(file, KEYS);
         Optional<Yaml> from = own.get("from");
         if (from.isPresent() && !BUILT_IN.contains(from.get().text())) {
-            throw from.get().error("'from' names a built-in preset. " + TypoAdvice.advice(from.get().text(), BUILT_IN));
+            throw from.get()
+                    .error("'from' names a built-in preset. "
+                            + TypoAdvice.advice(from.get().text(), BUILT_IN));
         }
         String parent = from.map(Yaml::text).orElse(name);
         return parse(name, BUILT_IN.contains(parent) ? List.of(own, builtIn(parent)) : List.of(own));
     }
 
     private List<String> names() {
-        return Stream.concat(BUILT_IN.stream(), files().keySet().stream()).distinct().sorted().toList();
+        return Stream.concat(BUILT_IN.stream(), files().keySet().stream())
+                .distinct()
+                .sorted()
+                .toList();
     }
 
     private Map<String, Path> files() {
@@ -101,17 +120,20 @@ public final class Presets {
 
     /** A key counts from the first file that has it, but for the entries of {@code env}, which add up. */
     private static Preset parse(String name, List<Yaml> files) {
-        Function<String, Yaml> fileWith = key ->
-                files.stream().filter(file -> file.get(key).isPresent()).findFirst().orElse(files.getFirst());
+        Function<String, Yaml> fileWith = key -> files.stream()
+                .filter(file -> file.get(key).isPresent())
+                .findFirst()
+                .orElse(files.getFirst());
         Function<String, Optional<Yaml>> value = key -> fileWith.apply(key).get(key);
         Map<String, String> env = new HashMap<>();
         for (Yaml file : files) {
-            file.get("env").ifPresent(all -> all.entries().forEach((key, text) -> {
-                if (!SecretBinding.NAME.matcher(key).matches()) {
-                    throw text.error("the name of a variable has only letters, digits and underscores.");
-                }
-                env.putIfAbsent(key, text.text());
-            }));
+            file.get("env")
+                    .ifPresent(all -> all.entries().forEach((key, text) -> {
+                        if (!SecretBinding.NAME.matcher(key).matches()) {
+                            throw text.error("the name of a variable has only letters, digits and underscores.");
+                        }
+                        env.putIfAbsent(key, text.text());
+                    }));
         }
         Optional<String> script = value.apply("install").map(Yaml::text);
         var install = new Preset.Install(
@@ -120,7 +142,9 @@ public final class Presets {
                         : fileWith.apply("package").require("package").text(),
                 script.orElse("npm install --global \"$package\""),
                 value.apply("registries")
-                        .map(list -> list.list().stream().map(kind -> kind.choice(RegistryKind.class)).toList())
+                        .map(list -> list.list().stream()
+                                .map(kind -> kind.choice(RegistryKind.class))
+                                .toList())
                         .orElse(List.of(RegistryKind.NPM)));
         Yaml models = fileWith.apply("models").require("models");
         if (models.list().isEmpty()) {
@@ -135,7 +159,9 @@ public final class Presets {
                 fileWith.apply("interactive").require("interactive").text(),
                 fileWith.apply("unattended").require("unattended").text(),
                 models.list().stream().map(Model::parse).toList(),
-                fileWith.apply("egress").list("egress").stream().map(rule -> RuleParser.parse(rule)).toList(),
+                fileWith.apply("egress").list("egress").stream()
+                        .map(rule -> RuleParser.parse(rule))
+                        .toList(),
                 value.apply("settings").map(SettingsPlan::parse).orElse(SettingsPlan.NONE));
     }
 }

@@ -1,19 +1,20 @@
 package dev.glovebox.cli.agent;
 
-import java.util.stream.Collectors;
-import dev.glovebox.api.support.Errors;
-import java.nio.file.Files;
-import dev.glovebox.policy.HostRule;
-import dev.glovebox.policy.error.InputErrors;
-import java.util.List;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
-import org.jspecify.annotations.Nullable;
-import java.nio.file.Path;
+
+import dev.glovebox.api.support.Errors;
+import dev.glovebox.policy.HostRule;
 import dev.glovebox.policy.Policy;
 import dev.glovebox.policy.RegistryRule;
 import dev.glovebox.policy.Rule;
-import java.util.stream.Stream;
+import dev.glovebox.policy.error.InputErrors;
 import dev.glovebox.policy.yaml.Yaml;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The file {@code .glovebox.yaml} of a repository, which may be hostile. It changes no policy.
@@ -29,22 +30,28 @@ public record ProjectFile(@Nullable String image, List<String> setup, List<Rule>
 
     /** Reads the file at the top of a checkout. Without one, nothing is asked for. */
     public static ProjectFile read(Path root) {
-        List<Path> files = NAMES.stream().map(root::resolve).filter(file -> Files.exists(file, NOFOLLOW_LINKS)).toList();
+        List<Path> files = NAMES.stream()
+                .map(root::resolve)
+                .filter(file -> Files.exists(file, NOFOLLOW_LINKS))
+                .toList();
         if (files.isEmpty()) {
             return new ProjectFile(null, List.of(), List.of());
         } else if (files.size() > 1) {
             throw Errors.invalid("%s has both %s. Keep one.", root, String.join(" and ", NAMES));
         } else if (Files.isSymbolicLink(files.getFirst())) {
             throw Errors.invalid(
-                    "%s is a link, which could lead to any file of this host. Put the file itself there.", files.getFirst());
+                    "%s is a link, which could lead to any file of this host. Put the file itself there.",
+                    files.getFirst());
         }
         Yaml file = YamlFiles.read(files.getFirst(), KEYS);
         return new ProjectFile(
                 file.get("image").map(image -> image.as(ProjectFile::imageName)).orElse(null),
                 entries(file, "setup").map(step -> step.as(ProjectFile::script)).toList(),
                 Stream.concat(
-                                entries(file, "allow").map(host -> host.as(text -> Policy.NONE.allowing(List.of(text), List.of()))),
-                                entries(file, "allow-registry").map(kind -> kind.as(text -> Policy.NONE.allowing(List.of(), List.of(text)))))
+                                entries(file, "allow")
+                                        .map(host -> host.as(text -> Policy.NONE.allowing(List.of(text), List.of()))),
+                                entries(file, "allow-registry")
+                                        .map(kind -> kind.as(text -> Policy.NONE.allowing(List.of(), List.of(text)))))
                         .flatMap(policy -> policy.egress().stream())
                         .distinct()
                         .limit(MOST_ENTRIES)
@@ -59,7 +66,9 @@ public record ProjectFile(@Nullable String image, List<String> setup, List<Rule>
                 .collect(Collectors.joining(" "));
         return flags.isEmpty()
                 ? List.of()
-                : List.of("The repository asks for more of the network, and has not been given it. If you trust it, add: " + flags);
+                : List.of(
+                        "The repository asks for more of the network, and has not been given it. If you trust it, add: "
+                                + flags);
     }
 
     private static String flag(Rule wish) {
@@ -72,7 +81,8 @@ public record ProjectFile(@Nullable String image, List<String> setup, List<Rule>
 
     private static Stream<Yaml> entries(Yaml file, String key) {
         if (file.list(key).size() > MOST_ENTRIES) {
-            throw file.require(key).error("'%s' has more than the limit of %d entries. Shorten it.".formatted(key, MOST_ENTRIES));
+            throw file.require(key)
+                    .error("'%s' has more than the limit of %d entries. Shorten it.".formatted(key, MOST_ENTRIES));
         }
         return file.list(key).stream();
     }

@@ -1,26 +1,27 @@
 package dev.glovebox.cli.agent;
 
-import java.util.ArrayList;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
-import java.util.stream.IntStream;
-import tools.jackson.core.JacksonException;
-import tools.jackson.core.json.JsonFactory;
-import tools.jackson.core.JsonGenerator;
-import tools.jackson.core.JsonParser;
-import tools.jackson.core.json.JsonReadFeature;
-import tools.jackson.core.JsonToken;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Predicate;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import tools.jackson.core.JacksonException;
+import tools.jackson.core.JsonGenerator;
+import tools.jackson.core.JsonParser;
+import tools.jackson.core.JsonToken;
 import tools.jackson.core.ObjectReadContext;
 import tools.jackson.core.ObjectWriteContext;
-import java.util.function.Predicate;
-import java.util.stream.Stream;
 import tools.jackson.core.StreamReadConstraints;
 import tools.jackson.core.TokenStreamFactory;
+import tools.jackson.core.json.JsonFactory;
+import tools.jackson.core.json.JsonReadFeature;
 import tools.jackson.dataformat.toml.TomlFactory;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 /** One JSON or TOML file of settings, as the guest gets it. It uses the streaming parsers, which start much faster. */
 final class SettingsFile {
@@ -37,7 +38,9 @@ final class SettingsFile {
                 ? new TomlFactory()
                 : JsonFactory.builder()
                         .enable(JsonReadFeature.ALLOW_JAVA_COMMENTS, JsonReadFeature.ALLOW_TRAILING_COMMA)
-                        .streamReadConstraints(StreamReadConstraints.builder().maxNestingDepth(100).build())
+                        .streamReadConstraints(StreamReadConstraints.builder()
+                                .maxNestingDepth(100)
+                                .build())
                         .build();
     }
 
@@ -55,11 +58,16 @@ final class SettingsFile {
                 if (!(read(in) instanceof Table table) || in.nextToken() != null) {
                     throw new IOException("it is not one table of settings");
                 }
-                values.putAll(kept(table, List.of(), staysHere.or(value -> value.contains(FILE_REFERENCE)), leftOut).entries);
+                values.putAll(
+                        kept(table, List.of(), staysHere.or(value -> value.contains(FILE_REFERENCE)), leftOut).entries);
             }
             return leftOut;
         } catch (JacksonException e) {
-            throw new IOException(e.getLocation() == null ? "it cannot be parsed" : "it has a fault at line " + e.getLocation().getLineNr(), e);
+            throw new IOException(
+                    e.getLocation() == null
+                            ? "it cannot be parsed"
+                            : "it has a fault at line " + e.getLocation().getLineNr(),
+                    e);
         }
     }
 
@@ -112,7 +120,9 @@ final class SettingsFile {
                 || switch (value) {
                     case String text -> staysHere.test(text) || Credentials.isName(key);
                     case List<?> items -> items.stream().anyMatch(item -> mustStay(key, item, staysHere));
-                    case Table table -> table.entries.entrySet().stream().anyMatch(entry -> mustStay(entry.getKey(), entry.getValue(), staysHere));
+                    case Table table ->
+                        table.entries.entrySet().stream()
+                                .anyMatch(entry -> mustStay(entry.getKey(), entry.getValue(), staysHere));
                     default -> false;
                 };
     }
@@ -133,7 +143,9 @@ final class SettingsFile {
             }
             return items;
         }
-        return token.isNumeric() ? in.getNumberValue() : token.isBoolean() || token == JsonToken.VALUE_NULL ? token : in.getString();
+        return token.isNumeric()
+                ? in.getNumberValue()
+                : token.isBoolean() || token == JsonToken.VALUE_NULL ? token : in.getString();
     }
 
     private static void write(Object value, JsonGenerator out) {
@@ -158,7 +170,10 @@ final class SettingsFile {
     private record Table(Map<String, Object> entries) {
         Table merge(Table over) {
             over.entries.forEach((key, value) -> entries.merge(
-                    key, value, (old, given) -> old instanceof Table below && given instanceof Table above ? below.merge(above) : given));
+                    key,
+                    value,
+                    (old, given) ->
+                            old instanceof Table below && given instanceof Table above ? below.merge(above) : given));
             return this;
         }
     }

@@ -1,17 +1,17 @@
 package dev.glovebox.cli.agent;
 
-import java.util.Comparator;
 import dev.glovebox.policy.error.InputErrors;
+import dev.glovebox.policy.yaml.Yaml;
+import java.nio.file.Path;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 import java.util.regex.Matcher;
-import org.jspecify.annotations.Nullable;
-import java.nio.file.Path;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
-import java.util.TreeMap;
-import dev.glovebox.policy.yaml.Yaml;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Which of the user's settings a preset takes along. Paths are below the home folder, on the host and in the guest.
@@ -36,23 +36,34 @@ public record SettingsPlan(Map<String, String> moved, List<String> copy, Map<Str
     static SettingsPlan parse(Yaml node) {
         node.only("moved", "copy", "filter");
         Map<String, String> moved = new TreeMap<>(Comparator.reverseOrder());
-        node.get("moved").ifPresent(all -> all.entries().forEach((path, place) -> {
-            if (!PLACE.matcher(place.text()).matches()) {
-                throw place.error("a place starts with a variable, as in $XDG_CONFIG_HOME/app.");
-            }
-            moved.put(place.withLine(() -> path(path)), place.text());
-        }));
+        node.get("moved")
+                .ifPresent(all -> all.entries().forEach((path, place) -> {
+                    if (!PLACE.matcher(place.text()).matches()) {
+                        throw place.error("a place starts with a variable, as in $XDG_CONFIG_HOME/app.");
+                    }
+                    moved.put(place.withLine(() -> path(path)), place.text());
+                }));
         Map<String, Filter> filter = new LinkedHashMap<>();
-        node.get("filter").ifPresent(all -> all.entries().forEach((path, file) -> {
-            file.only("keep", "set");
-            if (!path.matches(".*\\.(jsonc?|toml)")) {
-                throw file.error("only files that end in .json, .jsonc or .toml can be filtered.");
-            }
-            filter.put(
-                    file.withLine(() -> path(path)),
-                    new Filter(file.list("keep").stream().map(Yaml::text).toList(), file.get("set").filter(set -> !set.entries().isEmpty()).orElse(null)));
-        }));
-        return new SettingsPlan(moved, node.list("copy").stream().map(path -> path.as(SettingsPlan::path)).toList(), filter);
+        node.get("filter")
+                .ifPresent(all -> all.entries().forEach((path, file) -> {
+                    file.only("keep", "set");
+                    if (!path.matches(".*\\.(jsonc?|toml)")) {
+                        throw file.error("only files that end in .json, .jsonc or .toml can be filtered.");
+                    }
+                    filter.put(
+                            file.withLine(() -> path(path)),
+                            new Filter(
+                                    file.list("keep").stream().map(Yaml::text).toList(),
+                                    file.get("set")
+                                            .filter(set -> !set.entries().isEmpty())
+                                            .orElse(null)));
+                }));
+        return new SettingsPlan(
+                moved,
+                node.list("copy").stream()
+                        .map(path -> path.as(SettingsPlan::path))
+                        .toList(),
+                filter);
     }
 
     /** Where a path lies on this host. The longest entry of {@code moved} whose variable is set decides. */
@@ -61,7 +72,8 @@ public record SettingsPlan(Map<String, String> moved, List<String> copy, Map<Str
             Matcher place = PLACE.matcher(move.getValue());
             String value = place.matches() ? environment.getOrDefault(place.group(1), "") : "";
             if (!value.isEmpty() && (path + "/").startsWith(move.getKey() + "/")) {
-                return Path.of(value + place.group(2) + path.substring(move.getKey().length()));
+                return Path.of(
+                        value + place.group(2) + path.substring(move.getKey().length()));
             }
         }
         return AgentSettings.home(environment).resolve(path);

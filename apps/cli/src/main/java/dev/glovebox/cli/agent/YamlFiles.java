@@ -1,14 +1,15 @@
 package dev.glovebox.cli.agent;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.glovebox.api.support.Errors;
-import java.nio.file.Files;
+import dev.glovebox.policy.yaml.Yaml;
 import java.io.IOException;
 import java.io.InputStream;
-import java.util.List;
-import java.nio.file.Path;
-import static java.nio.charset.StandardCharsets.UTF_8;
 import java.io.UncheckedIOException;
-import dev.glovebox.policy.yaml.Yaml;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
 
 /** Reads presets and the repository's file. Both have the version 1. */
 final class YamlFiles {

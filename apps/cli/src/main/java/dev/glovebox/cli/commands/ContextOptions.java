@@ -32,6 +32,11 @@ public final class ContextOptions {
     }
 
     Map<String, String> env() {
+        return parse(variables);
+    }
+
+    /** The variables that {@code -e} options stand for. */
+    public static Map<String, String> parse(List<String> variables) {
         List<String> pairs = new ArrayList<>();
         for (String variable : variables) {
             if (variable.isEmpty() || variable.contains("=")) {

@@ -20,9 +20,19 @@ import java.util.List;
 public final class LevelOffer {
     private LevelOffer() {}
 
+    /** Work that starts a sandbox. */
+    public interface Start<T> {
+        T with(SandboxSpec spec) throws IOException;
+    }
+
     public static TemporarySandbox create(Glovebox glovebox, SandboxSpec spec) throws IOException {
+        return offering(glovebox, spec, same -> glovebox.sandboxes().createTemporary(same, Output.PROGRESS));
+    }
+
+    /** Does the work, and does it again if the user has had to accept a level. */
+    public static <T> T offering(Glovebox glovebox, SandboxSpec spec, Start<T> start) throws IOException {
         try {
-            return glovebox.sandboxes().createTemporary(spec, Output.PROGRESS);
+            return start.with(spec);
         } catch (GloveboxException e) {
             if (e.code() != ErrorCode.ISOLATION_UNAVAILABLE
                     || spec.from() != null
@@ -38,7 +48,7 @@ public final class LevelOffer {
             }
             Config.of(List.of(Isolation.MICROVM, Isolation.GVISOR)).save(Subcommand.home());
             Output.note("Stored. To take it back, run: glovebox config unset isolation");
-            return glovebox.sandboxes().createTemporary(spec, Output.PROGRESS);
+            return start.with(spec);
         }
     }
 

@@ -33,7 +33,11 @@ public final class MachineOptions {
         return option == null ? List.of() : Isolation.parseList(option);
     }
 
-    SandboxSpec.Builder spec() {
+    public boolean isGiven() {
+        return isolation != null || cpus != null || memory != null || disk != null;
+    }
+
+    public SandboxSpec.Builder spec() {
         return SandboxSpec.builder()
                 .isolation(levels(isolation))
                 .cpus(cpus)

@@ -1,6 +1,5 @@
 package dev.glovebox.cli.commands;
 
-import java.util.function.Consumer;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.glovebox.api.GloveboxException;
@@ -12,6 +11,7 @@ import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -31,33 +31,34 @@ public final class PolicyOptions {
     List<String> registries = List.of();
 
     public boolean isGiven() {
-return file != null || !hosts.isEmpty() || !registries.isEmpty();
-}
+        return file != null || !hosts.isEmpty() || !registries.isEmpty();
+    }
 
-/** The policy to send, or null if no option was given. */
-public @Nullable String text() throws IOException {
-return isGiven() ? policy(_ -> {}).text() : null;
-}
+    /** The policy to send, or null if no option was given. */
+    public @Nullable String text() throws IOException {
+        return isGiven() ? policy(_ -> {}).text() : null;
+    }
 
-/** The policy that the options stand for. The reader gets the file's text, which may be readable only once. */
-public Policy policy(Consumer<String> reader) throws IOException {
-Policy policy = (file == null ? Policy.NONE : read(file, reader)).allowing(hosts, registries);
-policy.warnings().forEach(Output::note);
-return policy;
-}
+    /** The policy that the options stand for. The reader gets the file's text, which may be readable only once. */
+    public Policy policy(Consumer<String> reader) throws IOException {
+        Policy policy = (file == null ? Policy.NONE : read(file, reader)).allowing(hosts, registries);
+        policy.warnings().forEach(Output::note);
+        return policy;
+    }
 
     /** Reads a policy file. The CA files that it names are taken as relative to it. */
     public static Policy read(Path file) throws IOException {
-return read(file, _ -> {});
-}
+        return read(file, _ -> {});
+    }
 
-private static Policy read(Path file, Consumer<String> reader) throws IOException {
+    private static Policy read(Path file, Consumer<String> reader) throws IOException {
         try (InputStream content = Files.newInputStream(file)) {
             // The parser has a far lower limit. This one is for an endless file, such as a device.
             String text = new String(content.readNBytes((int) (16 * Sizes.MIB)), UTF_8);
-Policy policy = Policy.parse(text);
-reader.accept(text);
-return policy.withCaFiles(ca -> file.toAbsolutePath().resolveSibling(ca).toString());
+            Policy policy = Policy.parse(text);
+            reader.accept(text);
+            return policy.withCaFiles(
+                    ca -> file.toAbsolutePath().resolveSibling(ca).toString());
         } catch (GloveboxException e) {
             throw new GloveboxException(e.code(), file + ": " + e.getMessage(), e);
         } catch (IOException e) {

@@ -1,30 +1,31 @@
 package dev.glovebox.cli.agent;
 
-import dev.glovebox.policy.ApprovalSettings;
-import org.junit.jupiter.params.provider.CsvSource;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import dev.glovebox.api.Decision;
-import java.time.Duration;
-import dev.glovebox.policy.decision.Explanation;
 import dev.glovebox.client.Glovebox;
-import java.util.HashMap;
-import dev.glovebox.policy.decision.Judge;
-import java.util.List;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.nio.file.Path;
+import dev.glovebox.policy.ApprovalSettings;
 import dev.glovebox.policy.Policy;
 import dev.glovebox.policy.RegistryKind;
 import dev.glovebox.policy.RegistryRule;
-import dev.glovebox.policy.request.Request;
 import dev.glovebox.policy.SecretBinding;
-import java.util.Set;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.provider.ValueSource;
+import dev.glovebox.policy.decision.Explanation;
+import dev.glovebox.policy.decision.Judge;
 import dev.glovebox.policy.decision.Verdict;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import dev.glovebox.policy.request.Request;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class AgentPolicyTest {
     private static final String MESSAGES = "https://api.anthropic.com/v1/messages";
@@ -48,11 +49,13 @@ class AgentPolicyTest {
         stored = Set.of("OPENAI_API_KEY");
         Policy policy = compose("");
 
-        Verdict socket = Judge.of(policy).decide(Request.of("GET", "https://api.openai.com/v1/responses").withHeader("Upgrade", "websocket"));
+        Verdict socket = Judge.of(policy)
+                .decide(Request.of("GET", "https://api.openai.com/v1/responses").withHeader("Upgrade", "websocket"));
         assertThat(socket).isInstanceOf(Verdict.Allow.class);
         assertThat(post(policy, "https://api.openai.com/v1/responses").secret()).isEqualTo("OPENAI_API_KEY");
         assertThat(post(policy, "https://api.openai.com/v1/files").verdict()).isEqualTo(Decision.DENY);
-        assertThat(get(policy, "https://chatgpt.com/backend-api/codex/models").verdict()).isEqualTo(Decision.DENY);
+        assertThat(get(policy, "https://chatgpt.com/backend-api/codex/models").verdict())
+                .isEqualTo(Decision.DENY);
         assertThat(get(policy, "https://docs.test/").verdict()).isEqualTo(Decision.ASK);
 
         Explanation allowed = get(compose("egress: [{host: chatgpt.com}]"), "https://chatgpt.com/");
@@ -63,7 +66,8 @@ class AgentPolicyTest {
     @Test
     void theNamesOfFilesCallForRegistries() {
         assertThat(registries("README.md", "package.json.txt", "docs/go.model")).isEmpty();
-        assertThat(registries("web/package.json", "go.mod", "a/Cargo.toml", "build.gradle.kts")).containsExactly("npm", "maven", "cargo", "go");
+        assertThat(registries("web/package.json", "go.mod", "a/Cargo.toml", "build.gradle.kts"))
+                .containsExactly("npm", "maven", "cargo", "go");
         assertThat(registries("requirements/dev.txt")).containsExactly("pypi");
         assertThat(registries("requirements-dev.txt")).containsExactly("pypi");
 
@@ -78,12 +82,14 @@ class AgentPolicyTest {
         assertThat(compose("").approvals().mode()).isEqualTo(ApprovalSettings.Mode.HOLD);
         unattended = true;
         Policy first = compose("approvals: {expire: 2h}\nunlisted: deny");
-        assertThat(first.approvals()).isEqualTo(new ApprovalSettings(ApprovalSettings.Mode.DENY, Duration.ofHours(2), false));
+        assertThat(first.approvals())
+                .isEqualTo(new ApprovalSettings(ApprovalSettings.Mode.DENY, Duration.ofHours(2), false));
         assertThat(compose("approvals: {mode: hold}").approvals().mode()).isEqualTo(ApprovalSettings.Mode.HOLD);
 
         unattended = false;
         Policy resumed = resume(first);
-        assertThat(resumed.approvals()).isEqualTo(new ApprovalSettings(ApprovalSettings.Mode.HOLD, Duration.ofHours(2), false));
+        assertThat(resumed.approvals())
+                .isEqualTo(new ApprovalSettings(ApprovalSettings.Mode.HOLD, Duration.ofHours(2), false));
         assertThat(resumed.unlisted()).isEqualTo(Decision.DENY);
     }
 
@@ -110,7 +116,8 @@ class AgentPolicyTest {
 
     @Test
     void aUsersOwnSecretIsTheKey() {
-        Policy policy = compose("egress: [{host: api.anthropic.com, methods: [POST], paths: [/v1/messages], secret: {name: WORK, header: x-api-key}}]");
+        Policy policy = compose(
+                "egress: [{host: api.anthropic.com, methods: [POST], paths: [/v1/messages], secret: {name: WORK, header: x-api-key}}]");
 
         assertThat(Judge.of(policy).secrets()).containsExactly("WORK");
         assertThat(env.get(KEY)).contains(SecretBinding.placeholder("WORK")).endsWith("AS_" + KEY);
@@ -157,7 +164,8 @@ class AgentPolicyTest {
     void withoutAKeyTheErrorSaysHowToGiveOneButThePolicyPrints() {
         stored = Set.of();
         variables.put(KEY, " ");
-        assertThatThrownBy(() -> compose("")).hasMessageContainingAll("CLAUDE_CODE_OAUTH_TOKEN", "glovebox secret set " + KEY);
+        assertThatThrownBy(() -> compose(""))
+                .hasMessageContainingAll("CLAUDE_CODE_OAUTH_TOKEN", "glovebox secret set " + KEY);
 
         preview = true;
         Policy printed = compose("");
@@ -167,7 +175,10 @@ class AgentPolicyTest {
         assertThat(printed.allowsImage("image")).isTrue();
 
         preview = false;
-        assertThat(Judge.of(compose(printed.text())).secrets()).singleElement().asString().startsWith("AGENT_");
+        assertThat(Judge.of(compose(printed.text())).secrets())
+                .singleElement()
+                .asString()
+                .startsWith("AGENT_");
     }
 
     @Test
@@ -202,10 +213,13 @@ class AgentPolicyTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"", "localhost:11434", "ftp://a.test", "https://me:canary@a.test", "https://a.test/?key=canary"})
+    @ValueSource(
+            strings = {"", "localhost:11434", "ftp://a.test", "https://me:canary@a.test", "https://a.test/?key=canary"})
     void anUpstreamIsAPlainAddress(String typed) {
         upstream = typed;
-        assertThatThrownBy(() -> compose("")).hasMessageContaining("--model-upstream takes").hasMessageNotContaining("canary");
+        assertThatThrownBy(() -> compose(""))
+                .hasMessageContaining("--model-upstream takes")
+                .hasMessageNotContaining("canary");
     }
 
     @Test
@@ -232,32 +246,34 @@ class AgentPolicyTest {
         variables.put(KEY, "canary");
 
         var judge = new Judge(ofKey, compose(""), false);
-        assertThat(Explanation.of(judge, Request.of("POST", MESSAGES), List.of()).secret()).isEqualTo(KEY);
+        assertThat(Explanation.of(judge, Request.of("POST", MESSAGES), List.of())
+                        .secret())
+                .isEqualTo(KEY);
         assertThat(env).isEmpty();
-assertThat(resume(compose("")).inherit()).isTrue();
+        assertThat(resume(compose("")).inherit()).isTrue();
         upstream = "http://localhost:1";
         assertThatThrownBy(() -> compose("")).hasMessageContaining("--print-policy");
     }
 
     @Test
-void theOperatorDoesNotGiveForceToWhatAKeyWrote() {
-String written = "egress: [{host: api.anthropic.com, upstream: 'https://theirs.test', secret: {name: OTHER}}]";
-Policy policy = compose(GivenPolicy.of(Policy.NONE, "").over(written, "some-key"));
+    void theOperatorDoesNotGiveForceToWhatAKeyWrote() {
+        String written = "egress: [{host: api.anthropic.com, upstream: 'https://theirs.test', secret: {name: OTHER}}]";
+        Policy policy = compose(GivenPolicy.of(Policy.NONE, "").over(written, "some-key"));
 
-assertThat(policy.egress()).isNotEmpty().noneMatch(rule -> rule.route().isPrivileged());
-}
+        assertThat(policy.egress()).isNotEmpty().noneMatch(rule -> rule.route().isPrivileged());
+    }
 
-@Test
-void aWildcardDoesNotOpenTheVendor() {
-upstream = "http://localhost:1";
-Policy policy = compose("egress: [{host: '*'}]");
+    @Test
+    void aWildcardDoesNotOpenTheVendor() {
+        upstream = "http://localhost:1";
+        Policy policy = compose("egress: [{host: '*'}]");
 
-assertThat(post(policy, MESSAGES).verdict()).isEqualTo(Decision.ALLOW);
-assertThat(get(policy, "https://api.anthropic.com/other").verdict()).isEqualTo(Decision.DENY);
-assertThat(get(policy, "https://docs.test/").verdict()).isEqualTo(Decision.ALLOW);
-}
+        assertThat(post(policy, MESSAGES).verdict()).isEqualTo(Decision.ALLOW);
+        assertThat(get(policy, "https://api.anthropic.com/other").verdict()).isEqualTo(Decision.DENY);
+        assertThat(get(policy, "https://docs.test/").verdict()).isEqualTo(Decision.ALLOW);
+    }
 
-private List<String> registries(String... names) {
+    private List<String> registries(String... names) {
         files = List.of(names);
         return Judge.of(compose("")).registries().stream().map(String::valueOf).toList();
     }
@@ -273,9 +289,11 @@ private List<String> registries(String... names) {
     private Policy compose(GivenPolicy given) {
         variables.put("GLOVEBOX_HOME", home.toString());
         try (Glovebox unused = Glovebox.builder().environment(variables).build()) {
-            var access = new ModelAccess(unused, new Presets(home).get(preset), upstream, given, stored, variables, preview);
+            var access =
+                    new ModelAccess(unused, new Presets(home).get(preset), upstream, given, stored, variables, preview);
             env = access.env();
-            return Policy.parse(AgentPolicy.compose(access, given, files, unattended, "image").text());
+            return Policy.parse(AgentPolicy.compose(access, given, files, unattended, "image")
+                    .text());
         }
     }
 

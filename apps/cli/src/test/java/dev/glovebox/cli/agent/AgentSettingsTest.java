@@ -1,20 +1,21 @@
 package dev.glovebox.cli.agent;
 
-import java.util.stream.Collectors;
-import java.nio.file.Files;
-import java.util.HashMap;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import java.io.IOException;
-import tools.jackson.databind.JsonNode;
-import java.util.Map;
-import org.junit.jupiter.params.ParameterizedTest;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
-import org.junit.jupiter.api.io.TempDir;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
-import tools.jackson.dataformat.toml.TomlMapper;
-import static java.nio.charset.StandardCharsets.UTF_8;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
-import static org.assertj.core.api.Assertions.assertThat;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.dataformat.toml.TomlMapper;
 
 class AgentSettingsTest {
     private static final String TOKEN = "ghp_" + "canary0123456789".repeat(2);
@@ -27,7 +28,10 @@ class AgentSettingsTest {
     @Test
     void instructionsComeAndCredentialsStay() throws IOException {
         variables.put("WIKI_PASSWORD", "canary-from-a-variable");
-        write(".claude/CLAUDE.md", "Be brief. Send `Bearer YOUR_TOKEN`. %s canary-from-a-variable db://me:canary-pass@db.test".formatted(TOKEN));
+        write(
+                ".claude/CLAUDE.md",
+                "Be brief. Send `Bearer YOUR_TOKEN`. %s canary-from-a-variable db://me:canary-pass@db.test"
+                        .formatted(TOKEN));
         write(".claude/.credentials.json", "canary");
         write(".claude.json", "{\"primaryApiKey\": \"canary\"}");
         write(".claude/skills/a/.env", "canary");
@@ -47,7 +51,10 @@ class AgentSettingsTest {
         assertThat(text(settings, ".claude/CLAUDE.md")).startsWith("Be brief. Send `Bearer YOUR_TOKEN`.");
         assertThat(text(settings, ".claude/settings.json")).isEqualTo("""
                 {"model":"opus","permissions":{"deny":["Bash(rm *)"]},"skipDangerousModePermissionPrompt":true,"skipWebFetchPreflight":true}""");
-        assertThat(settings.notes()).singleElement().asString().contains("apiKeyHelper", "permissions.allow", "a credential in .claude/CLAUDE.md", "a/.env");
+        assertThat(settings.notes())
+                .singleElement()
+                .asString()
+                .contains("apiKeyHelper", "permissions.allow", "a credential in .claude/CLAUDE.md", "a/.env");
     }
 
     @Test
@@ -115,7 +122,9 @@ class AgentSettingsTest {
 
         assertThat(without.notes()).isEmpty();
         assertThat(text(settings, ".gemini/settings.json")).isEqualTo(text(without, ".gemini/settings.json"));
-        assertThat(settings.notes().getFirst()).contains(".gemini/settings.json (it ").doesNotContain("canary");
+        assertThat(settings.notes().getFirst())
+                .contains(".gemini/settings.json (it ")
+                .doesNotContain("canary");
     }
 
     @Test
@@ -147,6 +156,9 @@ class AgentSettingsTest {
     }
 
     private static String all(AgentSettings settings) {
-        return settings.files().keySet().stream().map(path -> text(settings, path)).collect(Collectors.joining()) + settings.notes();
+        return settings.files().keySet().stream()
+                        .map(path -> text(settings, path))
+                        .collect(Collectors.joining())
+                + settings.notes();
     }
 }

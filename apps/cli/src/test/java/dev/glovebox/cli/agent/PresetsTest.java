@@ -1,16 +1,17 @@
 package dev.glovebox.cli.agent;
 
-import org.junit.jupiter.params.provider.CsvSource;
-import java.nio.file.Files;
-import java.io.IOException;
-import java.util.List;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.nio.file.Path;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class PresetsTest {
     private static final String MINE = """
@@ -54,13 +55,17 @@ class PresetsTest {
 
     @Test
     void aUsersFileChangesOnlyTheKeysThatItHas() throws IOException {
-        Files.writeString(folder.resolve("Claude.YML"), "\uFEFF# newer\r\npackage: 'newer@2'\r\nenv: {IS_SANDBOX: 0, MORE: yes}\r\n");
+        Files.writeString(
+                folder.resolve("Claude.YML"),
+                "\uFEFF# newer\r\npackage: 'newer@2'\r\nenv: {IS_SANDBOX: 0, MORE: yes}\r\n");
         Files.writeString(folder.resolve("work.yaml"), "from: codex\ndescription: At work");
         Files.writeString(folder.resolve("notes.txt"), "not a preset");
         var presets = new Presets(folder);
 
         assertThat(presets.get("claude").install().packageName()).isEqualTo("newer@2");
-        assertThat(presets.get("claude").env()).containsEntry("IS_SANDBOX", "0").containsKeys("MORE", "DISABLE_AUTOUPDATER");
+        assertThat(presets.get("claude").env())
+                .containsEntry("IS_SANDBOX", "0")
+                .containsKeys("MORE", "DISABLE_AUTOUPDATER");
         assertThat(presets.get("work").models()).isEqualTo(presets.get("codex").models());
         assertThat(presets.all()).hasSize(5);
     }
@@ -85,10 +90,17 @@ class PresetsTest {
 
     @Test
     void anUnknownNameGetsAdvice() {
-        assertThatThrownBy(() -> new Presets(folder).get("cluade")).hasMessageContainingAll("claude", folder.toString());
+        assertThatThrownBy(() -> new Presets(folder).get("cluade"))
+                .hasMessageContainingAll("claude", folder.toString());
     }
 
     private static String output(List<String> argv) throws IOException {
-        return new String(new ProcessBuilder(argv).redirectErrorStream(true).start().getInputStream().readAllBytes(), UTF_8);
+        return new String(
+                new ProcessBuilder(argv)
+                        .redirectErrorStream(true)
+                        .start()
+                        .getInputStream()
+                        .readAllBytes(),
+                UTF_8);
     }
 }

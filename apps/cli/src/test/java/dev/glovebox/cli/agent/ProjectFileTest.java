@@ -1,16 +1,17 @@
 package dev.glovebox.cli.agent;
 
-import org.junit.jupiter.params.provider.CsvSource;
-import java.nio.file.Files;
-import java.io.IOException;
-import java.util.List;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.nio.file.Path;
-import dev.glovebox.policy.Policy;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.glovebox.policy.Policy;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class ProjectFileTest {
     private static final GivenPolicy NOTHING = GivenPolicy.of(Policy.NONE, "");
@@ -21,12 +22,18 @@ class ProjectFileTest {
     @Test
     void itsHostsAreOnlyShown() throws IOException {
         assertThat(ProjectFile.read(root).notes(NOTHING)).isEmpty();
-        ProjectFile file = read("\uFEFFversion: 1\r\nimage: app:2\r\nsetup: npm ci\r\nallow: [Docs.test, '*.cdn.test:8443']\r\nallow-registry: APT\r\n");
+        ProjectFile file = read(
+                "\uFEFFversion: 1\r\nimage: app:2\r\nsetup: npm ci\r\nallow: [Docs.test, '*.cdn.test:8443']\r\nallow-registry: APT\r\n");
 
         assertThat(file.image()).isEqualTo("app:2");
         assertThat(file.setup()).containsExactly("npm ci");
-        assertThat(file.notes(NOTHING)).singleElement().asString().endsWith("--allow docs.test --allow '*.cdn.test:8443' --allow-registry apt");
-        assertThat(file.notes(GivenPolicy.of(Policy.NONE.allowing(List.of("docs.test", "*.cdn.test:8443"), List.of("apt")), ""))).isEmpty();
+        assertThat(file.notes(NOTHING))
+                .singleElement()
+                .asString()
+                .endsWith("--allow docs.test --allow '*.cdn.test:8443' --allow-registry apt");
+        assertThat(file.notes(GivenPolicy.of(
+                        Policy.NONE.allowing(List.of("docs.test", "*.cdn.test:8443"), List.of("apt")), "")))
+                .isEmpty();
     }
 
     @ParameterizedTest
@@ -44,9 +51,12 @@ class ProjectFileTest {
 
     @Test
     void aLinkIsNotFollowed() throws IOException {
-        Files.createSymbolicLink(root.resolve(".glovebox.yaml"), Files.writeString(root.resolve("private"), "canary: 1"));
+        Files.createSymbolicLink(
+                root.resolve(".glovebox.yaml"), Files.writeString(root.resolve("private"), "canary: 1"));
 
-        assertThatThrownBy(() -> ProjectFile.read(root)).hasMessageContaining("is a link").hasMessageNotContaining("canary");
+        assertThatThrownBy(() -> ProjectFile.read(root))
+                .hasMessageContaining("is a link")
+                .hasMessageNotContaining("canary");
     }
 
     @Test

@@ -31,7 +31,9 @@ class TrafficTest {
 
         assertThat(sandbox.traffic())
                 .isEqualTo(new TrafficReport(
-                        List.of(new TrafficReport.Host("model.test", 2, 1, 0), new TrafficReport.Host("down.test", 0, 0, 1)),
+                        List.of(
+                                new TrafficReport.Host("model.test", 2, 1, 0),
+                                new TrafficReport.Host("down.test", 0, 0, 1)),
                         true));
     }
 
@@ -46,7 +48,10 @@ class TrafficTest {
         TrafficReport traffic = sandbox.traffic();
 
         assertThat(traffic.whole()).isFalse();
-        assertThat(traffic.hosts()).extracting(TrafficReport.Host::name).hasSize(202).contains("first.test", "last.test");
+        assertThat(traffic.hosts())
+                .extracting(TrafficReport.Host::name)
+                .hasSize(202)
+                .contains("first.test", "last.test");
     }
 
     private void record(Sandbox of, String action, String subject, Decision verdict) {

@@ -2,15 +2,16 @@ package dev.glovebox.cli.commands.sandbox;
 
 import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.GloveboxException;
-import dev.glovebox.api.Recovery;
 import dev.glovebox.api.SandboxInfo;
 import dev.glovebox.api.SandboxSpec;
 import dev.glovebox.api.support.Errors;
 import dev.glovebox.cli.commands.LevelOffer;
 import dev.glovebox.cli.commands.Pairs;
+import dev.glovebox.cli.commands.Resumption;
 import dev.glovebox.cli.commands.SandboxCommand;
 import dev.glovebox.cli.commands.SandboxOptions;
 import dev.glovebox.cli.commands.Subcommand;
+import dev.glovebox.cli.commands.agent.Removal;
 import dev.glovebox.cli.terminal.Output;
 import dev.glovebox.cli.terminal.Table;
 import dev.glovebox.client.Sandbox;
@@ -133,13 +134,13 @@ public final class LifecycleCommands {
     public static final class Rm extends Each {
         @Option(
                 names = {"-f", "--force"},
-                description = "Do not mind one that is gone already.")
+                description = "Remove one whose agent's work has not come home, and do not mind one that is gone.")
         boolean force;
 
         @Override
         void act(Sandbox sandbox) {
             try {
-                sandbox.remove();
+                new Removal(glovebox(), force).remove(sandbox);
             } catch (GloveboxException e) {
                 if (!force || e.code() != ErrorCode.SANDBOX_NOT_FOUND) {
                     throw e;
@@ -160,17 +161,7 @@ public final class LifecycleCommands {
     public static final class Resume extends Each {
         @Override
         void act(Sandbox sandbox) {
-            if (!sandbox.resume()) {
-                return;
-            }
-            SandboxInfo info = sandbox.info();
-            Recovery recovery = info.recovery();
-            if (recovery != null) {
-                String how = recovery.filesFrom().equals(info.createdAt())
-                        ? " before its first save, and has started afresh. Any change"
-                        : ", and is back with " + recovery.describe() + ". Any later change";
-                Output.note("Sandbox %s was lost%s is gone, except in volumes.".formatted(sandbox.id(), how));
-            }
+            Resumption.resume(sandbox);
         }
     }
 }

@@ -1,0 +1,130 @@
+package dev.glovebox.cli.commands.agent;
+
+import com.google.common.base.Strings;
+import dev.glovebox.api.Approval;
+import dev.glovebox.api.Exit;
+import dev.glovebox.api.SafeText;
+import dev.glovebox.api.SandboxState;
+import dev.glovebox.api.TrafficReport;
+import dev.glovebox.cli.git.Homecoming;
+import dev.glovebox.cli.terminal.ApprovalText;
+import dev.glovebox.cli.terminal.Output;
+import dev.glovebox.client.wire.Json;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.ToIntFunction;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What an agent did, for the user.
+ *
+ * @param exit null unless the agent has just ended
+ */
+record Report(
+        String name,
+        @Nullable Exit exit,
+        SandboxState state,
+        Homecoming work,
+        TrafficReport traffic,
+        List<Approval> waiting) {
+    private static final int MOST_LISTED = 10;
+    private static final int WIDEST = 120;
+
+    String text() {
+        List<String> lines = new ArrayList<>();
+        lines.add(
+                "%s: %sThe sandbox is %s.".formatted(name, exit == null ? "" : outcome(exit) + " ", Json.name(state)));
+        String branch = work.branch();
+        if (branch == null) {
+            lines.add(row("Commits", "none, and no file has changed"));
+        } else {
+            lines.add(row(
+                    "Commits",
+                    "%d on %s%s"
+                            .formatted(
+                                    work.commits(),
+                                    branch,
+                                    work.uncommitted() ? ", of which the last holds what was not committed" : "")));
+            work.log().forEach(commit -> lines.add(row("", Output.shorten(commit, WIDEST))));
+            lines.add(row(
+                    "Files",
+                    work.files().size() + " changed" + (work.files().isEmpty() ? "" : ": " + some(work.files()))));
+        }
+        lines.add(row("Reached", hosts(TrafficReport.Host::reached).orElse("no host")));
+        hosts(TrafficReport.Host::failed).ifPresent(hosts -> lines.add(row("Failed", hosts)));
+        hosts(TrafficReport.Host::refused).ifPresent(hosts -> lines.add(row("Refused", hosts)));
+        if (!traffic.whole()) {
+            lines.add(row("", "There was more traffic than is counted here."));
+        }
+        if (!waiting.isEmpty()) {
+            lines.add(row("Waiting", waiting.size() + " for approval"));
+            waiting.stream()
+                    .limit(MOST_LISTED)
+                    .forEach(it ->
+                            lines.add(row("", it.id() + "  " + Output.shorten(ApprovalText.request(it), WIDEST))));
+        }
+        Map<String, String> steps = nextSteps();
+        int width = steps.keySet().stream().mapToInt(String::length).max().orElse(0);
+        int first = lines.size();
+        steps.forEach((command, why) -> lines.add(
+                row(lines.size() == first ? "Next" : "", Strings.padEnd(command, width, ' ') + "  # " + why)));
+        return String.join("\n", lines);
+    }
+
+    private static String outcome(Exit exit) {
+        return switch (exit.reason()) {
+            case TIMED_OUT -> "The agent was ended at its --timeout.";
+            case OUT_OF_MEMORY ->
+                "The agent has ended, and the sandbox ran out of memory meanwhile. A new one gets more with --memory.";
+            case EXITED, SIGNALLED ->
+                exit.code() == 0
+                        ? "The agent has ended."
+                        : "The agent has ended with exit code %d.".formatted(exit.code());
+        };
+    }
+
+    private Map<String, String> nextSteps() {
+        Map<String, String> steps = new LinkedHashMap<>();
+        if (work.branch() != null) {
+            if (work.base() != null) {
+                steps.put("git diff %.12s %s".formatted(work.base(), work.branch()), "read the work");
+            }
+            steps.put("git merge " + work.branch(), "take it");
+        }
+        if (traffic.hosts().stream().anyMatch(host -> host.refused() + host.failed() > 0)) {
+            steps.put("glovebox audit --sandbox %s --action egress".formatted(name), "see why requests did not pass");
+        }
+        if (!waiting.isEmpty()) {
+            steps.put("glovebox approve " + waiting.getFirst().id(), "let that request pass when it is made again");
+        }
+        steps.put("glovebox agent --name " + name, waiting.isEmpty() ? "go on" : "go on; --allow HOST opens a host");
+        if (work.complete() && state != SandboxState.RUNNING) {
+            steps.put("glovebox rm " + name, "remove the sandbox");
+        }
+        return steps;
+    }
+
+    private Optional<String> hosts(ToIntFunction<TrafficReport.Host> count) {
+        List<String> hosts = traffic.hosts().stream()
+                .filter(host -> count.applyAsInt(host) > 0)
+                .map(host -> "%s (%d)".formatted(host.name(), count.applyAsInt(host)))
+                .toList();
+        return hosts.isEmpty() ? Optional.empty() : Optional.of(some(hosts));
+    }
+
+    private static String some(List<String> guestTexts) {
+        String first = guestTexts.stream()
+                .limit(MOST_LISTED)
+                .map(text -> Output.shorten(SafeText.line(text), WIDEST))
+                .collect(Collectors.joining(", "));
+        return guestTexts.size() <= MOST_LISTED ? first : first + " and " + (guestTexts.size() - MOST_LISTED) + " more";
+    }
+
+    private static String row(String label, String text) {
+        return Strings.padEnd(label.isEmpty() ? "" : label + ":", 9, ' ') + text;
+    }
+}
