@@ -100,6 +100,7 @@ class ArchitectureTest {
                 .resideInAnyPackage("io.javalin..", "org.eclipse.jetty..")
                 .check(PRODUCT);
         only("cli\\..*").resideInAnyPackage("picocli..", "org.jline..").check(PRODUCT);
+        only("cli\\.ssh\\..*").resideInAPackage("org.apache.sshd..").check(PRODUCT);
     }
 
     @Test

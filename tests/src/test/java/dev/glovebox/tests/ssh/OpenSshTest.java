@@ -45,7 +45,8 @@ class OpenSshTest {
     /** It answers only once its client has ended its own direction. */
     private static final String DIGEST_SERVER = """
             exec node -e "net.createServer({allowHalfOpen: true}, it => it.pipe(crypto.createHash('sha256').setEncoding('hex'))
-                .pipe(it)).listen(8000, '127.0.0.1')" """;
+                .pipe(it)).listen(8000, '127.0.0.1')"
+            """;
 
     @TempDir
     static Path home;

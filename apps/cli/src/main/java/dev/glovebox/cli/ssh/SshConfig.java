@@ -36,7 +36,8 @@ record SshConfig(Path launcher, Map<String, String> environment) {
      * A shell reads the host's name, which may come from a hostile repository's submodule. So it stands in quotes, and a
      * name with a quote does not match. The first value of a setting wins, so these hold against a later {@code Host *}.
      */
-    private static final String BLOCK = """
+    private static String block(String command) {
+        return """
             # Written by `glovebox ssh-config`, which replaces it.
             Host *.glovebox "!*'*"
                 ProxyCommand %s -- '%%n'
@@ -58,7 +59,8 @@ record SshConfig(Path launcher, Map<String, String> environment) {
                 ForwardX11 no
                 Tunnel no
                 ExitOnForwardFailure no
-            """;
+            """.formatted(command, SandboxLogin.OWN_USER);
+    }
 
     Path folder() {
         return Path.of(environment.getOrDefault("HOME", System.getProperty("user.home")), ".ssh")
@@ -92,8 +94,7 @@ record SshConfig(Path launcher, Map<String, String> environment) {
         }
         words.addAll(List.of(launcher.toAbsolutePath().toString(), "ssh-proxy"));
         words.addAll(DaemonOptions.arguments(environment, keyFile()));
-        return BLOCK.formatted(
-                words.stream().map(SshConfig::quoted).collect(Collectors.joining(" ")), SandboxLogin.OWN_USER);
+        return block(words.stream().map(SshConfig::quoted).collect(Collectors.joining(" ")));
     }
 
     /** For ssh, which expands {@code %}, and then for the user's shell. fish reads a backslash inside quotes too. */
