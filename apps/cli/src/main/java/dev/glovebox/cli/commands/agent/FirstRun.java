@@ -14,6 +14,7 @@ import dev.glovebox.cli.agent.AgentImage;
 import dev.glovebox.cli.agent.AgentPolicy;
 import dev.glovebox.cli.agent.AgentSettings;
 import dev.glovebox.cli.agent.GivenPolicy;
+import dev.glovebox.cli.agent.HostKeys;
 import dev.glovebox.cli.agent.ModelAccess;
 import dev.glovebox.cli.agent.Preset;
 import dev.glovebox.cli.agent.ProjectFile;
@@ -72,7 +73,15 @@ final class FirstRun {
         ModelAccess access = ModelAccess.find(glovebox, preset, options.upstream, given);
         options.requireTerminalOrTask();
         project.notes(given).forEach(Output::note);
-        List<AgentSandbox> agents = prepare(access, given);
+        List<AgentSandbox> agents;
+        try (Closer onFailure = Closer.create()) {
+            try {
+                agents = prepare(access, given);
+            } catch (GloveboxException | IOException e) {
+                onFailure.register(() -> HostKeys.removeUnused(glovebox));
+                throw onFailure.rethrow(e);
+            }
+        }
         return new Supervisor(glovebox, checkout, options)
                 .start(agents, agents.getFirst().command(preset, access, options, false));
     }
