@@ -1,0 +1,278 @@
+package dev.glovebox.tests.agents;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
+
+import dev.glovebox.api.KeySpec;
+import dev.glovebox.api.SandboxInfo;
+import dev.glovebox.api.SandboxState;
+import dev.glovebox.client.Sandbox;
+import dev.glovebox.tests.harness.Cli;
+import dev.glovebox.tests.harness.TestDaemon;
+import dev.glovebox.tests.network.Site;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** What {@code glovebox agent} does around any agent. The agent here is a user's preset that runs its task as a script. */
+@Tag("slow")
+class AgentCommandTest {
+    private static final String PRESET = """
+            install: "true"
+            registries: []
+            interactive: exec sh
+            unattended: exec sh -ec "$task" script "$@"
+            models:
+              - {host: model.test, paths: [/v1/chat], keys: [{name: MODEL_KEY}]}
+            """;
+    private static final String COMMIT = "echo work >> notes.txt; git add -A; git commit -qm 'Add notes'";
+
+    private static TestDaemon daemon;
+
+    @TempDir
+    Path folder;
+
+    private Path repository;
+
+    @BeforeAll
+    static void start() {
+        daemon = TestDaemon.builder()
+                .withoutPool()
+                .env("GLOVEBOX_ISOLATION", "gvisor")
+                .start();
+    }
+
+    @AfterAll
+    static void stop() {
+        daemon.close();
+    }
+
+    @BeforeEach
+    void makeRepository() throws Exception {
+        Files.writeString(
+                Files.createDirectories(folder.resolve(".config/glovebox/presets"))
+                        .resolve("script.yaml"),
+                PRESET);
+        Files.writeString(folder.resolve(".gitconfig"), "[user]\nname = Tester\nemail = tester@example.com\n");
+        repository = Files.createDirectory(folder.resolve("repository"));
+        Files.writeString(Files.createDirectory(repository.resolve("app")).resolve("main.txt"), "start\n");
+        git("init", "-qb", "main");
+        git("add", ".");
+        git("commit", "-qm", "Start");
+    }
+
+    @AfterEach
+    void removeSandboxes() {
+        daemon.client().sandboxes().list().forEach(info -> sandbox(info.id()).discard());
+    }
+
+    @Test
+    void theEndingTellsWhatHappenedAndTheSameNameGoesOn() throws Exception {
+        try (var model = new Site()) {
+            String task = COMMIT + "; echo draft > $1; curl -s -o /dev/null -d {} https://model.test/v1/chat"
+                    + "; curl -s -o /dev/null https://model.test/other; curl -s -o /dev/null https://new.test/; echo answer; exit 3";
+            Cli.Result result = glovebox(
+                            "agent",
+                            "script",
+                            "--name",
+                            "fix",
+                            "--model-upstream",
+                            model.url(),
+                            "--task",
+                            task,
+                            "--",
+                            "draft.txt")
+                    .in(repository.resolve("app"))
+                    .run();
+
+            assertThat(result.code()).as(result.stderr()).isEqualTo(3);
+            assertThat(result.stdout()).isEqualTo("answer\n");
+            assertThat(result.stderr())
+                    .contains("exit code 3", "2 on glovebox/fix", "Add notes", "app/draft.txt, app/notes.txt")
+                    .contains("Reached: model.test (1)", "Refused: model.test (1)", "GET https://new.test/")
+                    .contains("git merge glovebox/fix", "glovebox agent --name fix");
+            assertThat(sandbox("fix").info().state()).isEqualTo(SandboxState.PAUSED);
+        }
+
+        git("commit", "-qm", "Newer", "--allow-empty");
+        assertThat(glovebox("agent", "--name", "fix", "--update", "--task", "pwd; git log --format=%s")
+                        .run()
+                        .ok())
+                .contains("/workspace/app", "Newer", "Add notes");
+        assertThat(glovebox("diff", "fix").run().ok()).contains("notes.txt").doesNotContain("main.txt");
+        glovebox("rm", "fix").run().ok();
+        assertThat(daemon.client().secrets().list()).isEmpty();
+        assertThat(git("show", "glovebox/fix:app/draft.txt")).isEqualTo("draft\n");
+    }
+
+    @Test
+    void copiesShareOneSetUpAndGetABranchEach() throws Exception {
+        Files.writeString(
+                repository.resolve(".glovebox.yaml"), "setup: ['hostname >> ~/set-up']\nallow: [wanted.test]\n");
+
+        Cli.Result result = glovebox(
+                        "agent",
+                        "script",
+                        "--name",
+                        "try",
+                        "--count",
+                        "3",
+                        "--task",
+                        "cp ~/set-up .; hostname > own; printf 'a\\033[2Jb\\n'; " + COMMIT)
+                .run();
+
+        assertThat(result.ok().lines())
+                .containsExactlyInAnyOrder("try-1 | a\\u{1b}[2Jb", "try-2 | a\\u{1b}[2Jb", "try-3 | a\\u{1b}[2Jb");
+        assertThat(result.stderr()).contains("--allow wanted.test");
+        assertThat(daemon.client().sandboxes().list())
+                .map(SandboxInfo::name)
+                .containsExactly("try-1", "try-2", "try-3");
+        String setUp = git("show", "glovebox/try-1:set-up");
+        assertThat(setUp).hasLineCount(1);
+        for (String name : List.of("try-1", "try-2", "try-3")) {
+            assertThat(git("show", "glovebox/" + name + ":set-up")).isEqualTo(setUp);
+            assertThat(git("show", "glovebox/" + name + ":own"))
+                    .contains(sandbox(name).info().id());
+            assertThat(sandbox(name).policy()).contains("model.test").doesNotContain("wanted.test");
+        }
+    }
+
+    @Test
+    void workThatHasNotComeHomeIsNotRemoved() throws Exception {
+        String task = COMMIT + "; touch ~/done; while [ ! -e ~/go ]; do sleep 0.1; done; echo late > late.txt";
+        assertThat(glovebox("agent", "script", "--name", "slow", "-d", "--task", task)
+                        .run()
+                        .ok())
+                .isEqualTo("slow");
+        await().atMost(TestDaemon.PATIENCE)
+                .until(() -> sandbox("slow")
+                                .run("test", "-e", "/home/user/done")
+                                .exit()
+                                .code()
+                        == 0);
+
+        assertThat(glovebox("rm", "slow").run().refusal()).contains("still at work");
+        assertThat(glovebox("agent", "--name", "slow", "--task", "true").run().refusal())
+                .contains("still at work");
+        assertThatThrownBy(sandbox("slow")::remove).hasMessageContaining("--force");
+        sandbox("slow").pause();
+        assertThat(glovebox("rm", "slow").run().refusal()).contains("has not come home", "glovebox fetch slow");
+        assertThat(glovebox("fetch", "slow").in(folder).run().refusal())
+                .contains(repository.toRealPath().toString());
+        assertThat(glovebox("fetch", "slow").run().ok()).isEqualTo("glovebox/slow");
+        assertThat(sandbox("slow").info().state()).isEqualTo(SandboxState.PAUSED);
+
+        sandbox("slow").resume();
+        sandbox("slow").files().writeText("/home/user/go", "");
+        glovebox("agent", "--name", "slow").run().ok();
+        assertThat(git("show", "glovebox/slow:late.txt")).isEqualTo("late\n");
+
+        git("branch", "-D", "glovebox/slow");
+        assertThat(glovebox("rm", "slow").in(folder).run().refusal()).contains("has not come home");
+        glovebox("rm", "--force", "slow").run().ok();
+        assertThat(daemon.client().sandboxes().list()).isEmpty();
+    }
+
+    @Test
+    void anAgentsKeyRunsWhatTheOperatorHasPreparedOnARemoteDaemon() throws Exception {
+        List<String> sent = new CopyOnWriteArrayList<>();
+        try (var model = new Site((exchange, _) -> {
+            sent.add(exchange.getRequestHeaders().getFirst("Authorization"));
+            exchange.sendResponseHeaders(204, -1);
+        })) {
+            glovebox("agent", "script", "--build").run().ok();
+            daemon.client().secrets().set("MODEL_KEY", "the-operators-key");
+            String policy = glovebox("agent", "script", "--print-policy", "--model-upstream", model.url())
+                    .run()
+                    .ok();
+            String key = daemon.client()
+                    .keys()
+                    .create(new KeySpec("laptop", null, policy, null))
+                    .key();
+
+            Cli.Result result = glovebox(
+                            "agent",
+                            "script",
+                            "--name",
+                            "far",
+                            "--task",
+                            "curl -sf -d {} https://model.test/v1/chat; " + COMMIT)
+                    .env("GLOVEBOX_HOME", folder.resolve("no-home").toString())
+                    .env("GLOVEBOX_URL", daemon.url())
+                    .env("GLOVEBOX_API_KEY", key)
+                    .run();
+
+            result.ok();
+            assertThat(result.stderr()).contains("1 on glovebox/far", "Reached: model.test (1)");
+            assertThat(sent).containsExactly("the-operators-key");
+        } finally {
+            daemon.client().secrets().remove("MODEL_KEY");
+        }
+    }
+
+    @Test
+    void aRunThatCannotStartLeavesNothing() throws Exception {
+        Files.writeString(repository.resolve(".glovebox.yaml"), "setup: ['echo broken; exit 7']\n");
+        git("branch", "glovebox/old");
+
+        assertThat(glovebox("agent", "script", "--task", "true").run().refusal())
+                .contains("broken", "exit code 7", "--no-setup");
+        assertThat(glovebox("agent", "script", "--task", "true", "--name", "old")
+                        .run()
+                        .refusal())
+                .contains("glovebox/old");
+        assertThat(glovebox("agent", "script", "--task", "true")
+                        .env("MODEL_KEY", "")
+                        .run()
+                        .refusal())
+                .contains("glovebox secret set MODEL_KEY");
+        assertThat(glovebox("agent", "script", "--task", "true")
+                        .in(folder)
+                        .run()
+                        .refusal())
+                .contains("git init");
+        assertThat(glovebox("agent", "script").run().refusal()).contains("--task");
+        assertThat(glovebox("agent", "script", "Fix it").run().refusal()).contains("'Fix it'", "--task");
+        assertThat(daemon.client().sandboxes().list()).isEmpty();
+        assertThat(daemon.client().secrets().list()).isEmpty();
+    }
+
+    private static Sandbox sandbox(String name) {
+        return daemon.client().sandboxes().named(name);
+    }
+
+    private Cli glovebox(String... arguments) {
+        Cli command = daemon.command(arguments);
+        asTheUser(command.processBuilder());
+        return command.env("MODEL_KEY", "the-users-key");
+    }
+
+    private String git(String... arguments) throws IOException, InterruptedException {
+        var command = new ProcessBuilder(
+                Stream.concat(Stream.of("git"), Stream.of(arguments)).toList());
+        asTheUser(command);
+        Process git = command.redirectErrorStream(true).start();
+        String output = new String(git.getInputStream().readAllBytes(), UTF_8);
+        assertThat(git.waitFor()).as(output).isZero();
+        return output;
+    }
+
+    private void asTheUser(ProcessBuilder command) {
+        Map<String, String> variables = command.directory(repository.toFile()).environment();
+        variables.keySet().removeIf(name -> !name.matches("PATH|LC_ALL|GLOVEBOX_(HOME|CACHE|ISOLATION)"));
+        variables.put("HOME", folder.toString());
+    }
+}
