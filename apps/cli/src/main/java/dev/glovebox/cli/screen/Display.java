@@ -145,7 +145,7 @@ final class Display {
         if (noticeStale && rows() < size.rows()) {
             out.append(SAVE + Modes.switched(ORIGIN, false) + CSI + size.rows() + "H" + PLAIN)
                     .append(ASCII + CSI + "2K" + CSI + "7m")
-                    .append(Page.wrap(notice, size.columns() - 1, "").getFirst())
+                    .append(ApprovalPage.wrap(notice, size.columns() - 1, "").getFirst())
                     .append(RESTORE);
         }
         noticeStale = false;

@@ -44,17 +44,18 @@ public final class SharedScreen {
     private final LongSupplier clock;
     private final long started;
     private final Display display;
-    private final Keys keys = new Keys(this::take);
+    private final Keyboard keys = new Keyboard(this::take);
     private final StringBuilder forProgram = new StringBuilder();
 
     private TerminalSize size;
     private List<Approval> waiting = List.of();
     private boolean mayDecide;
-    private @Nullable Page page;
+    private @Nullable ApprovalPage page;
     /** The prefix as it was sent, until another key follows it. */
     private String prefix = "";
 
     private boolean alone;
+    private boolean suspended;
     private boolean closed;
     private long resizeAt = NEVER;
     private long wakeAt = NEVER;
@@ -181,34 +182,36 @@ public final class SharedScreen {
         return midKey || Math.min(resizeAt, wakeAt) != NEVER || (page == null ? noticeAt != NEVER : !page.isQuiet());
     }
 
-    private void take(Keys.Kind kind, String piece) {
+    private void take(Keyboard.Kind kind, String piece) {
         if (closed) {
             return;
-        } else if (page != null && kind != Keys.Kind.REPLY) {
+        } else if (page != null && kind != Keyboard.Kind.REPLY) {
             takeOnPage(page, kind, piece);
-        } else if (kind == Keys.Kind.PREFIX) {
+        } else if (kind == Keyboard.Kind.PREFIX) {
             prefix = piece;
-            page = new Page(detachable, world::describe, now());
+            page = new ApprovalPage(detachable, world::describe, now());
             page.update(waiting, mayDecide, now());
             display.cover();
             drawPage();
-        } else if (kind != Keys.Kind.PASTE_MARK || display.wantsPastes()) {
+        } else if (kind != Keyboard.Kind.PASTE_MARK || display.wantsPastes()) {
             forProgram.append(piece);
-            if (kind == Keys.Kind.SUSPEND && detachable) {
-                wakeAt = now() + REACTION.toNanos(); // No shell is there to bring it back.
+            if (detachable && (kind == Keyboard.Kind.SUSPEND || (kind == Keyboard.Kind.KEY && suspended))) {
+                // No shell is there to bring it back. The next key does so too, in case it was slow to stop.
+                suspended = kind == Keyboard.Kind.SUSPEND;
+                wakeAt = now() + REACTION.toNanos();
             }
         }
     }
 
-    private void takeOnPage(Page open, Keys.Kind kind, String piece) {
-        if (kind == Keys.Kind.MOTION) {
+    private void takeOnPage(ApprovalPage open, Keyboard.Kind kind, String piece) {
+        if (kind == Keyboard.Kind.MOTION) {
             return;
         }
         String first = prefix;
         prefix = "";
-        String key = kind == Keys.Kind.KEY ? piece : "";
-        if (kind == Keys.Kind.PREFIX || key.matches("[\r\n\033\003]")) {
-            forProgram.append(kind == Keys.Kind.PREFIX ? first : "");
+        String key = kind == Keyboard.Kind.KEY ? piece : "";
+        if (kind == Keyboard.Kind.PREFIX || key.matches("[\r\n\033\003]")) {
+            forProgram.append(kind == Keyboard.Kind.PREFIX ? first : "");
             closePage();
             return;
         } else if (key.equals("d") && detachable && (open.isQuiet() || !first.isEmpty())) {
@@ -271,7 +274,7 @@ public final class SharedScreen {
         return "glovebox: %s for approval (Ctrl-]): %s"
                 .formatted(
                         waiting.size() == 1 ? "1 request waits" : waiting.size() + " requests wait",
-                        Page.wrap(request, 200, "").getFirst());
+                        ApprovalPage.wrap(request, 200, "").getFirst());
     }
 
     private void flush() {

@@ -29,6 +29,9 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -39,6 +42,9 @@ final class FullScreen implements SharedScreen.World, Closeable {
     private static final int SIGCONT = 18;
     private static final int MOST_UNSENT = 16 << 20;
 
+    /** Sooner than the client drops an idle connection, so that a key after a pause waits for no handshake. */
+    private static final long KEEP_WARM_SECONDS = 10;
+
     private interface Job {
         void run() throws IOException, InterruptedException;
     }
@@ -48,8 +54,8 @@ final class FullScreen implements SharedScreen.World, Closeable {
     private final Tty tty;
     private final SharedScreen screen;
     private final StandardInput stdin = new StandardInput();
-    private final Executor typist =
-            Executors.newSingleThreadExecutor(Thread.ofPlatform().daemon().factory());
+    private final ScheduledExecutorService typist = Executors.newSingleThreadScheduledExecutor(
+            Thread.ofPlatform().daemon().factory());
     private final Executor controls =
             Executors.newSingleThreadExecutor(Thread.ofPlatform().daemon().factory());
     private final CompletableFuture<Command> command = new CompletableFuture<>();
@@ -89,6 +95,8 @@ final class FullScreen implements SharedScreen.World, Closeable {
         screen.resized(tty.size());
         start(() -> relay(running, replays));
         start(screen::keepTime);
+        Future<?> warming = typist.scheduleWithFixedDelay(
+                () -> send(new byte[0]), KEEP_WARM_SECONDS, KEEP_WARM_SECONDS, TimeUnit.SECONDS);
         start(this::watch);
         start(() -> {
             stdin.read(screen::input);
@@ -105,6 +113,7 @@ final class FullScreen implements SharedScreen.World, Closeable {
             }
             throw new IOException(e.getCause());
         } finally {
+            warming.cancel(false);
             screen.close(ended);
             tty.raw(false);
         }

@@ -12,7 +12,7 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Glovebox's own page. It shows one approval at a time, and says when a key may answer it. */
-final class Page {
+final class ApprovalPage {
     /** A key that comes sooner after another, or after the page has changed, was meant for something else. */
     private static final Duration QUIET = Duration.ofSeconds(1);
 
@@ -30,7 +30,7 @@ final class Page {
     private boolean quiet;
     private boolean legible;
 
-    Page(boolean detachable, Function<Approval, String> describe, long now) {
+    ApprovalPage(boolean detachable, Function<Approval, String> describe, long now) {
         this.detachable = detachable;
         this.describe = describe;
         this.quietSince = now;

@@ -9,7 +9,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Whose each key is, and which ones answer an approval. */
-class KeysTest {
+class KeyboardTest {
     private static final String PREFIX = "\035";
 
     private final FakeWorld world = new FakeWorld(true);
@@ -172,5 +172,15 @@ class KeysTest {
 
         assertThat(world.calls).containsExactly("wake", "detach");
         assertThat(tied.calls).isEmpty();
+    }
+
+    @Test
+    void theNextKeyWakesAnAgentThatWasSlowToStop() {
+        for (String key : List.of("^[122;5u", "a", "b")) {
+            world.type(key);
+            world.pass(300);
+        }
+
+        assertThat(world.calls).containsExactly("wake", "wake");
     }
 }

@@ -11,7 +11,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** Tells apart what a terminal sends. Each character of a piece stands for one byte. */
-final class Keys {
+final class Keyboard {
     enum Kind {
         KEY,
         /** Ctrl-], which opens the page. */
@@ -44,7 +44,7 @@ final class Keys {
     private boolean pasting;
     private long lastFed;
 
-    Keys(BiConsumer<Kind, String> taker) {
+    Keyboard(BiConsumer<Kind, String> taker) {
         this.taker = taker;
     }
 
