@@ -1,8 +1,8 @@
 package dev.glovebox.policy;
 
-import java.util.Optional;
 import dev.glovebox.policy.yaml.YamlWriter;
 import java.net.URI;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,12 +21,12 @@ public record EgressRoute(
     public static final EgressRoute DIRECT = new EgressRoute(null, null, null, null);
 
     /** If the upstream is a base address, one that ends in two asterisks: what goes before each request's path. */
-public Optional<String> basePath() {
-String path = upstream == null ? "" : upstream.getRawPath();
-return path.endsWith("/**") ? Optional.of(path.substring(0, path.length() - "/**".length())) : Optional.empty();
-}
+    public Optional<String> basePath() {
+        String path = upstream == null ? "" : upstream.getRawPath();
+        return path.endsWith("/**") ? Optional.of(path.substring(0, path.length() - "/**".length())) : Optional.empty();
+    }
 
-/** Whether it holds anything that only the operator may write. */
+    /** Whether it holds anything that only the operator may write. */
     public boolean isPrivileged() {
         return secret != null || upstream != null || ca != null;
     }

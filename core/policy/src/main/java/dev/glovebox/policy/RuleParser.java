@@ -127,7 +127,7 @@ public final class RuleParser {
     }
 
     /** Reads the value of {@code secret}, for a git rule or a host rule. */
-public static SecretBinding secret(Yaml node, boolean git) {
+    public static SecretBinding secret(Yaml node, boolean git) {
         node.only("name", "header", "format", "username");
         Yaml name = node.require("name");
         if (!SecretBinding.NAME.matcher(name.text()).matches()) {
@@ -159,7 +159,7 @@ public static SecretBinding secret(Yaml node, boolean git) {
     }
 
     /** Reads the value of {@code upstream}. */
-public static URI upstream(String text, boolean tunnel) {
+    public static URI upstream(String text, boolean tunnel) {
         try {
             URI uri = new URI(tunnel && !text.contains("://") ? "tcp://" + text.strip() : text.strip());
             String scheme = String.valueOf(uri.getScheme()).toLowerCase(Locale.ROOT);
@@ -172,19 +172,24 @@ public static URI upstream(String text, boolean tunnel) {
                     && (uri.getRawPath().matches("/?") || (!tunnel && isBase(uri.getRawPath())))
                     && uri.getRawQuery() == null
                     && uri.getRawFragment() == null) {
-                URI server = new URI(scheme, null, uri.getHost().toLowerCase(Locale.ROOT), uri.getPort(), null, null, null);
-return isBase(uri.getRawPath()) ? new URI(server + uri.getRawPath()) : server;
+                URI server =
+                        new URI(scheme, null, uri.getHost().toLowerCase(Locale.ROOT), uri.getPort(), null, null, null);
+                return isBase(uri.getRawPath()) ? new URI(server + uri.getRawPath()) : server;
             }
         } catch (URISyntaxException _) {
             // Refused below, like any other text that is not an upstream.
         }
         throw Errors.invalid(
-                "'upstream' is a scheme, host and port, such as %s, with no path or password.%s", tunnel ? "tcp://127.0.0.1:5432" : "http://127.0.0.1:11434",
-tunnel ? "" : " To send requests below a path, end it with /**, as in https://gateway.example.com/team/**."); }
+                "'upstream' is a scheme, host and port, such as %s, with no path or password.%s",
+                tunnel ? "tcp://127.0.0.1:5432" : "http://127.0.0.1:11434",
+                tunnel
+                        ? ""
+                        : " To send requests below a path, end it with /**, as in https://gateway.example.com/team/**.");
+    }
 
-private static boolean isBase(String path) {
-return path.length() <= 1024 && path.matches("(/(?!\\.\\.?/)[!-~&&[^/*]]++)*+/\\*\\*");
-}
+    private static boolean isBase(String path) {
+        return path.length() <= 1024 && path.matches("(/(?!\\.\\.?/)[!-~&&[^/*]]++)*+/\\*\\*");
+    }
 
     private static String method(String text) {
         String method = text.strip().toUpperCase(Locale.ROOT);

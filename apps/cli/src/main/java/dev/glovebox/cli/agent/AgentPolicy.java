@@ -71,7 +71,7 @@ public final class AgentPolicy {
             hostRules(ownRules)
                     .forEach(rule -> overlap(rule, model, way.model().host()).ifPresent(rules::add));
         }
-        List<RegistryRule> guessed = registries(files).stream()
+        List<RegistryRule> guessed = access.usable(registries(files)).stream()
                 .filter(kind -> ownRules.stream()
                         .noneMatch(rule -> rule instanceof RegistryRule registry && registry.kind() == kind))
                 .map(kind -> new RegistryRule(kind, List.of(), false))

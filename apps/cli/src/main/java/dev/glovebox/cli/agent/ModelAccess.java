@@ -7,6 +7,7 @@ import dev.glovebox.api.support.Errors;
 import dev.glovebox.client.Glovebox;
 import dev.glovebox.policy.EgressRoute;
 import dev.glovebox.policy.Policy;
+import dev.glovebox.policy.RegistryKind;
 import dev.glovebox.policy.RuleParser;
 import dev.glovebox.policy.SecretBinding;
 import dev.glovebox.policy.decision.Judge;
@@ -122,6 +123,15 @@ public final class ModelAccess {
 
     boolean isOperator() {
         return stored != null;
+    }
+
+    /** A printed policy gets no second try, so it must not name a registry for which the daemon has no address. */
+    List<RegistryKind> usable(Set<RegistryKind> kinds) {
+        if (!preview || !isOperator() || kinds.isEmpty()) {
+            return List.copyOf(kinds);
+        }
+        Set<String> known = glovebox.policies().registries().keySet();
+        return kinds.stream().filter(kind -> known.contains(kind.toString())).toList();
     }
 
     /** Whether this run named an upstream. */

@@ -36,7 +36,8 @@ public record Destination(
         }
         Address server = Address.parse(route.upstream().toString().replaceFirst("^tcp:", tls ? "https:" : "http:"))
                 .orElseThrow(() -> new Refusal(502, "The rule's `upstream` is not an address that can be dialled."));
-        boolean standsIn = (server.isLiteral() || server.isLoopback()) && route.basePath().isEmpty();
-return new Destination(server, standsIn ? host.value() : server.host(), true, ca, null);
+        boolean standsIn =
+                (server.isLiteral() || server.isLoopback()) && route.basePath().isEmpty();
+        return new Destination(server, standsIn ? host.value() : server.host(), true, ca, null);
     }
 }

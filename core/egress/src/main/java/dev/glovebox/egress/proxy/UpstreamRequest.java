@@ -75,7 +75,7 @@ final class UpstreamRequest {
             login = null;
             links = List.of();
             target = route.basePath().orElse("") + request.target();
-pageReader = null;
+            pageReader = null;
         }
         if (secret != null) {
             if (!destination.server().tls() && route.upstream() == null) {

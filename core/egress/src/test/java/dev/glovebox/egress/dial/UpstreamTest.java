@@ -44,18 +44,19 @@ class UpstreamTest extends Rig {
     }
 
     @Test
-void sendsRequestsBelowABaseAddressUnderItsOwnName() throws Exception {
-CertificateAuthority own = CertificateAuthority.open(home.resolve("own.pem"), Clock.systemUTC());
-Path ca = write("own.crt", pem(own));
-Mock gateway = mock("127.0.0.1", own.contextFor("127.0.0.1"));
-allow("{host: model.test, upstream: 'https://127.0.0.1:%d/team%%20a/**', ca: '%s'}".formatted(gateway.port(), ca));
+    void sendsRequestsBelowABaseAddressUnderItsOwnName() throws Exception {
+        CertificateAuthority own = CertificateAuthority.open(home.resolve("own.pem"), Clock.systemUTC());
+        Path ca = write("own.crt", pem(own));
+        Mock gateway = mock("127.0.0.1", own.contextFor("127.0.0.1"));
+        allow("{host: model.test, upstream: 'https://127.0.0.1:%d/team%%20a/**', ca: '%s'}"
+                .formatted(gateway.port(), ca));
 
-assertThat(https("model.test").get("/v1/../../models?a=b").body()).isEqualTo("ok");
-assertThat(gateway.seen.getFirst().line()).contains(" /team%20a/models?a=b");
-assertThat(gateway.seen.getFirst().headers().get("Host")).isEqualTo("127.0.0.1:" + gateway.port());
-}
+        assertThat(https("model.test").get("/v1/../../models?a=b").body()).isEqualTo("ok");
+        assertThat(gateway.seen.getFirst().line()).contains(" /team%20a/models?a=b");
+        assertThat(gateway.seen.getFirst().headers().get("Host")).isEqualTo("127.0.0.1:" + gateway.port());
+    }
 
-@Test
+    @Test
     void triesTheNextAddressAndSaysWhyNoneWorks() throws Exception {
         names.put("a.test", List.of("11.0.0.9", A));
         allow("{host: a.test}", "{host: gone.test}");
