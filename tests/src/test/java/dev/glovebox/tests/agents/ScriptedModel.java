@@ -3,6 +3,8 @@ package dev.glovebox.tests.agents;
 import static dev.glovebox.tests.agents.Dialect.JSON;
 import static java.util.stream.Collectors.joining;
 
+import ch.qos.logback.classic.Level;
+import ch.qos.logback.classic.Logger;
 import io.javalin.Javalin;
 import io.javalin.compression.CompressionStrategy;
 import io.javalin.http.Context;
@@ -16,6 +18,7 @@ import java.util.TreeMap;
 import java.util.UUID;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
+import org.slf4j.LoggerFactory;
 import tools.jackson.databind.JsonNode;
 
 /**
@@ -51,6 +54,9 @@ final class ScriptedModel implements AutoCloseable {
     private ScriptedModel(int port, List<Step> script, Consumer<Request> listener) {
         this.script = script;
         this.listener = listener;
+        for (String chatty : List.of("org.eclipse.jetty", "io.javalin")) {
+            ((Logger) LoggerFactory.getLogger(chatty)).setLevel(Level.WARN);
+        }
         server = Javalin.start(config -> {
             config.startup.showJavalinBanner = false;
             config.startup.showOldJavalinVersionWarning = false;
