@@ -9,9 +9,8 @@ import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.time.Instant;
 import java.util.ArrayList;
-import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.stream.Stream;
 
 /** A guest's objects in quarantine. The repository sees none of them until all are checked and {@link #admit} is called. */
@@ -77,15 +76,10 @@ final class Arrival implements AutoCloseable {
         host.withVariable("GIT_OBJECT_DIRECTORY", checked.toString())
                 .withObjectsOf(checkout.objects())
                 .pipe(in -> Files.copy(kept, in), "index-pack", "--stdin", partial ? "--fsck-objects" : "--strict");
-        Map<String, Long> sizes = new HashMap<>();
-        for (String line : both.list(lacking, "cat-file", "--batch-check=%(objectname) %(objectsize)")) {
-            int space = line.indexOf(' ');
-            sizes.put(line.substring(0, space), Long.valueOf(line.substring(space + 1)));
-        }
         List<String> trees = both.list(tips, "rev-list", "--format=%T", "--stdin", "--not", "--all").stream()
                 .filter(line -> !line.startsWith("commit"))
                 .toList();
-        TreeMeter.check(both, trees, sizes, limits);
+        TreeMeter.check(both, trees, new HashSet<>(lacking), partial, limits);
     }
 
     /** Git finds a pack by its index, so that goes last. */

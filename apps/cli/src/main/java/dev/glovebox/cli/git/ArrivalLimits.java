@@ -14,5 +14,5 @@ import java.time.Duration;
  */
 record ArrivalLimits(int packBytes, int objects, long objectBytes, long contentBytes, int paths, Duration time) {
     static final ArrivalLimits USUAL = new ArrivalLimits(
-            (int) Sizes.GIB, 500_000, 512 * Sizes.MIB, 4 * Sizes.GIB, 2_000_000, Duration.ofMinutes(10));
+            (int) Sizes.GIB, 500_000, 512 * Sizes.MIB, 4 * Sizes.GIB, 1_000_000, Duration.ofMinutes(10));
 }

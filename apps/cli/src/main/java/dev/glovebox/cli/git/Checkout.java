@@ -140,6 +140,16 @@ public final class Checkout {
                 .toList();
     }
 
+    /** Refuses to mix a sandbox's repository with another project's. The lines are those of the action {@code known}. */
+    void requireRelated(List<String> known) throws IOException {
+        List<String> ids = known.stream().filter(Survey.ID.asMatchPredicate()).toList();
+        if (!ids.isEmpty() && commitsAmong(ids).isEmpty()) {
+            throw Errors.conflict(
+                    "%s has no commit in common with the sandbox's repository. Run this in a clone of that one."
+                            .formatted(shown(root)));
+        }
+    }
+
     /** The filter of each path that has one which changes its content here, such as {@code lfs}. */
     Map<String, String> filters(Collection<String> paths) throws IOException {
         List<String> answers = git.list(paths, "check-attr", "-z", "--stdin", "filter");

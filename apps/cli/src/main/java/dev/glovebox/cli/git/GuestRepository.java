@@ -68,26 +68,24 @@ final class GuestRepository {
 
     /** Packs what the refs and the index reach, which leaves out stashes, other worktrees and discarded commits. */
     void addObjects() throws IOException {
-        boolean partial = checkout.settings.isPartialClone();
-        List<String> command = new ArrayList<>(List.of("pack-objects", "--quiet", "--revs", "--indexed-objects"));
         // What is packed already is reused as it is. Squeezing the rest would take longer than sending it.
-        command.addAll(List.of("--delta-base-offset", "--window=0", "--compression=0"));
-        command.add("--missing=" + (partial ? "allow-any" : "error"));
-        command.add(folder.resolve("objects/pack/pack").toString());
+        HostGit quick = git.with("-c", "core.fsync=none", "-c", "pack.window=0", "-c", "pack.compression=0");
+        String pack = folder.resolve("objects/pack/pack").toString();
         try {
-            for (String name : git.with("-c", "core.fsync=none").list(tips, command.toArray(String[]::new))) {
-                if (partial) {
-                    append("objects/pack/pack-" + name + ".promisor", "");
-                }
+            if (checkout.settings.isPartialClone()) {
+                // Only rev-list steps over a missing tree.
+                Path list = folder.resolve("present");
+                git.save(tips, list, "rev-list", "--objects", "--indexed-objects", "--missing=allow-any", "--stdin");
+                String name = quick.pipe(in -> Files.copy(list, in), "pack-objects", "-q", "--delta-base-offset", pack);
+                append("objects/pack/pack-" + name.strip() + ".promisor", "");
+                Files.delete(list);
+            } else {
+                quick.list(tips, "pack-objects", "-q", "--delta-base-offset", "--revs", "--indexed-objects", pack);
             }
         } catch (HostGit.Failed e) {
             throw Errors.invalid(
-                    "The history of %s cannot be read: %s. %s",
-                    SafeText.line(checkout.root().toString()),
-                    e.getMessage(),
-                    partial
-                            ? "Fill in this partial clone with: git fetch --refetch --filter=blob:none"
-                            : "See what is damaged with: git fsck");
+                    "The history of %s cannot be read: %s. See what is damaged with: git fsck",
+                    SafeText.line(checkout.root().toString()), e.getMessage());
         }
     }
 

@@ -32,6 +32,7 @@ public final class RepositoryUpdate {
 
     private void mergeAll(Checkout checkout, String id, String own) throws IOException {
         List<String> known = workspace.ask(List.of("known", Survey.TOP));
+        checkout.requireRelated(known);
         var branches = new WorkBranches(checkout, id, notes);
         if (branches.exists(own) && !branches.isOwn(own)) {
             String commit = checkout.commit("refs/heads/" + own).orElseThrow();

@@ -13,6 +13,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -25,6 +26,9 @@ import java.util.concurrent.Future;
 
 /** A checkout and its submodules, made ready to go into a new sandbox. */
 public final class RepositoryUpload implements Closeable {
+    /** Where the repository lies in a sandbox. */
+    public static final String WORKSPACE = "/workspace";
+
     /** From this many files on, the guest spares the first {@code git status} the reading of them all. */
     private static final int MANY_FILES = 1000;
 
@@ -33,6 +37,10 @@ public final class RepositoryUpload implements Closeable {
     private final List<String> arguments = new ArrayList<>(List.of("unpack"));
     private final List<String> notes = new ArrayList<>();
     private final List<String> wanted = new ArrayList<>();
+
+    /** For a repository that names no author. */
+    private final Map<String, String> identity =
+            new HashMap<>(Map.of("user.name", "Glovebox agent", "user.email", "agent@glovebox.invalid"));
 
     private RepositoryUpload(Scratch scratch) {
         this.scratch = scratch;
@@ -93,6 +101,9 @@ public final class RepositoryUpload implements Closeable {
     }
 
     private void addAll(Checkout top, List<Path> include) throws IOException {
+        identity.replaceAll(
+                (key, placeholder) -> top.settings.get(key).isEmpty() ? placeholder : top.settings.get(key));
+        // Most repositories have no submodule, and the look for them is then saved.
         Map<String, Checkout> submodules = include.isEmpty() ? null : top.submodules();
         Collection<Checkout> inner = submodules == null ? List.of() : submodules.values();
         if (add("", top, ownIncludes(top, inner, include)).hasSubmodules()) {
@@ -154,11 +165,9 @@ public final class RepositoryUpload implements Closeable {
             Throwables.throwIfUnchecked(cause);
             throw new IOException(cause.getMessage(), cause);
         }
-        for (Map.Entry<String, String> unset : Map.of(
-                        "user.name", "Glovebox agent", "user.email", "agent@glovebox.invalid")
-                .entrySet()) {
-            if (checkout.settings.get(unset.getKey()).isEmpty()) {
-                repository.append("config", GitSettings.line(unset.getKey(), unset.getValue()));
+        for (Map.Entry<String, String> part : identity.entrySet()) {
+            if (checkout.settings.get(part.getKey()).isEmpty()) {
+                repository.append("config", GitSettings.line(part.getKey(), part.getValue()));
             }
         }
         repository.append(

@@ -23,7 +23,7 @@ final class Survey {
     final List<String> bases = new ArrayList<>();
     /** The tips that had to be squashed, because they held an included file. */
     final List<String> squashed = new ArrayList<>();
-    /** The working trees whose files git could not read. */
+    /** The paths with work that no commit can bring. */
     final List<String> unread = new ArrayList<>();
     /** The working trees that are in the middle of a rebase or a merge. */
     final List<String> busy = new ArrayList<>();

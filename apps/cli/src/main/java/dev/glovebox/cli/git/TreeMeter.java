@@ -15,6 +15,7 @@ import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
 
 /**
  * Refuses trees that pass git's own checks and would still do harm when they are shown or checked out: a few that name
@@ -22,7 +23,7 @@ import java.util.Map;
  */
 final class TreeMeter {
     private static final int DEEPEST = 256;
-    private static final long MOST_NAME_BYTES = 256 * Sizes.MIB;
+    private static final long MOST_NAME_BYTES = 128 * Sizes.MIB;
     /** For a tree and those above it, which are in memory together. */
     private static final long MOST_TREE_BYTES = 32 * Sizes.MIB;
 
@@ -37,30 +38,56 @@ final class TreeMeter {
         int depth;
     }
 
-    private final InputStream answers;
-    private final OutputStream questions;
-    private final Map<String, Long> fresh;
+    /** A git that says how large an object is, and may go on with its content. */
+    private record Reader(InputStream answers, OutputStream questions) {
+        /** Negative if it is missing, as an old one may be in a partial clone. The new ones are known to be whole. */
+        long size(String id) throws IOException {
+            questions.write((id + "\n").getBytes(ISO_8859_1));
+            questions.flush();
+            var line = new StringBuilder();
+            for (int next = answers.read(); next != '\n'; next = answers.read()) {
+                if (next < 0) {
+                    throw new EOFException("git cannot read the object " + id);
+                }
+                line.append((char) next);
+            }
+            return line.toString().endsWith("missing") ? -1 : Long.parseLong(line.toString());
+        }
+    }
+
+    private final Reader trees;
+    private final Reader files;
+    private final Set<String> fresh;
+    private final boolean partial;
     private final ArrivalLimits limits;
     private final Map<String, Extent> known = new HashMap<>();
+    private final Map<String, Long> sizes = new HashMap<>();
+    /** The files that this machine has already add to the limit, each once. */
+    private long oldBytes;
 
-    private TreeMeter(InputStream answers, OutputStream questions, Map<String, Long> fresh, ArrivalLimits limits) {
-        this.answers = answers;
-        this.questions = questions;
+    private TreeMeter(Reader trees, Reader files, Set<String> fresh, boolean partial, ArrivalLimits limits) {
+        this.trees = trees;
+        this.files = files;
         this.fresh = fresh;
+        this.partial = partial;
         this.limits = limits;
     }
 
-    /** The map has the size of each object that is new to this machine. All have passed git's checks. */
-    static void check(HostGit git, Collection<String> trees, Map<String, Long> fresh, ArrivalLimits limits)
+    /** The set has the objects that are new to this machine. All have passed git's checks. */
+    static void check(HostGit git, Collection<String> roots, Set<String> fresh, boolean partial, ArrivalLimits limits)
             throws IOException {
         git.talk(
-                (answers, questions) -> {
-                    var meter = new TreeMeter(answers, questions, fresh, limits);
-                    for (String tree : trees) {
-                        meter.measure(tree, 0, MOST_TREE_BYTES);
-                    }
-                    return true;
-                },
+                (treeAnswers, treeQuestions) -> git.talk(
+                        (answers, questions) -> {
+                            var trees = new Reader(treeAnswers, treeQuestions);
+                            var meter = new TreeMeter(trees, new Reader(answers, questions), fresh, partial, limits);
+                            for (String root : roots) {
+                                meter.measure(root, 0, MOST_TREE_BYTES);
+                            }
+                            return true;
+                        },
+                        "cat-file",
+                        "--batch-check=%(objectsize)"),
                 "cat-file",
                 "--batch=%(objectsize)");
     }
@@ -73,11 +100,11 @@ final class TreeMeter {
         extent = new Extent();
         byte[] bytes = read(id, room);
         String tree = new String(bytes, ISO_8859_1);
-        Map<String, String> modes = new HashMap<>();
+        Map<String, Boolean> isLink = new HashMap<>();
         for (int at = 0; at < bytes.length; ) {
             int space = tree.indexOf(' ', at);
             int end = tree.indexOf('\0', space);
-            String mode = tree.substring(at, space).replaceFirst("^0+", "");
+            String mode = tree.substring(tree.charAt(at) == '0' ? at + 1 : at, space);
             String name = tree.substring(space + 1, end);
             at = end + 1 + id.length() / 2;
             String child = HexFormat.of().formatHex(bytes, end + 1, at);
@@ -86,18 +113,20 @@ final class TreeMeter {
                     : new Extent();
             extent.paths += below.paths + 1;
             extent.nameBytes += below.nameBytes + (below.paths + 1) * (name.length() + 1);
-            extent.contentBytes += below.contentBytes + (mode.equals(FOLDER) ? 0 : fresh.getOrDefault(child, 0L));
+            extent.contentBytes += below.contentBytes + (isFolder(mode) ? 0 : sizeOf(child));
             extent.depth = Math.max(extent.depth, below.depth + 1);
             if (extent.paths > limits.paths()
                     || extent.nameBytes > MOST_NAME_BYTES
-                    || extent.contentBytes > limits.contentBytes()
+                    || extent.contentBytes > limits.contentBytes() + oldBytes
                     || extent.depth > DEEPEST) {
                 throw tooLarge();
             }
-            String twin = fresh.containsKey(id) ? modes.put(folded(name), mode) : null;
-            if (twin != null && ((twin.equals(LINK) && isFolder(mode)) || (isFolder(twin) && mode.equals(LINK)))) {
-                throw Errors.guestFailed("The work has a link and a folder that some systems both call '%s'."
-                        .formatted(Names.of(HostGit.text(name))));
+            if (fresh.contains(id) && (mode.equals(LINK) || isFolder(mode))) {
+                Boolean twin = isLink.put(folded(name), mode.equals(LINK));
+                if (twin != null && twin != mode.equals(LINK)) {
+                    throw Errors.guestFailed("The work has a link and a folder that some systems both call '%s'."
+                            .formatted(Names.of(HostGit.text(name))));
+                }
             }
         }
         known.put(id, extent);
@@ -112,25 +141,26 @@ final class TreeMeter {
         return Normalizer.normalize(HostGit.text(name), Normalizer.Form.NFD).toLowerCase(Locale.ROOT);
     }
 
+    private long sizeOf(String file) throws IOException {
+        Long size = sizes.get(file);
+        if (size == null) {
+            // In a partial clone, a look for a missing file would ask the remote.
+            size = partial && !fresh.contains(file) ? 0 : Math.max(0, files.size(file));
+            sizes.put(file, size);
+            oldBytes += fresh.contains(file) ? 0 : size;
+        }
+        return size;
+    }
+
     private byte[] read(String id, long room) throws IOException {
-        questions.write((id + "\n").getBytes(ISO_8859_1));
-        questions.flush();
-        var line = new StringBuilder();
-        for (int next = answers.read(); next != '\n'; next = answers.read()) {
-            if (next < 0) {
-                throw new EOFException("git cannot read the tree " + id);
-            }
-            line.append((char) next);
-        }
-        if (line.toString().endsWith("missing")) {
-            return new byte[0]; // A partial clone lacks old trees. The new ones are known to be whole.
-        }
-        long size = Long.parseLong(line.toString());
-        if (size > room) {
+        long size = trees.size(id);
+        if (size < 0) {
+            return new byte[0];
+        } else if (size > room) {
             throw tooLarge();
         }
-        byte[] tree = answers.readNBytes((int) size);
-        answers.skipNBytes(1);
+        byte[] tree = trees.answers.readNBytes((int) size);
+        trees.answers.skipNBytes(1);
         return tree;
     }
 

@@ -10,6 +10,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 
@@ -71,14 +72,18 @@ final class WorkBranches {
         return last.equals(tips.get(branch) + " " + mark + "\n");
     }
 
-    /** Puts a commit on a branch, or on the first free one beside it, and gives the branch that has it. */
-    String place(String wanted, String commit) throws IOException {
+    /**
+     * Puts a commit on a branch, or on the first free one beside it, and gives the branch that has it.
+     *
+     * @param whole false if the commit may lack work that an earlier fetch brought, which then stays
+     */
+    String place(String wanted, String commit, boolean whole) throws IOException {
         if (tips.keySet().stream().anyMatch(taken -> clash(taken, PREFIX + "+"))) {
             throw new IOException("The branch glovebox is in the way. Rename it with `git branch -m`, and fetch again");
         }
         for (int number = 1; ; number++) {
             String branch = number == 1 ? wanted : wanted + "+" + number;
-            if (!placed.contains(branch) && take(branch, commit)) {
+            if (!placed.contains(branch) && take(branch, commit, whole)) {
                 placed.add(branch);
                 if (number > 1) {
                     notes.add("%s %s, so it was left alone and the work is on %s."
@@ -92,13 +97,16 @@ final class WorkBranches {
         }
     }
 
-    private boolean take(String branch, String commit) throws IOException {
+    private boolean take(String branch, String commit, boolean whole) throws IOException {
         String old = tips.get(branch);
         if (old == null) {
             if (tips.keySet().stream().anyMatch(taken -> clash(taken, branch))) {
                 return false;
             }
-        } else if (old.equals(commit)) {
+        } else if (old.equals(commit)
+                || (!whole
+                        && WorkSummary.isUncommitted(checkout, old)
+                        && checkout.commit(old + "^").equals(Optional.of(commit)))) {
             return true;
         } else if (!isOwn(branch)) {
             return contains(old, commit);

@@ -93,6 +93,10 @@ public final class WorkReturn {
         try {
             surveys = Survey.take(workspace);
             checkouts = checkouts(surveys);
+            Survey main = surveys.get(Survey.TOP);
+            if (main != null && top.commitsAmong(main.bases).isEmpty()) {
+                top.requireRelated(workspace.ask(List.of("known", Survey.TOP)));
+            }
             for (Map.Entry<String, Survey> each : surveys.entrySet()) {
                 Checkout checkout = checkouts.get(each.getKey());
                 if (checkout != null && !has(checkout, each.getValue())) {
@@ -107,9 +111,9 @@ public final class WorkReturn {
             throw isGuestsFault(e)
                     ? new GloveboxException(
                             e.code(),
-                            ("%s Nothing was fetched. Mend it in `glovebox shell %s` and fetch again, "
-                                            + "or copy the files out with `glovebox cp`.")
-                                    .formatted(e.getMessage(), name),
+                            ("%s Nothing was fetched. Run `glovebox resume %s`, mend it in `glovebox shell %s` "
+                                            + "and fetch again, or copy the files out with `glovebox cp`.")
+                                    .formatted(e.getMessage(), name, name),
                             e)
                     : e;
         } finally {
@@ -133,8 +137,8 @@ public final class WorkReturn {
         }
         if (!left.isEmpty()) {
             notes.add(
-                    ("Some work is still only in the sandbox, in a repository that you lack or in files that git cannot"
-                                    + " read: %s. Copy it out with: glovebox cp %s:PATH DESTINATION")
+                    ("Some work is still only in the sandbox, since it is in an included file, in a repository that you lack, or where git"
+                                    + " cannot read it: %s. Copy it out with: glovebox cp %s:PATH DESTINATION")
                             .formatted(
                                     Names.of(left.stream()
                                             .map(WorkReturn::inGuest)
@@ -173,7 +177,7 @@ public final class WorkReturn {
             if (summary.commits.isEmpty() && !branches.exists(wanted)) {
                 continue;
             }
-            String branch = branches.place(wanted, tip.id());
+            String branch = branches.place(wanted, tip.id(), survey.unread.isEmpty());
             if (!where.isEmpty() || !isFirst || !tip.label().equals("HEAD")) {
                 notes.add("The work on the sandbox's %s is on the branch %s%s."
                         .formatted(Names.of(tip.label()), branch, where));

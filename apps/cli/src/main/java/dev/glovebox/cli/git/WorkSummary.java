@@ -1,13 +1,19 @@
 package dev.glovebox.cli.git;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import dev.glovebox.cli.archive.HostGit;
 import java.io.IOException;
+import java.io.OutputStream;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
+import java.util.NavigableSet;
 import java.util.Objects;
+import java.util.TreeSet;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -17,6 +23,7 @@ final class WorkSummary {
     private static final String UNCOMMITTED = "[glovebox] Uncommitted work";
 
     private static final int MOST_LOGGED = 10;
+    private static final int MOST_CHANGE_BYTES = 16 << 20;
     private static final int MOST_LINKS = 100;
     private static final int LONGEST_LFS_POINTER = 1024;
     /** Files that git, a shell, an editor or an agent obeys without being asked to run them. */
@@ -32,6 +39,9 @@ final class WorkSummary {
     /** The mode and the object of each changed path, whose name has one char for each byte. */
     private final Map<String, List<String>> changes = new LinkedHashMap<>();
 
+    private final List<String> files = new ArrayList<>();
+    private boolean tooMany;
+
     WorkSummary(Checkout checkout, String tip) throws IOException {
         this.checkout = checkout;
         this.tip = tip;
@@ -45,16 +55,33 @@ final class WorkSummary {
                         .ask(bases.stream().limit(100).toArray(String[]::new))
                         .orElse(null);
         if (!commits.isEmpty()) {
-            String from = base != null
-                    ? base
-                    : checkout.git
-                            .list(List.of(), "hash-object", "-t", "tree", "--stdin")
-                            .getFirst();
-            List<String> raw = checkout.git.list("diff-tree", "-z", "-r", "--ignore-submodules=none", from, tip);
-            for (int i = 0; i < raw.size(); i += 2) {
-                String[] fields = raw.get(i).split(" ", -1);
-                changes.put(raw.get(i + 1), List.of(fields[1], fields[3]));
-            }
+            readChanges(base);
+            changes.keySet().forEach(path -> files.add(HostGit.text(path)));
+        }
+    }
+
+    /** Adds the differences from a commit, or from nothing. */
+    private void readChanges(@Nullable String commit) throws IOException {
+        String from = commit != null
+                ? commit
+                : checkout.git
+                        .list(List.of(), "hash-object", "-t", "tree", "--stdin")
+                        .getFirst();
+        String[] raw = checkout.git.talk(
+                (out, _) -> {
+                    byte[] start = out.readNBytes(MOST_CHANGE_BYTES);
+                    tooMany |= out.transferTo(OutputStream.nullOutputStream()) > 0;
+                    return new String(start, ISO_8859_1).split("\0", -1);
+                },
+                "diff-tree",
+                "-z",
+                "-r",
+                "--ignore-submodules=none",
+                from,
+                tip);
+        for (int i = 0; i + 2 < raw.length; i += 2) {
+            String[] fields = raw[i].split(" ", -1);
+            changes.put(raw[i + 1], List.of(fields[1], fields[3]));
         }
     }
 
@@ -65,7 +92,7 @@ final class WorkSummary {
     }
 
     List<String> files() {
-        return changes.keySet().stream().map(HostGit::text).toList();
+        return List.copyOf(files);
     }
 
     List<String> log() throws IOException {
@@ -80,22 +107,36 @@ final class WorkSummary {
 
     /** What the user should know before checking the branch out. */
     List<String> warnings(String branch) throws IOException {
+        // A guest may build on a branch that the user has fetched and never read, which a merge would bring too.
+        String fork = checkout.git.ask("merge-base", "HEAD", tip).orElse(null);
+        if (!Objects.equals(fork, base)) {
+            readChanges(fork);
+        }
         String hooks = HostGit.text(checkout.settings.get("core.hookspath"));
         Path hookFolder =
                 checkout.root().resolve(hooks.isEmpty() ? ".git" : hooks).normalize();
         String hookPrefix = checkout.root().relativize(hookFolder) + "/";
-        List<String> running = files().stream()
+        List<String> running = changes.keySet().stream()
+                .map(HostGit::text)
                 .filter(path -> path.startsWith(hookPrefix)
                         || RUNS_UNASKED.matcher(path).matches())
                 .toList();
         List<String> warnings = new ArrayList<>();
         warn(warnings, branch, "changes files that can run on this machine once it is checked out or opened", running);
+        warn(
+                warnings,
+                branch,
+                "has files that you ignore, and a checkout or a merge may silently replace yours",
+                ignored());
         warn(warnings, branch, "has links that lead out of the working tree", linksOut());
         warn(
                 warnings,
                 branch,
                 "has files that did not pass through their git filter, such as LFS. `git add --renormalize` mends them",
                 unfiltered());
+        if (tooMany) {
+            warnings.add(branch + " changes too many files to list or look through. Read it with `git diff` first.");
+        }
         return warnings;
     }
 
@@ -103,6 +144,29 @@ final class WorkSummary {
         if (!paths.isEmpty()) {
             warnings.add(branch + " " + what + ": " + Names.of(paths) + ".");
         }
+    }
+
+    /** The ignored files of the checkout that are at, above or below a path of the branch. */
+    private List<String> ignored() throws IOException {
+        NavigableSet<String> paths =
+                new TreeSet<>(withMode("1").stream().map(WorkSummary::folded).toList());
+        List<String> inTheWay = new ArrayList<>();
+        for (String ignored :
+                checkout.git.list("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")) {
+            String path = folded(ignored).replaceFirst("/$", "");
+            boolean hit = !paths.subSet(path + "/", path + "0").isEmpty();
+            for (int end = path.length(); end > 0 && !hit; end = path.lastIndexOf('/', end - 1)) {
+                hit = paths.contains(path.substring(0, end));
+            }
+            if (hit) {
+                inTheWay.add(HostGit.text(ignored));
+            }
+        }
+        return inTheWay;
+    }
+
+    private static String folded(String path) {
+        return HostGit.text(path).toLowerCase(Locale.ROOT);
     }
 
     /** A link that is one of very many, or is too long, is named without a look. */

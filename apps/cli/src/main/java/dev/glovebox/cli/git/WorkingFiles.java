@@ -42,7 +42,7 @@ final class WorkingFiles {
     private final GuestRepository repository;
     private final NavigableSet<String> tracked = new TreeSet<>();
     private final Set<String> submodules = new HashSet<>();
-    private final Set<String> changed = new TreeSet<>();
+    private final NavigableSet<String> changed = new TreeSet<>();
     /** Files of which the user has told git not to look at them. */
     private final Set<String> unwatched = new HashSet<>();
 
@@ -63,7 +63,7 @@ final class WorkingFiles {
             filtered.putAll(checkout.filters(all));
         }
         for (Path path : include) {
-            include(path);
+            include(path, true);
         }
         changed.removeIf(path -> isIncluded(path) || filtered.containsKey(path));
         filtered.keySet().removeIf(this::isIncluded);
@@ -109,27 +109,33 @@ final class WorkingFiles {
         }
     }
 
-    /** Of a folder with tracked files, only what would not go in anyway counts as included. */
-    private void include(Path file) throws IOException {
+    /** Of a folder, only what would not go in anyway counts as included, so that work on the rest comes home. */
+    private void include(Path file, boolean named) throws IOException {
         String path = HostGit.raw(checkout.root().relativize(file).toString());
-        String below = tracked.ceiling(path + "/");
+
         if (submodules.contains(path) || file.endsWith(".git")) {
             return;
         }
-        if ((path.isEmpty() || (below != null && below.startsWith(path + "/")))
+        boolean goesIn = tracked.contains(path) || (!named && changed.contains(path));
+        if ((path.isEmpty() || hasBelow(tracked, path) || hasBelow(changed, path))
                 && Files.isDirectory(file, NOFOLLOW_LINKS)) {
             try (Stream<Path> children = Files.list(file)) {
                 for (Path child : children.toList()) {
-                    include(child);
+                    include(child, false);
                 }
             }
-        } else if (!tracked.contains(path) || filtered.containsKey(path) || unwatched.contains(path)) {
+        } else if (!goesIn || filtered.containsKey(path) || unwatched.contains(path)) {
             if (path.contains("\n")) {
                 throw Errors.invalid("--include: rename %s, which has a line break.", Names.of(HostGit.text(path)));
             }
             included.add(path);
             sent.put(HostGit.text(path), file);
         }
+    }
+
+    private static boolean hasBelow(NavigableSet<String> paths, String folder) {
+        String next = paths.ceiling(folder + "/");
+        return next != null && next.startsWith(folder + "/");
     }
 
     private boolean isIncluded(String path) {

@@ -20,7 +20,7 @@ import org.apache.commons.io.output.ThresholdingOutputStream;
 
 /** The guest's folder with the repository. */
 interface Workspace {
-    String PATH = "/workspace";
+    String PATH = RepositoryUpload.WORKSPACE;
     Duration PATIENCE = Duration.ofMinutes(10);
     int LONGEST_ANSWER = 1 << 20;
 

@@ -9,7 +9,7 @@
 #   checkout        the paths to check out. Afterwards it is empty, and its time is when that ended.
 #
 # Words are split only at line feeds, and subshells keep each function's variables to itself.
-# shellcheck disable=SC2013,SC2030,SC2031
+# shellcheck disable=SC2013,SC2030,SC2031,SC2044
 set -euf
 IFS='
 '
@@ -86,18 +86,28 @@ private() (
 
 # Brings the private index up to date with the files, and lists the repositories among them in $tmp/nested.
 read_files() {
-    if ! cp -p "$(git rev-parse --git-path index)" "$tmp/index" 2>/dev/null || ! private ls-files -s -z >"$tmp/tracked"; then
+    if ! cp -p "$(git rev-parse --git-path index)" "$tmp/index" 2>/dev/null ||
+        ! private ls-files -z -v --stage >"$tmp/tracked"; then
         rm -f "$tmp/index"
         private read-tree "$1"
-        private ls-files -s -z >"$tmp/tracked"
+        private ls-files -z -v --stage >"$tmp/tracked"
     fi
     # With this time, git compares the content of whatever was written in the checkout's last second or since.
     [ ! -f "$own/checkout" ] || touch -r "$own/checkout" "$tmp/index"
     private ls-files -z --others --exclude-standard >"$tmp/others"
-    tr '\0' '\n' <"$tmp/tracked" | sed -n 's/^160000 [0-9a-f]* [0-3].//p' >"$tmp/submodules"
+    tr '\0' '\n' <"$tmp/tracked" >"$tmp/lines"
+    sed -n 's/^. 160000 [0-9a-f]* [0-3].//p' "$tmp/lines" >"$tmp/submodules"
     tr '\0' '\n' <"$tmp/others" | sed -n 's,/$,,p' | cat "$tmp/submodules" - >"$tmp/nested"
-    private add --update
-    private update-index --add --replace -z --stdin <"$tmp/others"
+    private -c core.sparseCheckout=false add --update
+    private update-index --add --remove --replace -z --stdin <"$tmp/others"
+    # A file that git was told not to look at may have been edited all the same.
+    for path in $(sed -n 's/^[hsS] 1[02]0[0-7]* [0-9a-f]* 0.//p' "$tmp/lines" | pick -Fxv -e "$included"); do
+        [ ! -f "$path" ] || printf '%s\0' "$path"
+    done >"$tmp/unwatched"
+    if [ -s "$tmp/unwatched" ]; then
+        private update-index --force-remove -z --stdin <"$tmp/unwatched"
+        private update-index --add -z --stdin <"$tmp/unwatched"
+    fi
 }
 
 differences() {
@@ -114,6 +124,18 @@ changes() {
     } >"$tmp/left-out"
     differences "$1" "$2" >"$tmp/differences"
     pick -Fxvf "$tmp/left-out" "$tmp/differences"
+}
+
+# agents_changes FROM FILES: the changes to the working tree that are neither the user's nor git's own. Git finds a
+# change in each file that was committed with other line ends than its attributes ask for.
+agents_changes() {
+    differences "$1" "$2" | pick '^:\(100...\) \1 ' >"$tmp/modified"
+    {
+        [ ! -f "$own/users-changes" ] || cat "$own/users-changes"
+        [ ! -s "$tmp/modified" ] || cut -f 2 "$tmp/modified" | git hash-object --no-filters --stdin-paths |
+            paste -d ' ' - "$tmp/modified" | sed -n 's/^\([0-9a-f]*\) \(:[0-7]* [0-7]* \1 \)/\2/p'
+    } >"$tmp/not-work"
+    changes "$1" "$2" "$tmp/not-work"
 }
 
 as_index_info() {
@@ -169,16 +191,23 @@ working_tree_tip() {
     read_files "$from"
     for path in $(cat "$tmp/nested"); do
         if [ ! -e "./$path/.git" ]; then
-            grep -Fxq -- "$path" "$tmp/submodules" || say unread - "$(here)/$path"
+            # Only a submodule that is not checked out has none, and its folder is empty.
+            if ! grep -Fxq -- "$path" "$tmp/submodules" || [ -n "$(find "./$path/." ! -name . 2>/dev/null | head -n 1)" ]; then
+                say unread - "$(pwd -P)/$path"
+            fi
         elif [ "$(enter "./$path" && cd "$(git rev-parse --git-common-dir)" && pwd -P)" != "$common" ]; then
-            inner=$(enter "./$path"; survey_repository)
+            set +e
+            inner=$(set -e; enter "./$path"; survey_repository)
+            failed=$?
+            set -e
+            [ $failed = 0 ] || say unread - "$(pwd -P)/$path"
             if [ -n "$inner" ] && grep -Fxq -- "$path" "$tmp/submodules"; then
                 private update-index --cacheinfo 160000 "$inner" "$path"
             fi
         fi
     done
     files=$(private write-tree --missing-ok)
-    changes "$from" "$files" "$own/users-changes" >"$tmp/changes"
+    agents_changes "$from" "$files" >"$tmp/changes"
     if [ ! -s "$tmp/changes" ]; then
         echo "$1"
         return
@@ -203,6 +232,19 @@ offer() {
     seen="$seen$IFS^$commit" tips="$tips$IFS$offered"
 }
 
+list_refs() {
+    git for-each-ref --sort=-creatordate --format='%(objectname) %(refname:lstrip=2)' "$1"
+}
+
+# Offers each ref in $tmp/refs that has moved since the host sent it.
+offer_refs() {
+    [ -s "$tmp/refs" ] || return 0
+    echo 'no such ref' | cat - "$tmp/sent" >"$tmp/unmoved"
+    for ref in $(pick -Fvf "$tmp/unmoved" "$tmp/refs"); do
+        offer "${ref%% *}" "${ref#* }"
+    done
+}
+
 # If the files cannot be read, the commits still go home.
 offer_working_tree() {
     head=$(git rev-parse -q --verify HEAD || true)
@@ -224,6 +266,10 @@ survey_repository() {
     seen='' tips='' start=$(pwd -P)
     offer_working_tree HEAD
     [ ! -d "$own" ] || echo "$offered"
+    printf '%s\n' "$common" >>"$scratch/surveyed"
+    for path in $included; do
+        [ -z "$(find "./$path" ! -type d -newer "$own/checkout" 2>/dev/null | head -n 1)" ] || say unread - "$start/$path"
+    done
     if [ -d "$common/worktrees" ]; then
         for folder in $(git worktree list --porcelain | sed -n 's/^worktree //p'); do
             if [ "$folder" != "$start" ] && [ -e "$folder/.git" ]; then
@@ -233,15 +279,19 @@ survey_repository() {
             fi
         done
     fi
-    echo - >>"$tmp/sent"
-    git for-each-ref --sort=-committerdate --format='%(objectname) %(refname:lstrip=2)' refs/heads refs/tags >"$tmp/refs"
+    list_refs refs/heads >"$tmp/refs"
     git rev-list --walk-reflogs refs/stash -- 2>/dev/null | sed 's/^\(.......\).*/& stash \1/' >>"$tmp/refs"
+    for file in rebase-merge/autostash rebase-apply/autostash MERGE_AUTOSTASH; do
+        [ ! -f "$common/$file" ] || echo "$(cat "$common/$file") autostash" >>"$tmp/refs"
+    done
     # Commits on a detached HEAD that the agent has left have no ref.
     git log --walk-reflogs --format=%gs HEAD -- 2>/dev/null |
         sed -n 's/^checkout: moving from \(\([0-9a-f]\{7\}\)[0-9a-f]\{33,\}\) to .*/\1 detached \2/p' >>"$tmp/refs"
-    for ref in $(pick -Fvf "$tmp/sent" "$tmp/refs"); do
-        offer "${ref%% *}" "${ref#* }"
-    done
+    offer_refs
+    # Tags come with each fetch from a remote.
+    list_refs refs/tags >"$tmp/refs"
+    seen="$seen$IFS$(git for-each-ref --format='^%(objectname)' refs/remotes)"
+    offer_refs
     # shellcheck disable=SC2086
     [ -z "$tips" ] || for base in $(unsent --boundary $tips | sed -n 's/^-//p'); do
         say base "$base" -
@@ -250,7 +300,18 @@ survey_repository() {
 
 survey() {
     make_scratch
-    survey_repository 3>&1 >/dev/null
+    exec 3>&1 >/dev/null
+    survey_repository
+    # A submodule whose working tree was removed leaves its repository behind.
+    [ ! -d "$common/modules" ] || for objects in $(find "$common/modules" -type d -name objects -prune); do
+        grep -Fxq -- "${objects%/*}" "$scratch/surveyed" || (
+            enter "${objects%/*}"
+            export GIT_DIR=. GIT_WORK_TREE=.
+            open_repository
+            # shellcheck disable=SC2046
+            [ -z "$(unsent -1 HEAD $(git for-each-ref --format='%(objectname)' refs/heads refs/stash))" ] || say unread - "$PWD"
+        )
+    done
 }
 
 # pack PATH REVISION...: prints a pack. The revisions that start with ^ are the host's, and may be unknown here.
@@ -291,8 +352,9 @@ known() {
     enter "./$1"
     own=$(git rev-parse --git-common-dir)/glovebox
     cat "$own/branch" 2>/dev/null || echo
-    git rev-list --ignore-missing -1000 HEAD --
-    tail -n 1000 "$own/sent" 2>/dev/null || true
+    [ -f "$own/sent" ] || return 0
+    git rev-list --ignore-missing -1000 HEAD --stdin -- <"$own/sent"
+    tail -n 1000 "$own/sent"
 }
 
 # Sets $tree to the merge of two commits, or ends with the reason why there is none.
@@ -336,7 +398,7 @@ update() {
     fi
     read_files "$head"
     files=$(private write-tree --missing-ok)
-    changes "$head" "$files" "$own/users-changes" >"$tmp/changes"
+    agents_changes "$head" "$files" >"$tmp/changes"
     work=$(tree_with "$head" "$tmp/changes")
     work=$(mark work "$work" "$head")
     theirs=$(mark update "$merged^{tree}" "$head")

@@ -106,13 +106,13 @@ abstract class GitFixture {
                 (new deep; commit d)
                 (new lib; commit l; git submodule -q add ../deep; git commit -qm deep)
                 cd host; git submodule -q add ../lib; git submodule -q update --init --recursive; git commit -qm lib
-                git submodule -q foreach --recursive 'git config user.name Ada; git config user.email ada@example.com'
                 """);
     }
 
+    /** With a git that has reftable, {@code GIT_DEFAULT_REF_FORMAT=reftable} runs these tests on it. */
     private ProcessBuilder builder(List<String> argv, Path where) {
         var builder = new ProcessBuilder(argv).directory(where.toFile());
-        builder.environment().keySet().removeIf(name -> !name.equals("PATH"));
+        builder.environment().keySet().removeIf(name -> !name.matches("PATH|GIT_DEFAULT_REF_FORMAT"));
         builder.environment()
                 .putAll(Map.of(
                         "HOME", folder.toString(),

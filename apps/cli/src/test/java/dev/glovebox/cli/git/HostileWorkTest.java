@@ -73,12 +73,19 @@ class HostileWorkTest extends GitFixture {
                 offer $(tree "100644 blob $(printf '[submodule "a"]\\nurl = -x\\n' | blob)\\t.gitmodules")
                 """, "gitmodulesUrl");
         assertRefused("offer $(tree \"120000 blob $x\\td\" \"40000 tree $dir\\td\")", "duplicateEntries");
-        assertRefused("offer $(tree \"120000 blob $x\\tD\" \"40000 tree $dir\\td\")", "a link and a folder");
+        assertRefused(
+                "offer $(tree \"120000 blob $x\\tDD\" \"100644 blob $x\\tDd\" \"40000 tree $dir\\tdd\")",
+                "a link and a folder");
         assertRefused("""
                 for i in $(seq 12); do dir=$(tree "40000 tree $dir\\ta" "40000 tree $dir\\tb"); done; offer $dir
                 """, "1000 paths");
         assertRefused("""
                 x=$(head -c 1000000 /dev/zero | blob); offer $(for f in a b c d; do printf "100644 blob $x\\t$f\\n"; done | git mktree)
+                """, "of new files");
+        guest(TREES + "head -c 1000000 /dev/zero >f; git add f; offer $(git write-tree); git reset -q --hard");
+        returnFrom(workspace).bring(SMALL);
+        assertRefused("""
+                x=$(git rev-parse work:f); offer $(for f in a b c d e; do printf "100644 blob $x\\t$f\\n"; done | git mktree)
                 """, "of new files");
         guest(TREES + "offer $dir");
         assertThat(returnFrom(workspace).bring(SMALL).files()).contains("f");

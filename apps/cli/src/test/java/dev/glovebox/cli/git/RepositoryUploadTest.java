@@ -12,6 +12,7 @@ import dev.glovebox.cli.archive.TarUnpacker;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 class RepositoryUploadTest extends GitFixture {
@@ -85,12 +86,15 @@ class RepositoryUploadTest extends GitFixture {
     }
 
     @Test
+    @Tag("slow")
     void unusualRepositoriesWork() throws IOException {
         host("mkdir in out; commit in/f; commit out/f; commit a 2; git config uploadpack.allowFilter true");
         for (String make : new String[] {
             "git clone -q --depth 1 file://$PWD/host odd",
             "git clone -q --shared host odd; cd odd; git update-index --split-index --untracked-cache",
             "git clone -q --sparse --filter=blob:none file://$PWD/host odd; cd odd; git sparse-checkout set --sparse-index in",
+            "git clone -q --filter=tree:0 file://$PWD/host odd",
+            "git clone -q --bare host bare; git -C bare worktree add -q ../odd",
             "new odd --object-format=sha256; commit a"
         }) {
             sh(folder, "rm -rf odd guest; mkdir guest; " + make);
@@ -105,6 +109,7 @@ class RepositoryUploadTest extends GitFixture {
     }
 
     @Test
+    @Tag("slow")
     void aMergeCanBeFinishedInTheSandbox() throws IOException {
         host("git checkout -qb side; commit a side; commit c; git checkout -q main; commit a main; ! git merge side");
         send();
@@ -162,6 +167,7 @@ class RepositoryUploadTest extends GitFixture {
     }
 
     @Test
+    @Tag("slow")
     void anOlderCopyInTheImageIsNotWork() throws IOException {
         guest("new .; commit old; commit a older");
         send();

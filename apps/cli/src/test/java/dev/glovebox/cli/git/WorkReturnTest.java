@@ -1,8 +1,10 @@
 package dev.glovebox.cli.git;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.io.IOException;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 class WorkReturnTest extends GitFixture {
@@ -36,7 +38,7 @@ class WorkReturnTest extends GitFixture {
         assertThat(home.uncommitted() && home.complete() && isHome()).isTrue();
         assertThat(home.notes()).isEmpty();
         String after = contentOf(host);
-        assertThat(after.lines().filter(line -> !line.matches(".*(heads/glovebox|/pack/pack-).*")))
+        assertThat(after.lines().filter(line -> !line.matches(".*(heads/glovebox|/reftable/|/pack/pack-).*")))
                 .containsExactlyElementsOf(before.lines().toList());
         assertThat(guest("cksum .git/index .git/HEAD; git for-each-ref")).isEqualTo(agents);
         assertThat(bring()).isEqualTo(home);
@@ -98,18 +100,84 @@ class WorkReturnTest extends GitFixture {
     }
 
     @Test
+    @Tag("slow")
+    void aRemotesTagsAreNoWorkAndABrokenNestedRepositoryCostsNoOther() throws IOException {
+        sh(folder, "new upstream; commit u; git tag -am tag v1");
+        send();
+        guest("git remote add up ../upstream; git fetch -q up; git rev-parse v1");
+        assertThat(isHome()).isTrue();
+        guest("echo agent >a; new broken; commit x; rm -r .git/objects/??");
+        Homecoming home = bring();
+        assertThat(home.files()).containsExactly("a");
+        assertThat(home.notes()).singleElement().asString().contains("/broken.");
+    }
+
+    @Test
+    @Tag("slow")
+    void anEditRightAfterTheCheckoutOfManyFilesIsFound() throws IOException {
+        host("""
+                blob=$(git rev-parse :a); seq 1000 | sed "s/^/100644 $blob\t/" | git update-index --index-info
+                git commit -qm many; git checkout -q .
+                """);
+        send();
+        guest("echo x >a");
+        assertThat(bring().files()).containsExactly("a");
+    }
+
+    @Test
+    @Tag("slow")
+    void editsThatGitOverlooksComeHomeAndOnesThatItImaginesDoNot() throws IOException {
+        host("""
+                mkdir out; commit out/f; commit out/g; printf 'x\\r\\n' >run.bat; git add .; commit .gitattributes '*.bat text eol=crlf'
+                git sparse-checkout set --cone; git update-index -q --refresh || true
+                """);
+        send();
+        guest("touch run.bat");
+        assertThat(isHome()).isTrue();
+        guest("mkdir -p out; echo agent | tee out/f >a; git update-index --assume-unchanged a");
+        assertThat(bring().files()).containsExactly("a", "out/f");
+    }
+
+    @Test
+    @Tag("slow")
+    void workInASubmoduleThatIsNotCheckedOutIsNamed() throws IOException {
+        addSubmodules();
+        send();
+        guest("git submodule -q absorbgitdirs; cp -a . ../before; git submodule -q deinit -f lib");
+        assertThat(isHome()).isTrue();
+        guest("touch lib/new");
+        assertThat(notes()).contains("guest/lib.");
+        sh(folder, "rm -rf guest; mv before guest; cd guest; (cd lib; commit m); git submodule -q deinit -f lib");
+        assertThat(notes()).contains("modules/lib.");
+        assertThat(isHome()).isFalse();
+    }
+
+    @Test
+    void anotherProjectGetsNoWorkAndSendsNoUpdate() throws IOException {
+        send();
+        guest("echo agent >a");
+        sh(folder, "new other; commit o");
+        host = folder.resolve("other");
+        assertThatThrownBy(this::bring).hasMessageContaining("no commit in common");
+        assertThatThrownBy(this::update).hasMessageContaining("no commit in common");
+    }
+
+    @Test
+    @Tag("slow")
     void aHalfDoneRebaseLosesNothing() throws IOException {
         send();
-        guest("git checkout -qb side; commit a side; git checkout -q main; commit a main; commit c; ! git rebase side");
+        guest("git checkout -qb side; commit a side; git checkout -q main; commit a main; commit c");
+        guest("echo dirty >b; ! git rebase --autostash side");
         assertThat(notes()).contains("middle of a rebase");
-        assertThat(host("git show glovebox/fix:a glovebox/fix+main:c"))
+        assertThat(host("git show glovebox/fix:a glovebox/fix+autostash:b glovebox/fix+main:c"))
                 .contains("<<<<<<<")
-                .endsWith("c");
+                .endsWith("dirty\nc");
     }
 
     @Test
     void workInSubmodulesGoesToTheirRepositoriesAndOtherRepositoriesAreNamed() throws IOException {
         addSubmodules();
+        host("git -C lib config user.name ''");
         send();
         guest("git clone -q ../deep reference; cd lib; commit m; echo agent >deep/d");
         Homecoming home = bring();
@@ -117,7 +185,8 @@ class WorkReturnTest extends GitFixture {
         assertThat(String.join("\n", home.notes())).contains("submodule lib.", "submodule lib/deep.");
         assertThat(host("git -C lib/deep show $(git -C lib rev-parse $(git rev-parse glovebox/fix:lib):deep):d"))
                 .isEqualTo("agent");
-        assertThat(host("git status -s")).isEmpty();
+        assertThat(host("git status -s; git -C lib log -1 --format=%an glovebox/fix~1"))
+                .isEqualTo("Ada");
         assertThat(home.complete() && isHome()).isTrue();
 
         guest("git init -q 'new app'; touch 'new app/main'");
@@ -130,29 +199,33 @@ class WorkReturnTest extends GitFixture {
     @Test
     void anIncludedFileNeverComesHome() throws IOException {
         host(
-                "commit .gitignore '.env\ndata'; mkdir conf data; commit conf/c; echo CANARY | tee .env data/x 'conf/[k] y'");
+                "commit .gitignore '.env\ndata\n*y'; mkdir conf data; touch conf/new; echo CANARY | tee .env data/x 'conf/[k] y'");
         assertThat(send(".env", "data", "conf")).isEmpty();
-        assertThat(guest("cat .env data/x conf/*y; git status -s")).isEqualTo("CANARY\nCANARY\nCANARY");
-        guest("rm .gitignore .git/info/exclude");
-        assertThat(bring().files()).containsExactly(".gitignore");
-        guest(
-                "commit first; git stash -qa; git stash apply -q; git add -A; git commit -qm all; git rm -q .env; commit last");
+        assertThat(guest("cat .env data/x conf/*y; git status -s")).isEqualTo("CANARY\nCANARY\nCANARY\n?? conf/");
+        guest("rm .gitignore .git/info/exclude; echo agent >conf/new");
+        assertThat(bring().files()).containsExactly(".gitignore", "conf/new");
+        guest("commit first; git add -A; git commit -qm all; git rm -q .env; commit last");
         Homecoming home = bring();
-        assertThat(home.files()).containsExactly(".gitignore", "first", "last");
+        assertThat(home.files()).containsExactly(".gitignore", "conf/new", "first", "last");
         assertThat(home.log().getLast()).endsWith(" first");
         assertThat(home.notes()).anyMatch(note -> note.contains("included file"));
         assertThat(host("git cat-file --batch-all-objects --batch | tr -cd A-Z"))
                 .doesNotContain("CANARY");
         assertThat(isHome()).isTrue();
+        guest("touch -t 206801010000 data/x");
+        assertThat(notes()).contains("guest/data.");
+        assertThat(isHome()).isFalse();
     }
 
     @Test
     void filesThatRunOnTheHostAreNamed() throws IOException {
-        host("git config core.hooksPath tools/hooks");
+        host("git config core.hooksPath tools/hooks; git checkout -qb unread; commit .envrc; git checkout -q main");
+        host("commit .gitignore .env; echo mine >.env");
         send();
-        guest(
-                "mkdir -p tools/hooks; touch .envrc tools/hooks/post-checkout plain; ln -s ../x out; ln -s ../a tools/near");
-        assertThat(notes()).contains(".envrc, tools/hooks/post-checkout.", "working tree: out.");
+        guest("git merge -q unread; commit .env");
+        guest("mkdir -p tools/hooks; touch tools/hooks/post-checkout plain; ln -s ../x out; ln -s ../a tools/near");
+        assertThat(notes())
+                .contains(".envrc, tools/hooks/post-checkout.", "working tree: out.", "replace yours: .env.");
     }
 
     @Test
@@ -162,7 +235,8 @@ class WorkReturnTest extends GitFixture {
         send();
         assertThat(update()).contains("already");
         guest("commit c; echo uncommitted >a; echo staged >s; git add s");
-        host("commit b final; (cd lib; commit m); git commit -qam lib; git checkout -qb unrelated; commit u");
+        host(
+                "commit b final; (cd lib; git config user.name B; git config user.email b@example.com; commit m); git commit -qam lib; git checkout -qb unrelated; commit u");
         assertThat(update()).contains("commits of main", "submodule lib");
         assertThat(guest("cat a b c lib/m mine; git status -s"))
                 .isEqualTo("uncommitted\nfinal\nc\nm\nmine\n M a\nA  s\n?? mine");
@@ -177,6 +251,7 @@ class WorkReturnTest extends GitFixture {
     }
 
     @Test
+    @Tag("slow")
     void anUpdateFollowsARewrittenHistory() throws IOException {
         host("commit c");
         send();

@@ -73,6 +73,18 @@ class LossTest {
     }
 
     @Test
+    void aPinOfALostSandboxHasItsLastSavedStateEvenIfThatWasRemoved() {
+        write(sandbox, "note", "saved");
+        String snapshot = sandbox.snapshot(null).id();
+        fake.killEngine(sandbox, "it crashed");
+        assertThat(sandbox.pin().id()).isEqualTo(snapshot);
+
+        fake.runtime().snapshots().remove(OPERATOR, snapshot);
+        assertThat(read(fake.create(spec().from(sandbox.pin().id())), "note")).isEqualTo("saved");
+        assertThat(sandbox.info().state()).isEqualTo(LOST);
+    }
+
+    @Test
     void aCutLinkIsMendedAndTheCallsInProgressLoseNothing() throws IOException {
         Command cat = sandbox.exec(CommandSpec.of("cat").withStdin(true));
 

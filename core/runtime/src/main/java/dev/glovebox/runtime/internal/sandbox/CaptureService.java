@@ -55,16 +55,22 @@ public record CaptureService(
         });
     }
 
-    /** The present state, or of a lost sandbox the one that a resume would bring back. It stays lost. */
+    /** The state that the sandbox has or would resume with, under an id that the caller can name. */
     public SnapshotStore.Held latest(SandboxEntry entry, Principal caller, String action) {
         return entry.locked(() -> {
             Status status = entry.record().status();
-            // A disk that is still to be salvaged is newer than the snapshot.
-            if (status.state() != SandboxState.LOST || status.machine() != null || status.saved() == null) {
+            // A lost machine's disk that is still to be salvaged is newer than the snapshot.
+            boolean atRest = status.state() == SandboxState.PAUSED
+                    || (status.state() == SandboxState.LOST && status.machine() == null && status.saved() != null);
+            if (!atRest) {
                 return now(entry, caller, action);
             }
             audit.record(caller, action, entry.id(), saved(entry));
-            return snapshots.hold(saved(entry));
+            try (SnapshotStore.Held saved = snapshots.hold(saved(entry))) {
+                return saved.record().kind() == SnapshotRecord.Kind.REMOVED
+                        ? copy(entry, draft(entry, Ids.next(), SnapshotRecord.Kind.UNLISTED, null), () -> {})
+                        : snapshots.hold(saved.id());
+            }
         });
     }
 
@@ -83,10 +89,9 @@ public record CaptureService(
             Runnable audited = audit.admit(RuntimeAudit.event(caller, "snapshot.create", entry.id(), id)
                     .detail("snapshotName", name));
             SnapshotRecord draft = draft(entry, id, kind, name).takenBy(caller);
-            if (entry.record().state() == SandboxState.PAUSED) {
-                return copy(entry, draft, audited);
-            }
-            try (SnapshotStore.Held snapshot = lifecycle.saves().capture(entry, draft, audited)) {
+            try (SnapshotStore.Held snapshot = entry.record().state() == SandboxState.PAUSED
+                    ? copy(entry, draft, audited)
+                    : lifecycle.saves().capture(entry, draft, audited)) {
                 return snapshot.record().info();
             }
         });
@@ -103,8 +108,8 @@ public record CaptureService(
         return entry.record().draftSnapshot(id, kind, name, clock.instant());
     }
 
-    /** Makes a snapshot of a paused sandbox from hard links to its saved files. */
-    private SnapshotInfo copy(SandboxEntry entry, SnapshotRecord draft, Runnable audited) {
+    /** Makes a snapshot of a sandbox at rest from hard links to its saved files. */
+    private SnapshotStore.Held copy(SandboxEntry entry, SnapshotRecord draft, Runnable audited) {
         try (SnapshotStore.Held saved = snapshots.hold(saved(entry))) {
             SnapshotManifest manifest = saved.restorable();
             Consumer<Path> link = folder -> manifest.files()
@@ -113,9 +118,7 @@ public record CaptureService(
                         Files.createDirectories(Objects.requireNonNull(target.getParent()));
                         return Files.createLink(target, saved.capture().resolve(file.path()));
                     }));
-            try (SnapshotStore.Held copy = snapshots.add(draft, manifest.deadlines(), link, audited)) {
-                return copy.record().info();
-            }
+            return snapshots.add(draft, manifest.deadlines(), link, audited);
         }
     }
 
