@@ -68,6 +68,7 @@ public final class Bench {
                         StateRows.of(cold),
                         NetworkRows.of(cold),
                         McpRows.of(pooled),
+                        AgentRows.of(pooled),
                         Durability.rows(cold))
                 .flatMap(List::stream)
                 .filter(row -> wanted.test(row.name()))
