@@ -93,6 +93,10 @@ struct platform {
     /* Removes a tree if it is empty, and says whether it did. */
     bool (*tree_remove)(uint32_t tree);
 
+    /* Where a terminal differs from Linux's: runs before tree_join in a command that has one. Gives 0, or -1 with
+     * errno. Optional. */
+    int (*mend_terminal)(void);
+
     /* Where the kernel has an out-of-memory killer: how often it has killed in this tree, and whether it has killed in
      * any since the last call, which each pass of the event loop makes. Optional. */
     uint32_t (*tree_memory_kills)(uint32_t tree);

@@ -124,6 +124,7 @@ const struct platform platform_gvisor = {
     .files_touched = gvisor_files_touched,
     .tree_create = gvisor_tree_create,
     .tree_join = gvisor_tree_join,
+    .mend_terminal = gvisor_mend_terminal,
     .tree_signal = gvisor_tree_signal,
     .tree_of = gvisor_tree_of,
     .tree_remove = gvisor_tree_remove,

@@ -22,6 +22,7 @@ extern struct gvisor_limits {
 
 /* Binds the calling process and all that it starts. Gives 0, or -1 with errno. */
 int gvisor_inherit_limits(void);
+int gvisor_mend_terminal(void);
 void gvisor_enforce_limits(void);
 /* Says that what the heap holds at the next check is the garbage of a capture or a restore. */
 void gvisor_excuse_heap(void);

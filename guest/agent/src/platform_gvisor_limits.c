@@ -43,8 +43,37 @@ struct instruction {
 };
 
 enum { LOAD = 0x20, IF_EQUAL = 0x15, IF_ABOVE = 0x25, IF_ANY_BIT = 0x45, RETURN = 0x06 };
-enum { CALL = 0, LENGTH_LOW = 24, LENGTH_HIGH = 28, PROTECTION = 32, FLAGS = 40 };
+enum { CALL = 0, DESCRIPTOR = 16, OFFSET_LOW = 40, OFFSET_HIGH = 44 };
+enum { LENGTH_LOW = 24, LENGTH_HIGH = 28, PROTECTION = 32, FLAGS = 40 };
 enum { ALLOW = 0x7fff0000, FAIL = 0x00050000, FILTER_MODE = 2 };
+
+static int add_filter(struct instruction *instructions, uint16_t length) {
+    struct {
+        uint16_t length;
+        struct instruction *instructions;
+    } program = {length, instructions};
+    return prctl(PR_SET_SECCOMP, FILTER_MODE, &program);
+}
+
+/* A terminal fails pwritev with ESPIPE on Linux, and with EINVAL here. Zig's library tries it first, and writes in the
+ * usual way only after ESPIPE, so a program such as opencode would show nothing. */
+int gvisor_mend_terminal(void) {
+    struct instruction filter[] = {
+        {LOAD, 0, 0, CALL},
+        {IF_EQUAL, 1, 0, SYS_pwritev},
+        {IF_EQUAL, 0, 7, SYS_pwritev2},
+        {LOAD, 0, 0, DESCRIPTOR},
+        {IF_EQUAL, 1, 0, STDOUT_FILENO},
+        {IF_EQUAL, 0, 4, STDERR_FILENO},
+        {LOAD, 0, 0, OFFSET_LOW},
+        {IF_EQUAL, 0, 2, 0},
+        {LOAD, 0, 0, OFFSET_HIGH},
+        {IF_EQUAL, 1, 0, 0},
+        {RETURN, 0, 0, ALLOW},
+        {RETURN, 0, 0, FAIL | ESPIPE},
+    };
+    return add_filter(filter, COUNT(filter));
+}
 
 /* Linux refuses to map more memory than there is, and gVisor does not. One read into such a buffer cannot be
  * interrupted, so the host would end the whole sandbox before the agent could end the reader. */
@@ -65,12 +94,8 @@ static int refuse_huge_mappings(uint64_t most) {
         {RETURN, 0, 0, ALLOW},
         {RETURN, 0, 0, FAIL | ENOMEM},
     };
-    struct {
-        uint16_t length;
-        struct instruction *instructions;
-    } program = {COUNT(filter), filter};
     /* When mmap fails, malloc tries brk, which is all that gVisor applies this limit to. */
-    return setrlimit(RLIMIT_DATA, &(struct rlimit){most, RLIM_INFINITY}) || prctl(PR_SET_SECCOMP, FILTER_MODE, &program);
+    return setrlimit(RLIMIT_DATA, &(struct rlimit){most, RLIM_INFINITY}) || add_filter(filter, COUNT(filter));
 }
 
 int gvisor_inherit_limits(void) {

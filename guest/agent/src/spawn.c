@@ -50,6 +50,8 @@ static int become(void *argument) {
     const struct launch *launch = plan->launch;
     const struct user *user = launch->user;
     if (platform->lends_memory && defy_stops() < 0) refuse(plan, ABOUT_AGENT, "set a timer");
+    if (launch->has_terminal && platform->mend_terminal && platform->mend_terminal() < 0)
+        refuse(plan, ABOUT_AGENT, "mend the terminal");
     if (platform->tree_join(plan->tree) < 0) refuse(plan, ABOUT_AGENT, "join a process tree");
 
     children_set_apart(launch->has_terminal);

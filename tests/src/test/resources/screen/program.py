@@ -1,4 +1,5 @@
 """A small full-screen program. It keeps its input in the file `keys`. `p` posts, `q` ends, and SIGUSR1 floods."""
+import errno
 import os
 import select
 import signal
@@ -23,6 +24,10 @@ def draw():
     write(f"\033[{rows}Hlast row\033[3Htyped {typed[-20:]!r}")
 
 
+try:  # As opencode does, which shows nothing after any other error.
+    os.pwritev(1, [b" "], 0)
+except OSError as error:
+    assert error.errno == errno.ESPIPE
 tty.setraw(0)
 signals, wakeup = os.pipe2(os.O_NONBLOCK)
 signal.set_wakeup_fd(wakeup)
