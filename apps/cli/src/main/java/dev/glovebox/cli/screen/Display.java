@@ -33,6 +33,7 @@ final class Display {
     private static final Pattern COLOUR_QUERY = Pattern.compile("(1[0-9]|4;[0-9]{1,3});\\?");
     private static final Pattern WEB_LINK = Pattern.compile("8;[!-:<-~]*;https?://[!-~]+");
     private static final int ORIGIN = 6;
+    private static final int MARGINS = 69;
     private static final int ALTERNATE = 1049;
     private static final int PASTE = 2004;
     private static final int MOST_REDRAWN = 1 << 20;
@@ -53,6 +54,7 @@ final class Display {
     private boolean cursorSaved;
     private int top;
     private int bottom;
+    private String margins = "";
     private String title = "";
     private String notice = "";
     private boolean noticeStale;
@@ -167,6 +169,7 @@ final class Display {
             out.append(drawn != null ? drawn : Modes.switched(ORIGIN, origin));
         }
         out.append(modes.on()).append(modes.keyboardOn(alternate));
+        out.append(margins.isEmpty() ? "" : SAVE + margins + RESTORE);
         noticeStale = true;
         return !alternate || drawn != null;
     }
@@ -187,6 +190,7 @@ final class Display {
 
     private void fit() {
         top = bottom = 0;
+        margins = "";
         draw(reserved ? keepOffLastRow() : "");
         noticeStale = true;
     }
@@ -290,7 +294,19 @@ final class Display {
                     draw(region());
                 }
             }
-            case "s", "u" -> saveCursor(csi.kind().equals("s"));
+            case "s" -> {
+                if (modes.isOn(MARGINS)) {
+                    margins = sequence;
+                    draw(sequence);
+                } else {
+                    saveCursor(true);
+                }
+            }
+            case "u" -> saveCursor(false);
+            case "$x", "$z" -> {
+                draw(sequence);
+                noticeStale |= !notice.isEmpty();
+            }
             case "h", "l" -> draw(first == 4 ? modes.change(CSI + "4" + csi.kind(), CSI + "4l") : "");
             case "?h", "?l" ->
                 csi.numbers().forEach(mode -> switchMode(mode, csi.kind().equals("?h")));
@@ -334,6 +350,10 @@ final class Display {
             case 47, 1047, ALTERNATE -> switchScreen(on);
             case 1048 -> saveCursor(on);
             case PASTE -> wantsPastes = on;
+            case MARGINS -> {
+                margins = on ? margins : "";
+                draw(modes.changePrivate(mode, on));
+            }
             case ORIGIN -> {
                 origin = on;
                 draw(Modes.switched(ORIGIN, on));
@@ -360,6 +380,7 @@ final class Display {
 
     private void resetSoftly() {
         top = bottom = 0;
+        switchMode(MARGINS, false);
         draw(modes.resetSoftly() + PLAIN + SAVE + region() + RESTORE);
         if (origin) {
             switchMode(ORIGIN, false);

@@ -12,7 +12,8 @@ import java.util.Set;
 final class Modes {
     private static final Set<Integer> ON_AT_FIRST = Set.of(7, 25);
     private static final Set<Integer> MOUSE = Set.of(9, 1000, 1002, 1003);
-    private static final Set<Integer> OTHERS = Set.of(1, 5, 12, 45, 66, 1004, 1006, 1007, 1015, 1016, 2026, 2027, 2031);
+    private static final Set<Integer> OTHERS =
+            Set.of(1, 5, 12, 45, 66, 69, 1004, 1006, 1007, 1015, 1016, 2026, 2027, 2031);
     private static final int MOST_KEYBOARDS = 8;
 
     /** From the sequence that undoes each to the one that set it, oldest first. */
@@ -25,6 +26,10 @@ final class Modes {
     private final Deque<Integer> mainKeyboard = new ArrayDeque<>();
 
     private final Deque<Integer> alternateKeyboard = new ArrayDeque<>();
+
+    boolean isOn(int mode) {
+        return set.containsKey(switched(mode, false));
+    }
 
     static boolean knows(int mode) {
         return ON_AT_FIRST.contains(mode) || MOUSE.contains(mode) || OTHERS.contains(mode);

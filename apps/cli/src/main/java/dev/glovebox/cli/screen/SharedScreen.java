@@ -36,6 +36,7 @@ public final class SharedScreen {
     /** Long enough for a program that gathers changes of size to see each of two. */
     private static final Duration REACTION = Duration.ofMillis(300);
 
+    private static final Duration SLOWEST_STOP = Duration.ofSeconds(4);
     private static final Duration TICK = Duration.ofMillis(10);
     private static final long NEVER = Long.MAX_VALUE;
 
@@ -50,12 +51,13 @@ public final class SharedScreen {
     private TerminalSize size;
     private List<Approval> waiting = List.of();
     private boolean mayDecide;
+    private String lost = "";
     private @Nullable ApprovalPage page;
     /** The prefix as it was sent, until another key follows it. */
     private String prefix = "";
 
     private boolean alone;
-    private boolean suspended;
+    private long suspendedAt;
     private boolean closed;
     private long resizeAt = NEVER;
     private long wakeAt = NEVER;
@@ -133,6 +135,13 @@ public final class SharedScreen {
         flush();
     }
 
+    /** No more approvals will be reported, for this reason. */
+    public synchronized void approvalsLost(String reason) {
+        lost = "Approvals are no longer shown here. Use `glovebox approvals`. " + SafeText.line(reason);
+        display.notice(notice(), true);
+        decided(lost);
+    }
+
     public synchronized void decided(String outcome) {
         if (page != null) {
             page.decided(outcome, now());
@@ -175,7 +184,8 @@ public final class SharedScreen {
             world.resize(display.programSize());
         }
         if (now >= wakeAt) {
-            wakeAt = NEVER;
+            // Nothing says when it has stopped, so it is woken at doubling intervals.
+            wakeAt = now - suspendedAt < SLOWEST_STOP.toNanos() ? now + (now - suspendedAt) : NEVER;
             world.wake();
         }
         flush();
@@ -191,14 +201,14 @@ public final class SharedScreen {
             prefix = piece;
             page = new ApprovalPage(detachable, world::describe, now());
             page.update(waiting, mayDecide, now());
+            page.decided(lost, now());
             display.cover();
             drawPage();
         } else if (kind != Keyboard.Kind.PASTE_MARK || display.wantsPastes()) {
             forProgram.append(piece);
-            if (detachable && (kind == Keyboard.Kind.SUSPEND || (kind == Keyboard.Kind.KEY && suspended))) {
-                // No shell is there to bring it back. The next key does so too, in case it was slow to stop.
-                suspended = kind == Keyboard.Kind.SUSPEND;
-                wakeAt = now() + REACTION.toNanos();
+            if (detachable && kind == Keyboard.Kind.SUSPEND) {
+                suspendedAt = now(); // No shell is there to bring it back.
+                wakeAt = suspendedAt + REACTION.toNanos();
             }
         }
     }
@@ -267,7 +277,7 @@ public final class SharedScreen {
 
     private String notice() {
         if (waiting.isEmpty()) {
-            return "";
+            return lost.isEmpty() ? "" : "glovebox: " + lost;
         }
         Approval first = waiting.getFirst();
         String request = SafeText.line(first.method() + " " + first.url());
@@ -279,7 +289,7 @@ public final class SharedScreen {
 
     private void flush() {
         if (page == null && !closed) {
-            if (!waiting.isEmpty() && display.reserveRow()) {
+            if ((!waiting.isEmpty() || !lost.isEmpty()) && display.reserveRow()) {
                 world.resize(display.programSize());
             }
             if (display.isNoticeStale() && display.isCursorSaved() && now() < noticeAt) {

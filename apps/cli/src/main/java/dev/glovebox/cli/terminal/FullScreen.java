@@ -120,13 +120,15 @@ final class FullScreen implements SharedScreen.World, Closeable {
     }
 
     private void relay(Command running, boolean replays) throws InterruptedException {
+        boolean old = replays;
         while (!outcome.isDone()) {
             switch (running.next()) {
                 case CommandEvent.Stdout(byte[] bytes) -> screen.output(bytes);
                 case CommandEvent.Stderr(byte[] bytes) -> screen.output(bytes);
                 case CommandEvent.Skipped _ -> {}
                 case CommandEvent.Idle() -> {
-                    if (replays) {
+                    if (old) {
+                        old = false;
                         screen.endReplay();
                     }
                 }
@@ -157,7 +159,10 @@ final class FullScreen implements SharedScreen.World, Closeable {
             } catch (GloveboxException e) {
                 screen.approvals(List.of(), false);
                 if (e.code() != ErrorCode.CONFLICT || mayDecide == null) {
-                    return; // The sandbox or the daemon has ended, which the stream of output reports.
+                    if (!outcome.isDone()) {
+                        screen.approvalsLost(String.valueOf(e.getMessage()));
+                    }
+                    return;
                 }
                 // The feed fell behind, and a new one starts with all that waits.
             }

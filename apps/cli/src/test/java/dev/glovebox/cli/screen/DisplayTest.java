@@ -18,10 +18,20 @@ class DisplayTest {
     @ParameterizedTest
     @ValueSource(
             strings = {
-                "é沙😀\r\n\t\b\007", "^[38;2;1;2;3m^[4:3m^[m", "^[2K^[1A^[G^[5;7H^[2J^[3J", "^[1;9r^M^7^8", "^(0q^(B",
-                "^[?2026h^[?25l^[?1004h^[?1003h^[?1006h^[?2026l", "^[>1u", "^[>4;2m", "^[5 q", "^]0;title\007",
+                "é沙😀\r\n\t\b\007",
+                "^[38;2;1;2;3m^[4:3m^[m",
+                "^[2K^[1A^[G^[5;7H^[2J^[3J",
+                "^[1;9r^M^7^8",
+                "^(0q^(B",
+                "^[?2026h^[?25l^[?1004h^[?1003h^[?1006h^[?2026l",
+                "^[>1u",
+                "^[>4;2m",
+                "^[5 q",
+                "^[?69h^[42;80s^[s^[?69l",
+                "^[32;1;1;9;9$x",
+                "^]0;title\007",
                 "^]8;id=1;https://example.com/^\\link^]8;;^\\",
-                        "^[6n^[c^[>0q^[?u^[?2026$p^[14t^[?996n^]11;?\007^]4;1;?^\\"
+                "^[6n^[c^[>0q^[?u^[?2026$p^[14t^[?996n^]11;?\007^]4;1;?^\\"
             })
     void whatTheAgentsNeedPasses(String output) throws Exception {
         assertThat(world.output(output)).isEqualTo(output);
@@ -47,7 +57,6 @@ class DisplayTest {
                 "^_Ga=q^\\",
                 "^Ptmux;^^]52;c;?\007^\\",
                 "^[?2004l",
-                "^[?69h",
                 "^[?2048h",
                 "^%@",
                 "^[1?2h",
@@ -117,6 +126,22 @@ class DisplayTest {
         assertThat(world.type(PREFIX)).startsWith("^[<u^[>4m^[?1002l^[?2026l^[?7h^7^[?1049h");
         assertThat(world.type("\r")).contains("^[?1049l^8^[>4;2m^[?1002h^[?2026h^[?7l^[>5u");
         assertThat(world.output("^[<u")).isEqualTo("^[<u^[>1u");
+    }
+
+    @Test
+    void thePageHasNoMarginsAndPutsThemBack() throws Exception {
+        world.output("^[?69h^[42;80s");
+
+        assertThat(world.type(PREFIX)).startsWith("^[?69l");
+        assertThat(world.type("\r")).contains("^[?69h^7^[42;80s^8");
+    }
+
+    @Test
+    void theUserIsToldOnceApprovalsCanNoLongerBeShown() {
+        world.screen.approvalsLost("Too many requests.");
+
+        assertThat(world.shown()).contains("\007", "^[24H", "no longer shown");
+        assertThat(world.type(PREFIX)).contains("no longer shown", "`glovebox approvals`");
     }
 
     @Test

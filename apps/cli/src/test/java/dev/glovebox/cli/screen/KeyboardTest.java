@@ -175,12 +175,12 @@ class KeyboardTest {
     }
 
     @Test
-    void theNextKeyWakesAnAgentThatWasSlowToStop() {
-        for (String key : List.of("^[122;5u", "a", "b")) {
-            world.type(key);
+    void anAgentThatIsSlowToStopIsWokenToo() {
+        world.type("^[122;5u");
+        for (int i = 0; i < 100; i++) {
             world.pass(300);
         }
 
-        assertThat(world.calls).containsExactly("wake", "wake");
+        assertThat(world.calls).hasSize(5).containsOnly("wake");
     }
 }
