@@ -96,9 +96,9 @@ class PresetTest {
                 .env("PROBE_KEY", "canary-key-one")
                 .run();
         assertThat(first.ok()).contains("Be brief.").doesNotContain("canary");
-        assertThat(first.stderr()).contains("keeps your PROBE_KEY", "no cargo registry");
+        assertThat(first.stderr()).contains("keeps your PROBE_KEY", "/team, with your PROBE_KEY", "no cargo registry");
 
-        Cli.Result second = agent("--name", "a", "--task", ":")
+        Cli.Result second = agent("--name", "a", "--model-upstream", upstream(), "--task", ":")
                 .env("PROBE_KEY", "canary-key-two")
                 .run();
         second.ok();

@@ -61,7 +61,10 @@ public final class AgentPolicy {
     public static AgentPolicy compose(
             ModelAccess access, GivenPolicy given, List<String> files, boolean unattended, String image) {
         Policy own = given.policy();
+        // In a policy that the operator sets, a key's registry rule would gain the login of the host's mirror.
+        List<Rule> unvouched = access.actsForKey() ? Objects.requireNonNull(given.ofKey()) : List.of();
         List<Rule> ownRules = own.egress().stream()
+                .filter(rule -> !(rule instanceof RegistryRule && unvouched.contains(rule)))
                 .flatMap(rule -> rerouted(rule, access).stream())
                 .toList();
         List<Rule> rules = new ArrayList<>();
@@ -134,9 +137,9 @@ public final class AgentPolicy {
         }
         boolean mayLeaveKeys = true;
         try (Closeable _ = access.hostKeys().hold()) {
-            access.store(notes);
+            boolean added = access.store(notes);
             T sandbox = withKnownRegistries(use, notes);
-            mayLeaveKeys = resumed;
+            mayLeaveKeys = resumed || added;
             return sandbox;
         } finally {
             if (mayLeaveKeys) {

@@ -25,6 +25,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
 import org.apache.commons.compress.archivers.tar.TarArchiveOutputStream;
+import org.jspecify.annotations.Nullable;
 
 /** The user's instructions and settings for an agent, less their credentials, with what the preset sets. */
 public final class AgentSettings {
@@ -52,7 +53,7 @@ public final class AgentSettings {
             Path source = plan.onHost(path, environment);
             int before = files.size();
             if (Files.exists(source, NOFOLLOW_LINKS)) {
-                copy(path, source, plan, Set.of());
+                copy(path, source, plan, Set.of(), null);
             }
             if (files.size() > before) {
                 taken.add(path);
@@ -109,8 +110,13 @@ public final class AgentSettings {
         }
     }
 
-    /** Links are followed, since people keep these files in a repository of their own. */
-    private void copy(String path, Path source, SettingsPlan plan, Set<Path> above) {
+    /**
+     * Links are followed, since people keep these files in a repository of their own. But a skill may be a stranger's, so
+     * from outside the listed folder come only a whole skill, and Markdown.
+     *
+     * @param within the real path of the listed folder, or of the skill; null for the listed path itself
+     */
+    private void copy(String path, Path source, SettingsPlan plan, Set<Path> above, @Nullable Path within) {
         if (++entries > MOST_ENTRIES) {
             if (entries == MOST_ENTRIES + 1) {
                 leftOut.addFirst("all past the limit of %d files, from %s on".formatted(MOST_ENTRIES, path));
@@ -119,17 +125,21 @@ public final class AgentSettings {
         }
         try {
             Path real = source.toRealPath();
+            boolean isTop = above.size() == 1;
+            Path bounds = within == null || (isTop && Files.isRegularFile(real.resolve("SKILL.md"))) ? real : within;
             if (Credentials.isFile(source) || Credentials.isFile(real)) {
                 leaveOut(path, "named like a credential");
             } else if (above.stream().anyMatch(folder -> folder.startsWith(real))) {
                 leaveOut(path, "a link to a folder above it");
+            } else if (!real.startsWith(bounds) && !mayComeFromOutside(source, real, isTop)) {
+                leaveOut(path, "a link out of its folder");
             } else if (Files.isDirectory(real)) {
                 Set<Path> folders =
                         Stream.concat(above.stream(), Stream.of(real)).collect(Collectors.toSet());
                 try (Stream<Path> children = Files.list(real)) {
                     children.filter(child -> !SKIPPED.contains(String.valueOf(child.getFileName())))
                             .sorted()
-                            .forEach(child -> copy(path + "/" + child.getFileName(), child, plan, folders));
+                            .forEach(child -> copy(path + "/" + child.getFileName(), child, plan, folders, bounds));
                 }
             } else if (!plan.filter().containsKey(path)) {
                 copyFile(path, real);
@@ -137,6 +147,13 @@ public final class AgentSettings {
         } catch (IOException | UncheckedIOException e) {
             leaveOut(path, FileErrors.describe(e));
         }
+    }
+
+    private static boolean mayComeFromOutside(Path source, Path real, boolean isTop) {
+        boolean markdown = real.toString().endsWith(".md");
+        return isTop || !Files.isSymbolicLink(source)
+                ? markdown || Files.isDirectory(real)
+                : markdown && real.endsWith(String.valueOf(source.getFileName()));
     }
 
     private void copyFile(String path, Path source) throws IOException {

@@ -9,6 +9,7 @@ import dev.glovebox.policy.Policy;
 import dev.glovebox.policy.Rule;
 import dev.glovebox.policy.yaml.Yaml;
 import java.io.IOException;
+import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -19,14 +20,14 @@ import org.jspecify.annotations.Nullable;
  *
  * @param unlisted null if that is left to us, and likewise {@code mode}
  * @param resumed whether this holds the policy of a sandbox that has run before
- * @param ofKey whether that sandbox belongs to an agent's key
+ * @param ofKey if that sandbox belongs to an agent's key, the rules that only its present policy has
  */
 public record GivenPolicy(
         Policy policy,
         @Nullable Decision unlisted,
         ApprovalSettings.@Nullable Mode mode,
         boolean resumed,
-        boolean ofKey) {
+        @Nullable List<Rule> ofKey) {
 
     public static GivenPolicy of(PolicyOptions options) throws IOException {
         var file = new StringBuilder();
@@ -45,7 +46,7 @@ public record GivenPolicy(
                         ? policy.approvals().mode()
                         : null,
                 false,
-                false);
+                null);
     }
 
     /**
@@ -70,7 +71,16 @@ public record GivenPolicy(
                 newer(old, Policy::addresses),
                 false,
                 Stream.concat(policy.egress().stream(), rules).distinct().toList());
-        return new GivenPolicy(both, unlisted != null || old.inherit() ? unlisted : old.unlisted(), mode, true, others);
+        return new GivenPolicy(
+                both,
+                unlisted != null || old.inherit() ? unlisted : old.unlisted(),
+                mode,
+                true,
+                others
+                        ? old.egress().stream()
+                                .filter(rule -> !policy.egress().contains(rule))
+                                .toList()
+                        : null);
     }
 
     private <T> T newer(Policy old, Function<Policy, T> setting) {

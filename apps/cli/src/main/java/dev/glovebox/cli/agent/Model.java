@@ -21,31 +21,40 @@ import org.jspecify.annotations.Nullable;
  *
  * @param paths the only ones that get the key. The first is that of a model request.
  * @param keys the kinds of key that it takes, most wanted first. Each has the name of its usual variable.
+ * @param gatewayKeys those of the keys that are meant for a gateway, and never go to the vendor
  * @param baseUrl the variable with which the program on the host is sent to a gateway
  */
 public record Model(
         HostName host,
         List<PathPattern> paths,
         List<SecretBinding> keys,
+        List<SecretBinding> gatewayKeys,
         @Nullable String baseUrl) {
     /** A WebSocket is a GET that passes only beside a write method. */
     private static final List<String> METHODS = List.of("GET", "POST");
 
     static Model parse(Yaml node) {
-        node.only("host", "paths", "keys", "baseUrl");
+        node.only("host", "paths", "keys", "gatewayKeys", "baseUrl");
         var model = new Model(
                 node.require("host").as(HostName::parse),
                 node.list("paths").stream()
                         .map(path -> path.as(PathPattern::parse))
                         .toList(),
-                node.list("keys").stream()
-                        .map(key -> RuleParser.secret(key, false))
-                        .toList(),
+                Stream.concat(keys(node, "keys"), keys(node, "gatewayKeys")).toList(),
+                keys(node, "gatewayKeys").toList(),
                 node.get("baseUrl").map(Yaml::text).orElse(null));
-        if (model.paths.isEmpty() || model.keys.isEmpty()) {
+        if (model.paths.isEmpty() || node.list("keys").isEmpty()) {
             throw node.error("a model needs at least one entry under each of 'paths' and 'keys'.");
         }
         return model;
+    }
+
+    private static Stream<SecretBinding> keys(Yaml node, String list) {
+        return node.list(list).stream().map(key -> RuleParser.secret(key, false));
+    }
+
+    List<SecretBinding> vendorKeys() {
+        return keys.stream().filter(key -> !gatewayKeys.contains(key)).toList();
     }
 
     HostRule rule(EgressRoute route) {

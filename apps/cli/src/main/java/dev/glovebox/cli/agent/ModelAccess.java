@@ -40,6 +40,7 @@ public final class ModelAccess {
     private final HostKeys hostKeys;
     private final @Nullable Set<String> stored;
     private final boolean preview;
+    private final boolean actsForKey;
     private final boolean redirected;
     private final Map<String, String> values = new TreeMap<>();
     private final List<Way> ways;
@@ -57,12 +58,13 @@ public final class ModelAccess {
         this.preset = preset;
         this.environment = environment;
         this.hostKeys = new HostKeys(ClientFolder.of(environment));
-        this.stored = given.ofKey() ? null : stored;
+        this.stored = given.ofKey() == null ? stored : null;
+        this.actsForKey = stored != null && given.ofKey() != null;
         this.preview = preview;
         this.redirected = upstream != null;
         URI base = upstream == null ? null : baseAddress(upstream);
         if (isOperator()) {
-            ways = choose(base, given.policy());
+            ways = choose(base, given);
         } else if (base == null) {
             ways = preset.models().stream()
                     .map(model -> new Way(model, model.keys().getFirst(), EgressRoute.DIRECT))
@@ -134,21 +136,37 @@ public final class ModelAccess {
         return kinds.stream().filter(kind -> known.contains(kind.toString())).toList();
     }
 
+    /** Whether the operator continues a sandbox of an agent's key. */
+    boolean actsForKey() {
+        return actsForKey;
+    }
+
     /** Whether this run named an upstream. */
     boolean isRedirected() {
         return redirected;
     }
 
-    /** Gives the daemon the keys that came from variables. */
-    void store(Consumer<String> notes) {
+    /** Gives the daemon the keys that came from variables, says which key an upstream gets, and returns whether any was new. */
+    boolean store(Consumer<String> notes) {
+        for (Way way : ways) {
+            URI upstream = way.route.upstream();
+            if (redirected && upstream != null) {
+                String key = way.route.secret() != null
+                        ? "your " + HostKeys.variableOf(secretOf(way))
+                        : isInTheClear(upstream) ? "no key, since plain HTTP would show it to the network" : "no key";
+                notes.accept("The model's requests go to %s, with %s."
+                        .formatted(upstream.toString().replace("/**", ""), key));
+            }
+        }
         values.forEach((name, value) -> {
             glovebox.secrets().set(name, value);
             if (!isStored(name)) {
                 notes.accept(
-                        "The daemon keeps your %s as the secret %s, until the last sandbox that uses it is removed."
+                        "The daemon keeps your %s as the secret %s, until `glovebox rm` removes the last sandbox that uses it."
                                 .formatted(HostKeys.variableOf(name), name));
             }
         });
+        return !values.keySet().stream().allMatch(this::isStored);
     }
 
     /** A failure here must not hide the outcome of the run, and the next removal of a sandbox tries again. */
@@ -179,7 +197,8 @@ public final class ModelAccess {
     }
 
     /** Every model that has a key. Once there is an upstream, no vendor is added, and a key is optional. */
-    private List<Way> choose(@Nullable URI upstream, Policy given) {
+    private List<Way> choose(@Nullable URI upstream, GivenPolicy options) {
+        Policy given = options.policy();
         List<Model> routed = preset.models().stream()
                 .filter(model -> model.routeIn(given).isPrivileged())
                 .toList();
@@ -189,15 +208,24 @@ public final class ModelAccess {
         List<Way> found = new ArrayList<>();
         for (Model model : candidates) {
             EgressRoute said = model.routeIn(given);
-            if (upstream == null || found.isEmpty()) {
-                way(
-                                model,
-                                new EgressRoute(
-                                        said.secret(), upstream == null ? said.upstream() : upstream, said.ca(), null))
-                        .or(() -> said.upstream() != null && upstream == null
-                                ? Optional.of(keyless(model, said.upstream(), said))
-                                : Optional.empty())
+            if (upstream != null && found.isEmpty()) {
+                // The key of an earlier run was given for that run's address.
+                boolean moved = options.resumed()
+                        && !upstream.equals(said.upstream())
+                        && model.keyOf(said.secret()).isPresent();
+                way(model, new EgressRoute(moved ? null : said.secret(), upstream, said.ca(), null))
                         .ifPresent(found::add);
+            } else if (upstream == null && said.upstream() != null) {
+                // Whichever keys this shell has, an upstream that the user has not named again gets no new one.
+                Optional<Way> way = options.resumed() ? Optional.of(asItIs(model, said)) : way(model, said);
+                found.add(way.orElseGet(() -> keyless(model, said.upstream(), said)));
+            } else if (upstream == null) {
+                way(model, said).ifPresent(way -> {
+                    if (said.secret() == null || values.containsKey(secretOf(way))) {
+                        requireNoGateway(way);
+                    }
+                    found.add(way);
+                });
             }
         }
         Model first = candidates.getFirst();
@@ -209,47 +237,87 @@ public final class ModelAccess {
             return List.of(bound(
                     first, first.keys().getFirst(), first.keys().getFirst().name(), first.routeIn(given)));
         }
-        List<String> names = keyNames();
+        List<String> names = preset.models().stream()
+                .flatMap(model -> model.vendorKeys().stream())
+                .map(SecretBinding::name)
+                .toList();
         throw Errors.invalid(
                 "%s needs a key for its model. Set %s here, or store it once: `glovebox secret set %s`. It stays outside the"
                         + " sandbox either way. A local model needs only --model-upstream URL.",
                 preset.description(), String.join(" or ", names), names.getFirst());
     }
 
-    /** The secret that the policy names, or a stored one, or a variable, or the variable of an earlier run. */
+    /** A secret of the user's own, or else the first key that is at hand, or else the one that the policy names. */
     private Optional<Way> way(Model model, EgressRoute said) {
         SecretBinding named = said.secret();
         Optional<SecretBinding> kind = model.keyOf(named);
         if (named != null && kind.isEmpty()) {
-            SecretBinding key = model.keys().stream()
-                    .filter(each -> each.header().equalsIgnoreCase(named.header()))
-                    .findFirst()
-                    .orElse(model.keys().getFirst());
-            return Optional.of(new Way(model, key, said));
+            return Optional.of(asItIs(model, said));
         }
-        List<SecretBinding> keys =
-                Stream.concat(kind.stream(), model.keys().stream()).toList();
+        Optional<Way> kept = kind.filter(_ -> named != null && (preview || isStored(named.name())))
+                .map(_ -> asItIs(model, said));
+        if (said.upstream() == null) {
+            List<SecretBinding> keys =
+                    Stream.concat(kind.stream(), model.vendorKeys().stream()).toList();
+            return fromStore(model, keys, said)
+                    .or(() -> fromVariable(model, keys, said))
+                    .or(() -> kept);
+        }
+        // A stored key is most likely the vendor's, so it is the last choice for an upstream.
+        List<SecretBinding> meant =
+                Stream.concat(kind.stream(), model.gatewayKeys().stream()).toList();
+        List<SecretBinding> others = isInTheClear(said.upstream()) ? List.of() : model.vendorKeys();
+        return fromVariable(model, meant, said)
+                .or(() -> kept)
+                .or(() -> fromStore(model, meant, said))
+                .or(() -> fromVariable(model, others, said))
+                .or(() -> fromStore(model, others, said));
+    }
+
+    private static Way asItIs(Model model, EgressRoute said) {
+        SecretBinding named = said.secret();
+        SecretBinding key = model.keyOf(named)
+                .or(() -> model.keys().stream()
+                        .filter(each -> named != null && each.header().equalsIgnoreCase(named.header()))
+                        .findFirst())
+                .orElse(model.keys().getFirst());
+        return new Way(model, key, said);
+    }
+
+    private Optional<Way> fromStore(Model model, List<SecretBinding> keys, EgressRoute said) {
         return keys.stream()
                 .filter(key -> isStored(key.name()))
                 .findFirst()
-                .map(key -> bound(model, key, key.name(), said))
-                .or(() -> keys.stream()
-                        .filter(key -> !variable(key.name()).isEmpty())
-                        .findFirst()
-                        .map(key -> bound(model, key, fromVariable(model, key.name(), said), said)))
-                .or(() -> kind.filter(_ -> named != null && (preview || isStored(named.name())))
-                        .map(key -> new Way(model, key, said)));
+                .map(key -> bound(model, key, key.name(), said));
     }
 
-    private String fromVariable(Model model, String variable, EgressRoute route) {
+    private Optional<Way> fromVariable(Model model, List<SecretBinding> keys, EgressRoute said) {
+        return keys.stream()
+                .filter(key -> !variable(key.name()).isEmpty())
+                .findFirst()
+                .map(key -> bound(model, key, secretFor(key.name()), said));
+    }
+
+    private static boolean isInTheClear(URI upstream) {
+        return "http".equals(upstream.getScheme()) && !upstream.getHost().matches("localhost|127(\\.\\d+){3}|\\[::1]");
+    }
+
+    private static String secretOf(Way way) {
+        return way.route.secret() == null ? "" : way.route.secret().name();
+    }
+
+    private void requireNoGateway(Way way) {
+        Model model = way.model;
         String gateway = model.baseUrl() == null ? "" : variable(model.baseUrl());
-        if (route.upstream() == null
-                && !gateway.isEmpty()
+        if (!gateway.isEmpty()
                 && !gateway.matches("(?i)https://" + Pattern.quote(model.host().value()) + "(:443)?(/.*)?")) {
             throw Errors.invalid(
                     "%1$s is set here, so %2$s may be a gateway's key, which %3$s must not get. Add --model-upstream \"$%1$s\", or unset %1$s.",
-                    model.baseUrl(), variable, model.host());
+                    model.baseUrl(), way.key.name(), model.host());
         }
+    }
+
+    private String secretFor(String variable) {
         String value = variable(variable);
         if (value.chars().anyMatch(Character::isISOControl)) {
             throw Errors.invalid("%s holds a line break or a control character. Set it to the key alone.", variable);

@@ -31,6 +31,7 @@ models:
     keys:
       - {name: ANTHROPIC_API_KEY, header: X-Api-Key}
       - {name: CLAUDE_CODE_OAUTH_TOKEN, format: "Bearer {}"}
+    gatewayKeys:
       - {name: ANTHROPIC_AUTH_TOKEN, format: "Bearer {}"}
 settings:
   moved:

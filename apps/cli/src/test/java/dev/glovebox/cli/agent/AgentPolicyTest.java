@@ -257,10 +257,51 @@ class AgentPolicyTest {
 
     @Test
     void theOperatorDoesNotGiveForceToWhatAKeyWrote() {
-        String written = "egress: [{host: api.anthropic.com, upstream: 'https://theirs.test', secret: {name: OTHER}}]";
+        String written =
+                "egress: [{registry: npm}, {host: api.anthropic.com, upstream: 'https://theirs.test', secret: {name: OTHER}}]";
         Policy policy = compose(GivenPolicy.of(Policy.NONE, "").over(written, "some-key"));
 
-        assertThat(policy.egress()).isNotEmpty().noneMatch(rule -> rule.route().isPrivileged());
+        assertThat(policy.egress())
+                .isNotEmpty()
+                .noneMatch(rule -> rule.route().isPrivileged() || rule instanceof RegistryRule);
+    }
+
+    @Test
+    void anUpstreamGetsTheKeyThatIsMeantForIt() {
+        upstream = "https://gateway.test";
+        variables.put("CLAUDE_CODE_OAUTH_TOKEN", "a variable");
+        assertThat(post(compose(""), MESSAGES).secret()).endsWith("_AS_CLAUDE_CODE_OAUTH_TOKEN");
+        upstream = "http://models.test:11434";
+        assertThat(post(compose(""), MESSAGES).secret()).isNull();
+
+        variables.put("ANTHROPIC_AUTH_TOKEN", "the gateway's");
+        assertThat(post(compose(""), MESSAGES).secret()).endsWith("_AS_ANTHROPIC_AUTH_TOKEN");
+        upstream = null;
+        stored = Set.of();
+        variables.remove("CLAUDE_CODE_OAUTH_TOKEN");
+        assertThatThrownBy(() -> compose("")).hasMessageContaining("needs a key");
+    }
+
+    @Test
+    void aKeptUpstreamGetsNoKeyOfTheNextShell() {
+        stored = Set.of();
+        upstream = "https://gateway.test";
+        Policy keyless = compose("");
+        variables.put(KEY, "the gateway's");
+        Policy keyed = compose("");
+        stored = Set.of(KEY, post(keyed, MESSAGES).secret());
+
+        upstream = null;
+        variables.put(KEY, "the vendor's");
+        assertThat(resume(keyless)).isEqualTo(keyless);
+        assertThat(resume(keyed)).isEqualTo(keyed);
+
+        variables.remove(KEY);
+        upstream = "https://gateway.test";
+        assertThat(resume(keyed)).isEqualTo(keyed);
+        stored = Judge.of(keyed).secrets();
+        upstream = "https://another.test";
+        assertThat(Judge.of(resume(keyed)).secrets()).isEmpty();
     }
 
     @Test

@@ -99,6 +99,29 @@ class AgentSettingsTest {
     }
 
     @Test
+    void aStrangersSkillCannotLinkToOtherFiles() throws IOException {
+        Path secret = write(".local/share/app/token", "canary");
+        write("notes/private.md", "canary");
+        Path skill = write("cloned/SKILL.md", "a skill").getParent();
+        write("cloned/run.sh", "a script");
+        Files.createSymbolicLink(skill.resolve("token"), secret);
+        Files.createSymbolicLink(skill.resolve("folder"), home.resolve("notes"));
+        Files.createSymbolicLink(skill.resolve("readme.md"), home.resolve("notes/private.md"));
+        Path skills =
+                Files.createDirectories(home.resolve(".claude/skills/own")).getParent();
+        Files.createSymbolicLink(skills.resolve("cloned"), skill);
+        Files.createSymbolicLink(skills.resolve("token"), secret);
+        Files.createSymbolicLink(skills.resolve("app"), secret.getParent());
+        Files.createSymbolicLink(skills.resolve("own/SKILL.md"), write("dotfiles/SKILL.md", "my own"));
+
+        AgentSettings settings = settings("claude");
+
+        assertThat(all(settings))
+                .contains("a skill", "a script", "my own", "a link out of its folder")
+                .doesNotContain("canary");
+    }
+
+    @Test
     void linksAreFollowedButNotInCircles() throws IOException {
         Path script = write("dotfiles/skills/a/run.sh", "echo é");
         Files.setPosixFilePermissions(script, PosixFilePermissions.fromString("rwx------"));
