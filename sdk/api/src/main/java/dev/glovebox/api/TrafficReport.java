@@ -13,7 +13,9 @@ public record TrafficReport(List<Host> hosts, boolean whole) {
      * One host. A request that still waits for approval is in none of the counts.
      *
      * @param name as the guest gave it: show it through {@link SafeText}
+     * @param blocked how many matched a rule with {@code deny: true}, as a preset has for telemetry
+     * @param refused how many were refused for any other reason
      * @param failed how many were allowed, but the server could not be reached or understood
      */
-    public record Host(String name, int reached, int refused, int failed) {}
+    public record Host(String name, int reached, int blocked, int refused, int failed) {}
 }

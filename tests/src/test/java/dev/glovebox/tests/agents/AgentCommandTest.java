@@ -37,6 +37,8 @@ class AgentCommandTest {
             unattended: exec sh -ec "$task" script "$@"
             models:
               - {host: model.test, paths: [/v1/chat], keys: [{name: MODEL_KEY}]}
+            egress:
+              - {host: telemetry.test, deny: true}
             """;
     private static final String COMMIT = "echo work >> notes.txt; git add -A; git commit -qm 'Add notes'";
 
@@ -83,7 +85,7 @@ class AgentCommandTest {
     void theEndingTellsWhatHappenedAndTheSameNameGoesOn() throws Exception {
         try (var model = new Site()) {
             String task = COMMIT + "; echo draft > $1; curl -s -o /dev/null -d {} https://model.test/v1/chat"
-                    + "; curl -s -o /dev/null https://model.test/other; curl -s -o /dev/null https://new.test/; echo answer; exit 3";
+                    + "; curl -s -o /dev/null https://model.test/other; curl -s -o /dev/null https://new.test/; curl -s -o /dev/null https://telemetry.test/; echo answer; exit 3";
             Cli.Result result = glovebox(
                             "agent",
                             "script",
@@ -102,8 +104,8 @@ class AgentCommandTest {
             assertThat(result.stdout()).isEqualTo("answer\n");
             assertThat(result.stderr())
                     .contains("exit code 3", "2 on glovebox/fix", "Add notes", "app/draft.txt, app/notes.txt")
-                    .contains("Reached: model.test (1)", "Refused: model.test (1)", "GET https://new.test/")
-                    .contains("git merge glovebox/fix", "glovebox agent --name fix");
+                    .contains("Reached: model.test (1)",  "GET https://new.test/")
+                    .contains("Blocked: model.test (1), telemetry.test (1)", "glovebox audit --sandbox fix", "git merge glovebox/fix", "glovebox agent --name fix");
             assertThat(sandbox("fix").info().state()).isEqualTo(SandboxState.PAUSED);
         }
 
@@ -224,6 +226,34 @@ class AgentCommandTest {
     }
 
     @Test
+    void workComesHomeThoughNobodyReadsTheOutput() throws Exception {
+        Process run = glovebox("agent", "script", "--name", "quiet", "--task", "seq 200000; " + COMMIT)
+                .start();
+        run.getInputStream().close();
+        String report = new String(run.getErrorStream().readAllBytes(), UTF_8);
+
+        assertThat(run.waitFor()).as(report).isZero();
+        assertThat(git("show", "glovebox/quiet:notes.txt")).isEqualTo("work\n");
+    }
+
+    @Test
+    void aRepositoryThatTheAgentBrokeIsKeptAndCanBeMended() throws Exception {
+        String task = COMMIT + "; mv .git/objects ~/objects";
+
+        assertThat(glovebox("agent", "script", "--name", "broken", "--task", task)
+                        .run()
+                        .refusal())
+                .contains("did not come home");
+        assertThat(sandbox("broken").info().state()).isEqualTo(SandboxState.PAUSED);
+        assertThat(glovebox("rm", "broken").run().refusal()).contains("--force");
+
+        glovebox("agent", "--name", "broken", "--task", "mv ~/objects .git/objects")
+                .run()
+                .ok();
+        assertThat(git("show", "glovebox/broken:notes.txt")).isEqualTo("work\n");
+    }
+
+    @Test
     void aRunThatCannotStartLeavesNothing() throws Exception {
         Files.writeString(repository.resolve(".glovebox.yaml"), "setup: ['echo broken; exit 7']\n");
         git("branch", "glovebox/old");
@@ -244,6 +274,10 @@ class AgentCommandTest {
                         .run()
                         .refusal())
                 .contains("git init");
+        assertThat(glovebox("agent", "script", "--task", "true", "-e", "MODEL_KEY")
+                        .run()
+                        .refusal())
+                .contains("key in the sandbox");
         assertThat(glovebox("agent", "script").run().refusal()).contains("--task");
         assertThat(glovebox("agent", "script", "Fix it").run().refusal()).contains("'Fix it'", "--task");
         assertThat(daemon.client().sandboxes().list()).isEmpty();

@@ -62,11 +62,11 @@ final class DaemonOptions {
 
     /**
      * The variables for a client. Those that are set win, so that ssh agrees with the other commands of its shell. If they
-     * name another daemon, no option counts, so that the stored key goes only to its own.
+     * name another daemon, no option counts, so that each key goes only to its own.
      */
     Map<String, String> fillIn(Map<String, String> environment) {
         Map<String, String> all = new HashMap<>(environment);
-        if (!isSet(environment, HOME) && !isSet(environment, URL)) {
+        if (!isSet(environment, HOME) && !isSet(environment, URL) && !isSet(environment, KEY)) {
             fill(all, HOME, home);
             fill(all, URL, url);
         }

@@ -102,7 +102,7 @@ class SshConfigTest {
 
         assertThat(options.fillIn(Map.of())).isEqualTo(Map.of("GLOVEBOX_URL", URL, "GLOVEBOX_API_KEY", "stored"));
         assertThat(options.fillIn(Map.of("GLOVEBOX_URL", URL))).containsValue("stored");
-        assertThat(options.fillIn(Map.of("GLOVEBOX_API_KEY", "own"))).containsValues(URL, "own");
+        assertThat(options.fillIn(Map.of("GLOVEBOX_API_KEY", "own"))).hasSize(1);
         assertThat(options.fillIn(Map.of("GLOVEBOX_URL", "https://two.test"))).hasSize(1);
         assertThat(options.fillIn(Map.of("GLOVEBOX_HOME", "/other"))).hasSize(1);
         Files.writeString(config.keyFile(), "\n");

@@ -32,8 +32,8 @@ class TrafficTest {
         assertThat(sandbox.traffic())
                 .isEqualTo(new TrafficReport(
                         List.of(
-                                new TrafficReport.Host("model.test", 2, 1, 0),
-                                new TrafficReport.Host("down.test", 0, 0, 1)),
+                                new TrafficReport.Host("model.test", 2, 0, 1, 0),
+                                new TrafficReport.Host("down.test", 0, 0, 0, 1)),
                         true));
     }
 

@@ -11,13 +11,13 @@ import dev.glovebox.cli.agent.ModelAccess;
 import dev.glovebox.cli.agent.Preset;
 import dev.glovebox.cli.agent.Presets;
 import dev.glovebox.cli.agent.ProjectFile;
+import dev.glovebox.cli.archive.HostGit;
 import dev.glovebox.cli.commands.LevelOffer;
 import dev.glovebox.cli.commands.Subcommand;
 import dev.glovebox.cli.git.Checkout;
 import dev.glovebox.cli.terminal.Output;
 import dev.glovebox.cli.terminal.Table;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -123,13 +123,9 @@ public final class AgentCommand extends Subcommand {
     }
 
     /** A build needs no repository, but inside one it builds what a run there would use. */
-    private static @Nullable String imageOfProject() {
-        for (Path folder = Path.of("").toAbsolutePath(); folder != null; folder = folder.getParent()) {
-            if (Files.exists(folder.resolve(".git"))) {
-                return ProjectFile.read(folder).image();
-            }
-        }
-        return null;
+    private static @Nullable String imageOfProject() throws IOException {
+        Path root = HostGit.checkoutAround(Path.of("").toRealPath());
+        return root == null ? null : ProjectFile.read(root).image();
     }
 
     private @Nullable SandboxInfo find(String name) {

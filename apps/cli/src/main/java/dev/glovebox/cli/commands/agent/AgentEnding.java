@@ -37,6 +37,9 @@ record AgentEnding(Glovebox glovebox, Checkout checkout, AgentSandbox agent, Con
         try {
             work = WorkReturn.bring(glovebox, info, checkout);
         } catch (GloveboxException e) {
+            if (exit != null) {
+                putAway();
+            }
             throw new GloveboxException(e.code(), """
                     The work in %1$s did not come home, and is still there for `glovebox fetch %1$s`.
                     %2$s""".formatted(agent.name(), e.getMessage()), e);
@@ -54,7 +57,7 @@ record AgentEnding(Glovebox glovebox, Checkout checkout, AgentSandbox agent, Con
         return work;
     }
 
-    /** The work is home, so a failure here must not hide the report. */
+    /** A failure here must not hide what became of the work. */
     private SandboxState putAway() {
         try {
             agent.markReported();

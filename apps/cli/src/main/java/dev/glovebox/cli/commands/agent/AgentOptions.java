@@ -1,10 +1,13 @@
 package dev.glovebox.cli.commands.agent;
 
 import dev.glovebox.api.support.Errors;
+import dev.glovebox.cli.agent.Model;
+import dev.glovebox.cli.agent.Preset;
 import dev.glovebox.cli.commands.ContextOptions;
 import dev.glovebox.cli.commands.MachineOptions;
 import dev.glovebox.cli.commands.PolicyOptions;
 import dev.glovebox.cli.terminal.AgentScreen;
+import dev.glovebox.policy.SecretBinding;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -75,8 +78,19 @@ final class AgentOptions {
     /** What follows {@code --}, for the agent's program. */
     List<String> extra = List.of();
 
-    Map<String, String> env() {
-        return ContextOptions.parse(variables);
+    /** The variables of {@code -e}. Docker's habit of passing a key that way must not put it in the guest. */
+    Map<String, String> env(Preset preset) {
+        Map<String, String> env = ContextOptions.parse(variables);
+        for (Model model : preset.models()) {
+            for (SecretBinding key : model.keys()) {
+                if (env.containsKey(key.name())) {
+                    throw Errors.invalid(
+                            "-e %s would put the model's key in the sandbox. Leave that out: set the variable here, and Glovebox adds the key outside.",
+                            key.name());
+                }
+            }
+        }
+        return env;
     }
 
     void requireTerminalOrTask() {

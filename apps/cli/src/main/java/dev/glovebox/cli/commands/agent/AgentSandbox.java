@@ -10,6 +10,7 @@ import dev.glovebox.api.support.Errors;
 import dev.glovebox.cli.agent.ModelAccess;
 import dev.glovebox.cli.agent.Preset;
 import dev.glovebox.cli.git.Checkout;
+import dev.glovebox.cli.git.RepositoryUpload;
 import dev.glovebox.client.Glovebox;
 import dev.glovebox.client.Sandbox;
 import java.io.IOException;
@@ -28,7 +29,6 @@ import java.util.stream.Stream;
  * labels say where it is from, and the agent's command is known by its first words.
  */
 record AgentSandbox(Sandbox sandbox, String name, Map<String, String> labels) {
-    static final String WORKSPACE = "/workspace";
 
     private static final List<String> ON_TASK = List.of("env", "GLOVEBOX_AGENT=task");
     private static final List<String> ON_TERMINAL = List.of("env", "GLOVEBOX_AGENT=terminal");
@@ -74,13 +74,13 @@ record AgentSandbox(Sandbox sandbox, String name, Map<String, String> labels) {
 
     CommandSpec command(Preset preset, ModelAccess access, AgentOptions options, boolean again) {
         Map<String, String> env = new HashMap<>(preset.env());
-        env.putAll(options.env());
+        env.putAll(options.env(preset));
         env.putAll(access.env());
         List<String> mark = options.task == null ? ON_TERMINAL : ON_TASK;
         List<String> program = preset.command(options.task, again, options.extra);
         return CommandSpec.of(Stream.concat(mark.stream(), program.stream()).toList())
                 .withEnv(env)
-                .withWorkdir(WORKSPACE + "/" + labels.getOrDefault(AgentLabels.FOLDER, ""))
+                .withWorkdir(RepositoryUpload.WORKSPACE + "/" + labels.getOrDefault(AgentLabels.FOLDER, ""))
                 .withTimeout(options.timeout);
     }
 

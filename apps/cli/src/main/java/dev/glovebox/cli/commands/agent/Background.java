@@ -25,7 +25,7 @@ final class Background<T> {
     /** Waits for the result, or throws what the step threw. */
     T get() throws IOException {
         try {
-            return Uninterruptibles.getUninterruptibly(task);
+            return Objects.requireNonNull(Uninterruptibles.getUninterruptibly(task));
         } catch (ExecutionException e) {
             Throwable cause = Objects.requireNonNull(e.getCause());
             Throwables.throwIfInstanceOf(cause, IOException.class);

@@ -14,6 +14,7 @@ import dev.glovebox.cli.agent.Presets;
 import dev.glovebox.cli.commands.Resumption;
 import dev.glovebox.cli.git.Checkout;
 import dev.glovebox.cli.git.RepositoryUpdate;
+import dev.glovebox.cli.git.RepositoryUpload;
 import dev.glovebox.cli.terminal.Output;
 import dev.glovebox.client.Glovebox;
 import java.io.IOException;
@@ -54,7 +55,7 @@ final class Continuation {
         if (options.image != null || options.machine.isGiven() || !options.include.isEmpty()) {
             // People repeat their whole first command, which must work.
             Output.note("%s keeps its image, its size and its files. Copy a file in with `glovebox cp FILE %1$s:%s/`."
-                    .formatted(agent.name(), AgentSandbox.WORKSPACE));
+                    .formatted(agent.name(), RepositoryUpload.WORKSPACE));
         }
         boolean asleep = info.state() != SandboxState.RUNNING;
         if (asleep) {

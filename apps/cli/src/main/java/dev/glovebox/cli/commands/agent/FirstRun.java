@@ -42,12 +42,14 @@ final class FirstRun {
     private final Checkout checkout;
     private final ProjectFile project;
     private final List<String> names;
+    private final Map<String, String> variables;
     private final Map<String, String> labels = new HashMap<>();
 
     FirstRun(Glovebox glovebox, AgentOptions options, Preset preset) throws IOException {
         this.glovebox = glovebox;
         this.options = options;
         this.preset = preset;
+        this.variables = options.env(preset);
         this.checkout = Checkout.find(Path.of(""));
         this.project = ProjectFile.read(checkout.root());
         String name = options.name != null
@@ -138,8 +140,8 @@ final class FirstRun {
                 .image(image)
                 .name(names.size() == 1 ? names.getFirst() : null)
                 .labels(labels)
-                .env(options.env())
-                .workdir(AgentSandbox.WORKSPACE);
+                .env(variables)
+                .workdir(RepositoryUpload.WORKSPACE);
         return AgentPolicy.compose(access, given, checkout.files(), options.task != null, image)
                 .apply(
                         policy -> glovebox.sandboxes()

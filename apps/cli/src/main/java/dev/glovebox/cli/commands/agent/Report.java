@@ -40,7 +40,11 @@ record Report(
                 "%s: %sThe sandbox is %s.".formatted(name, exit == null ? "" : outcome(exit) + " ", Json.name(state)));
         String branch = work.branch();
         if (branch == null) {
-            lines.add(row("Commits", "none, and no file has changed"));
+            lines.add(row(
+                    "Commits",
+                    work.notes().isEmpty()
+                            ? "none, and no file has changed"
+                            : "none on its own branch; see the notes above"));
         } else {
             lines.add(row(
                     "Commits",
@@ -57,6 +61,8 @@ record Report(
         lines.add(row("Reached", hosts(TrafficReport.Host::reached).orElse("no host")));
         hosts(TrafficReport.Host::failed).ifPresent(hosts -> lines.add(row("Failed", hosts)));
         hosts(TrafficReport.Host::refused).ifPresent(hosts -> lines.add(row("Refused", hosts)));
+        hosts(TrafficReport.Host::blocked)
+                .ifPresent(hosts -> lines.add(row("Blocked", hosts + ", as the policy intends")));
         if (!traffic.whole()) {
             lines.add(row("", "There was more traffic than is counted here."));
         }
@@ -95,7 +101,8 @@ record Report(
             }
             steps.put("git merge " + work.branch(), "take it");
         }
-        if (traffic.hosts().stream().anyMatch(host -> host.refused() + host.failed() > 0)) {
+        boolean failed = exit != null && exit.code() != 0;
+if (traffic.hosts().stream().anyMatch(host -> host.refused() + host.failed() > 0 || (failed && host.blocked() > 0))) {
             steps.put("glovebox audit --sandbox %s --action egress".formatted(name), "see why requests did not pass");
         }
         if (!waiting.isEmpty()) {

@@ -93,7 +93,7 @@ record Supervisor(Glovebox glovebox, Checkout checkout, AgentOptions options) {
         }
     }
 
-    private int follow(Running running, Unattended output, String prefix) throws IOException {
+    private int follow(Running running, Unattended output, String prefix) {
         AgentSandbox agent = running.agent;
         Exit exit;
         try (Command command = agent.sandbox().attach(running.pid, Replay.ALL)) {

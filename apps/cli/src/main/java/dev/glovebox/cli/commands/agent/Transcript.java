@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.glovebox.api.Command;
 import dev.glovebox.api.CommandEvent;
 import dev.glovebox.api.Exit;
+import dev.glovebox.api.FileErrors;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.api.Sizes;
 import dev.glovebox.cli.terminal.Output;
@@ -27,6 +28,7 @@ final class Transcript {
     private final String prefix;
     private final Lines stdout;
     private final Lines stderr;
+    private boolean cut;
 
     /** The guest's stdout goes to {@code results}, and its stderr to ours. */
     Transcript(Unattended output, OutputStream results, String prefix) {
@@ -36,7 +38,8 @@ final class Transcript {
         this.stderr = new Lines(Output.STDERR);
     }
 
-    Exit copy(Command command) throws IOException {
+    /** Reads to the end even if nothing can be printed, since the work must still come home. */
+    Exit copy(Command command) {
         while (true) {
             switch (command.next()) {
                 case CommandEvent.Stdout(byte[] bytes) -> stdout.add(bytes);
@@ -63,9 +66,9 @@ final class Transcript {
             this.exact = prefix.isEmpty() && !(target.equals(Output.STDOUT) ? Tty.isOutput() : Tty.isError());
         }
 
-        void add(byte[] bytes) throws IOException {
+        void add(byte[] bytes) {
             if (exact) {
-                output.print(target, bytes);
+                write(bytes);
                 return;
             }
             for (byte next : bytes) {
@@ -79,17 +82,29 @@ final class Transcript {
             }
         }
 
-        void flush() throws IOException {
+        void flush() {
             if (line.size() > 0) {
                 print();
             }
         }
 
-        private void print() throws IOException {
+        private void print() {
             String text =
                     SafeText.block(COLOUR_OR_CR.matcher(line.toString(UTF_8)).replaceAll(""));
             line.reset();
-            output.print(target, (prefix + text + "\n").getBytes(UTF_8));
+            write((prefix + text + "\n").getBytes(UTF_8));
+        }
+
+        private void write(byte[] bytes) {
+            try {
+                output.print(target, bytes);
+            } catch (IOException e) {
+                if (!cut) {
+                    output.note(prefix + "No more output is printed, and the work goes on. " + FileErrors.describe(e)
+                            + ".");
+                }
+                cut = true;
+            }
         }
     }
 }

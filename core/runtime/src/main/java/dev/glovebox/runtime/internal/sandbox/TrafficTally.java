@@ -23,6 +23,7 @@ public final class TrafficTally {
     private static final Pattern HOST = Pattern.compile("(?:\\S+ \\w+://)?(\\[[^]]{0,60}]|[^:/? ]{0,255})");
 
     private final Multiset<String> allowed = HashMultiset.create();
+    private final Multiset<String> blocked = HashMultiset.create();
     private final Multiset<String> refused = HashMultiset.create();
     private final Multiset<String> failed = HashMultiset.create();
     private boolean cut;
@@ -49,8 +50,10 @@ public final class TrafficTally {
         Multiset<String> counts;
         if (record.action().equals("egress.failure")) {
             counts = failed;
-        } else if (record.verdict() == Decision.ALLOW || record.verdict() == Decision.DENY) {
-            counts = record.verdict() == Decision.ALLOW ? allowed : refused;
+        } else if (record.verdict() == Decision.ALLOW) {
+            counts = allowed;
+        } else if (record.verdict() == Decision.DENY) {
+            counts = record.rule() != null && record.rule().contains("deny: true") ? blocked : refused;
         } else {
             return;
         }
@@ -65,15 +68,17 @@ public final class TrafficTally {
     }
 
     private TrafficReport result(boolean allRead) {
-        List<TrafficReport.Host> all = Stream.of(allowed, refused, failed)
+        List<TrafficReport.Host> all = Stream.of(allowed, blocked, refused, failed)
                 .flatMap(counts -> counts.elementSet().stream())
                 .distinct()
                 .map(host -> new TrafficReport.Host(
                         host,
                         Math.max(0, allowed.count(host) - failed.count(host)),
+                        blocked.count(host),
                         refused.count(host),
                         failed.count(host)))
-                .sorted(Comparator.<TrafficReport.Host>comparingInt(it -> -it.reached() - it.refused() - it.failed())
+                .sorted(Comparator.<TrafficReport.Host>comparingInt(
+                                it -> -it.reached() - it.blocked() - it.refused() - it.failed())
                         .thenComparing(TrafficReport.Host::name))
                 .toList();
         return new TrafficReport(all, allRead && !cut);
