@@ -151,7 +151,7 @@ public final class AgentSettings {
 
     private static boolean mayComeFromOutside(Path source, Path real, boolean isTop) {
         boolean markdown = real.toString().endsWith(".md");
-        return isTop || !Files.isSymbolicLink(source)
+        return (isTop || !Files.isSymbolicLink(source))
                 ? markdown || Files.isDirectory(real)
                 : markdown && real.endsWith(String.valueOf(source.getFileName()));
     }
