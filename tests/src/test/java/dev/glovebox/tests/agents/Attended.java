@@ -63,6 +63,7 @@ final class Attended {
     private static void send(Tmux terminal, String line) {
         terminal.type(line);
         terminal.await(line);
-        terminal.press("Enter");
+        // Some take an Enter right after fast typing as part of a paste.
+        terminal.press("End", "Enter");
     }
 }

@@ -18,7 +18,7 @@ record Program(String preset, String variable, String header, String scheme, Str
     static final Program CLAUDE_SUBSCRIPTION = new Program(
             "claude", "CLAUDE_CODE_OAUTH_TOKEN", "Authorization", "Bearer ", "bypass permissions on", ACCOUNT_SETTINGS);
     static final Program CODEX = new Program(
-            "codex", "OPENAI_API_KEY", "Authorization", "Bearer ", "Ask Codex", List.of(".*/announcement_tip.toml"));
+            "codex", "OPENAI_API_KEY", "Authorization", "Bearer ", "· /workspace", List.of(".*/announcement_tip.toml"));
     static final Program GEMINI =
             new Program("gemini", "GEMINI_API_KEY", "x-goog-api-key", "", "Type your message", List.of());
     static final Program OPENCODE =
