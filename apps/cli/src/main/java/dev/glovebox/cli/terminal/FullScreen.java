@@ -26,7 +26,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ExecutionException;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
@@ -104,10 +104,10 @@ final class FullScreen implements SharedScreen.World, Closeable {
         });
         boolean ended = false;
         try {
-            Optional<Exit> exit = Uninterruptibles.getUninterruptibly(outcome);
+            Optional<Exit> exit = outcome.join();
             ended = exit.isPresent();
             return exit;
-        } catch (ExecutionException e) {
+        } catch (CompletionException e) {
             if (e.getCause() instanceof RuntimeException failure) {
                 throw failure;
             }
