@@ -132,7 +132,8 @@ final class AgentRows {
         owned.add(outside::destroy);
         Process inside = new ProcessBuilder("unshare", "--net", "sh", "-ec", """
                 ip link set lo up && echo up
-                exec socat "TCP-LISTEN:$0,fork" "UNIX-CONNECT:$1" """, "" + port, socket.toString()).start();
+                exec socat "TCP-LISTEN:$0,fork" "UNIX-CONNECT:$1"
+                """, "" + port, socket.toString()).start();
         owned.add(inside::destroy);
         Row.require(inside.getInputStream().read() > 0, "Could not make a network namespace");
         return Path.of("/proc/" + inside.pid() + "/ns/net");
