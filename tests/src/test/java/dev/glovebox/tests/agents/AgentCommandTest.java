@@ -104,8 +104,12 @@ class AgentCommandTest {
             assertThat(result.stdout()).isEqualTo("answer\n");
             assertThat(result.stderr())
                     .contains("exit code 3", "2 on glovebox/fix", "Add notes", "app/draft.txt, app/notes.txt")
-                    .contains("Reached: model.test (1)",  "GET https://new.test/")
-                    .contains("Blocked: model.test (1), telemetry.test (1)", "glovebox audit --sandbox fix", "git merge glovebox/fix", "glovebox agent --name fix");
+                    .contains("Reached: model.test (1)", "GET https://new.test/")
+                    .contains(
+                            "Blocked: model.test (1), telemetry.test (1)",
+                            "glovebox audit --sandbox fix",
+                            "git merge glovebox/fix",
+                            "glovebox agent --name fix");
             assertThat(sandbox("fix").info().state()).isEqualTo(SandboxState.PAUSED);
         }
 

@@ -102,7 +102,8 @@ record Report(
             steps.put("git merge " + work.branch(), "take it");
         }
         boolean failed = exit != null && exit.code() != 0;
-if (traffic.hosts().stream().anyMatch(host -> host.refused() + host.failed() > 0 || (failed && host.blocked() > 0))) {
+        if (traffic.hosts().stream()
+                .anyMatch(host -> host.refused() + host.failed() > 0 || (failed && host.blocked() > 0))) {
             steps.put("glovebox audit --sandbox %s --action egress".formatted(name), "see why requests did not pass");
         }
         if (!waiting.isEmpty()) {
