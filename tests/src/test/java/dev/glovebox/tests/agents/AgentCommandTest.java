@@ -11,6 +11,7 @@ import dev.glovebox.api.SandboxState;
 import dev.glovebox.client.Sandbox;
 import dev.glovebox.tests.harness.Cli;
 import dev.glovebox.tests.harness.TestDaemon;
+import dev.glovebox.tests.harness.Tmux;
 import dev.glovebox.tests.network.Site;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -33,7 +34,7 @@ class AgentCommandTest {
     private static final String PRESET = """
             install: "true"
             registries: []
-            interactive: exec sh
+            interactive: echo agent-is-ready; exec sh
             unattended: exec sh -ec "$task" script "$@"
             models:
               - {host: model.test, paths: [/v1/chat], keys: [{name: MODEL_KEY}]}
@@ -157,6 +158,28 @@ class AgentCommandTest {
     }
 
     @Test
+    void theTerminalPassesFromASetUpWithAQuestionToTheAgent() throws Exception {
+        try (var site = new Site();
+                var terminal = new Tmux(folder, 100, 40)) {
+            Path policy = Files.writeString(
+                    folder.resolve("policy.yaml"),
+                    "egress: [{host: notes.test, upstream: '%s'}]".formatted(site.url()));
+            Files.writeString(repository.resolve(".glovebox.yaml"), "setup: ['curl -sf -d {} http://notes.test/']\n");
+
+            terminal.run(glovebox("agent", "script", "--name", "fix", "--policy", policy.toString())
+                    .processBuilder());
+            terminal.await("Send it?");
+            terminal.press("y", "Enter");
+            terminal.await("agent-is-ready");
+            terminal.type(COMMIT + "; exit");
+            terminal.press("Enter");
+
+            terminal.await("1 on glovebox/fix");
+            assertThat(site.lines()).hasSize(1);
+        }
+    }
+
+    @Test
     void workThatHasNotComeHomeIsNotRemoved() throws Exception {
         String task = COMMIT + "; touch ~/done; while [ ! -e ~/go ]; do sleep 0.1; done; echo late > late.txt";
         assertThat(glovebox("agent", "script", "--name", "slow", "-d", "--task", task)
@@ -224,6 +247,22 @@ class AgentCommandTest {
             result.ok();
             assertThat(result.stderr()).contains("1 on glovebox/far", "Reached: model.test (1)");
             assertThat(sent).containsExactly("the-operators-key");
+
+            // A fetch runs the guest's filters, in a copy that must not have the key's network.
+            sandbox("far").resume();
+            sandbox("far")
+                    .run(
+                            "sh",
+                            "-ec",
+                            "git config filter.calls.clean 'curl -s -d {} https://model.test/v1/chat >&2; cat'; echo 'late filter=calls' > .gitattributes; echo late > late");
+            sandbox("far").pause();
+            glovebox("fetch", "far")
+                    .env("GLOVEBOX_URL", daemon.url())
+                    .env("GLOVEBOX_API_KEY", key)
+                    .run()
+                    .ok();
+            assertThat(git("show", "glovebox/far:late")).isEqualTo("late\n");
+            assertThat(sent).hasSize(1);
         } finally {
             daemon.client().secrets().remove("MODEL_KEY");
         }

@@ -37,7 +37,7 @@ class ClaudeCodeTest {
 
     @Test
     void fixesTheTestUnattendedAndContinues() throws Exception {
-        Unattended.fixesTheTestAndContinues(daemon, Program.CLAUDE, folder);
+        UnattendedJob.fixesTheTestAndContinues(daemon, Program.CLAUDE, folder);
     }
 
     @Test

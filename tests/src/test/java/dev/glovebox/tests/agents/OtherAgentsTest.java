@@ -37,7 +37,7 @@ class OtherAgentsTest {
     @ParameterizedTest(name = "{0}")
     @FieldSource("PROGRAMS")
     void fixesTheTestUnattendedAndContinues(Program program) throws Exception {
-        Unattended.fixesTheTestAndContinues(daemon, program, folder);
+        UnattendedJob.fixesTheTestAndContinues(daemon, program, folder);
     }
 
     @ParameterizedTest(name = "{0}")

@@ -24,6 +24,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Keys, images and policies of presets, with a shell script for an agent. */
+@Tag("slow")
 class PresetTest {
     private static final String PRESET = """
             install: echo "$package" > /usr/local/share/probe; touch "$HOME/cache"
@@ -113,7 +114,6 @@ class PresetTest {
     }
 
     @Test
-    @Tag("slow")
     void firstRunsShareOneImageAndOneKeyAndAChangeReplacesTheImage() throws IOException {
         daemon.cli(
                         "image",
@@ -157,7 +157,6 @@ class PresetTest {
     }
 
     @Test
-    @Tag("slow")
     void anAgentsKeyWorksOnceTheOperatorHasPreparedIt() {
         assertThat(underKey("egress: []").refusal()).contains("no image", "glovebox agent probe --build");
         agent("probe", "--build").run().ok();

@@ -216,6 +216,9 @@ public final class ModelAccess {
                 way(model, new EgressRoute(moved ? null : said.secret(), upstream, said.ca(), null))
                         .ifPresent(found::add);
             } else if (upstream == null && said.upstream() != null) {
+                if (options.resumed()) {
+                    requireSameUpstream(model, given, said);
+                }
                 // Whichever keys this shell has, an upstream that the user has not named again gets no new one.
                 Optional<Way> way = options.resumed() ? Optional.of(asItIs(model, said)) : way(model, said);
                 found.add(way.orElseGet(() -> keyless(model, said.upstream(), said)));
@@ -272,6 +275,17 @@ public final class ModelAccess {
                 .or(() -> fromStore(model, meant, said))
                 .or(() -> fromVariable(model, others, said))
                 .or(() -> fromStore(model, others, said));
+    }
+
+    /** The present rule's key was given for its address, so a policy file must not lead that rule elsewhere. */
+    private static void requireSameUpstream(Model model, Policy both, EgressRoute said) {
+        if (both.egress().stream()
+                .anyMatch(rule -> model.rule(rule.route()).equals(rule)
+                        && !Objects.equals(rule.route().upstream(), said.upstream()))) {
+            throw Errors.invalid(
+                    "The policy gives %s another upstream than this sandbox has. Change that with --model-upstream, which says where the key goes.",
+                    model.host());
+        }
     }
 
     private static Way asItIs(Model model, EgressRoute said) {

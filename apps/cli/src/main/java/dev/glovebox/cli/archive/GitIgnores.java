@@ -145,10 +145,13 @@ public final class GitIgnores implements TarPacker.Filter {
         return HostGit.raw(from.relativize(path).toString().replace(File.separatorChar, '/'));
     }
 
-    /** Git's answer as text, which is empty if nothing matched. */
+    /** Git's answer as text. Only from a question may the exit code 1 mean that nothing matched. */
     private static String answer(HostGit git, String... arguments) throws IOException {
         try {
-            return HostGit.text(git.ask(arguments).orElse(""));
+            return HostGit.text(
+                    arguments[0].equals("ls-files")
+                            ? git.run(arguments)
+                            : git.ask(arguments).orElse(""));
         } catch (HostGit.Failed e) {
             throw Errors.invalid(
                     "git cannot tell what it ignores in %s. Repair that repository, or use `glovebox cp`.",

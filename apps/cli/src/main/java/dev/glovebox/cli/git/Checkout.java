@@ -105,10 +105,10 @@ public final class Checkout {
         }
         for (String taken : git.list("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads")) {
             if (WorkBranches.clash(taken, branch)) {
-                throw Errors.conflict("The branch %s is in the way of %s. Rename it with `git branch -m`%s."
+                throw Errors.conflict("The branch %s %s. Rename it with `git branch -m`%s."
                         .formatted(
                                 SafeText.line(HostGit.text(taken)),
-                                SafeText.line(branch),
+                                taken.equals(branch) ? "exists already" : "is in the way of " + SafeText.line(branch),
                                 taken.contains("/") ? ", delete it with `git branch -D`, or pick another --name" : ""));
             }
         }

@@ -8,6 +8,7 @@ import dev.glovebox.api.SandboxState;
 import dev.glovebox.client.Glovebox;
 import dev.glovebox.client.Sandbox;
 import dev.glovebox.client.TemporarySandbox;
+import dev.glovebox.policy.Policy;
 import java.io.IOException;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
@@ -43,7 +44,7 @@ public final class WorkReturn {
         return read(glovebox, sandbox, checkout, WorkReturn::isHome);
     }
 
-    /** A sandbox that does not run is read in a copy of its files, which has none of its processes and no policy. */
+    /** A sandbox that does not run is read in a copy of its files, which has none of its processes and no network. */
     private static <T> T read(Glovebox glovebox, SandboxInfo info, Checkout checkout, IOFunction<WorkReturn, T> reader)
             throws IOException {
         Sandbox sandbox = glovebox.sandboxes().named(info.id());
@@ -55,14 +56,27 @@ public final class WorkReturn {
                 .from(sandbox.pin().id())
                 .filesOnly(true)
                 .isolation(info.isolation())
+                .policy(Policy.NONE.text()) // With none, the policy of an agent's key would apply.
                 .build();
-        try (TemporarySandbox copy = glovebox.sandboxes().createTemporary(spec)) {
+        try (TemporarySandbox copy = copy(glovebox, spec, name)) {
             var work = new WorkReturn(Workspace.of(copy), checkout, info.id(), name);
             if (info.state() == SandboxState.LOST && info.recovery() != null) {
                 work.notes.add("%s is lost, so this is its work as of %s."
                         .formatted(name, info.recovery().filesFrom().truncatedTo(ChronoUnit.SECONDS)));
             }
             return reader.apply(work);
+        }
+    }
+
+    private static TemporarySandbox copy(Glovebox glovebox, SandboxSpec spec, String name) {
+        try {
+            return glovebox.sandboxes().createTemporary(spec);
+        } catch (GloveboxException e) {
+            throw new GloveboxException(
+                    e.code(),
+                    "%s\nAfter `glovebox resume %s`, its work is read with no copy of its files."
+                            .formatted(e.getMessage(), name),
+                    e);
         }
     }
 

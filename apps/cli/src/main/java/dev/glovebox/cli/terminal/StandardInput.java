@@ -3,6 +3,7 @@ package dev.glovebox.cli.terminal;
 import java.io.Closeable;
 import java.io.FileDescriptor;
 import java.io.FileInputStream;
+import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
@@ -18,7 +19,24 @@ final class StandardInput implements Closeable {
         void take(byte[] bytes) throws IOException;
     }
 
-    private final FileChannel channel = new FileInputStream(FileDescriptor.in).getChannel();
+    private final FileChannel channel;
+
+    StandardInput() {
+        this(new FileInputStream(FileDescriptor.in));
+    }
+
+    private StandardInput(FileInputStream source) {
+        channel = source.getChannel();
+    }
+
+    /** The terminal's keys, on a descriptor whose closing leaves standard input open. With no terminal, it is empty. */
+    static StandardInput borrowed() throws IOException {
+        try {
+            return new StandardInput(new FileInputStream("/dev/tty"));
+        } catch (FileNotFoundException _) {
+            return new StandardInput(new FileInputStream("/dev/null"));
+        }
+    }
 
     /** Returns when the input ends or is closed, or the taker fails. */
     void read(Taker taker) {

@@ -30,7 +30,7 @@ final class StandardStreams implements Closeable {
     private static final String PLAIN_SCREEN =
             "\030" + "\033[?2026l" + "\033[0m" + "\017\033(B" + "\033[?7h" + "\0337\033[r\0338" + "\n\033[J";
 
-    private final StandardInput stdin = new StandardInput();
+    private final StandardInput stdin;
     private final @Nullable Tty tty;
 
     /** Held while output is written, and for the whole of a question, so that the guest cannot draw over it. */
@@ -44,6 +44,11 @@ final class StandardStreams implements Closeable {
     private volatile boolean inputEnded; // Only ever set to true.
 
     StandardStreams(boolean wantsTerminal) throws IOException {
+        this(wantsTerminal, new StandardInput());
+    }
+
+    StandardStreams(boolean wantsTerminal, StandardInput stdin) throws IOException {
+        this.stdin = stdin;
         tty = wantsTerminal ? Tty.open().orElse(null) : null;
         asking = tty;
     }

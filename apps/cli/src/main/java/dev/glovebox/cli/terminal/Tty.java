@@ -16,10 +16,15 @@ import org.jline.terminal.Terminal;
 import org.jline.terminal.TerminalBuilder;
 import org.jline.terminal.impl.ffm.FfmTerminalProvider;
 import org.jline.terminal.spi.SystemStream;
+import org.jspecify.annotations.Nullable;
 
 /** The terminal that this process runs on. Its modes are restored when it is closed, and when the JVM shuts down. */
 public final class Tty implements Closeable {
     public static final TerminalSize DEFAULT_SIZE = new TerminalSize(80, 24);
+
+    /** JLine allows one for each process. */
+    @GuardedBy("Tty.class")
+    private static @Nullable Terminal system;
 
     private final Terminal terminal;
     private final Attributes original;
@@ -44,19 +49,23 @@ public final class Tty implements Closeable {
         return new FfmTerminalProvider().isSystemStream(SystemStream.Error);
     }
 
-    static Optional<Tty> open() throws IOException {
+    static synchronized Optional<Tty> open() throws IOException {
         if (!isInput() || !(isOutput() || isError())) {
             return Optional.empty();
         }
-        var tty = new Tty(TerminalBuilder.builder()
-                .system(true)
-                .provider("ffm")
-                .type("ansi") // Only modes and size are used, so nothing need be looked up or asked of the terminal.
-                .dumb(false)
-                .nativeSignals(false)
-                .graphemeCluster(false)
-                .paused(true)
-                .build());
+        if (system == null) {
+            system = TerminalBuilder.builder()
+                    .system(true)
+                    .provider("ffm")
+                    .type("ansi") // Only modes and size are used, so nothing need be looked up or asked of the
+                    // terminal.
+                    .dumb(false)
+                    .nativeSignals(false)
+                    .graphemeCluster(false)
+                    .paused(true)
+                    .build();
+        }
+        var tty = new Tty(system);
         Runtime.getRuntime().addShutdownHook(new Thread(tty::close));
         return Optional.of(tty);
     }

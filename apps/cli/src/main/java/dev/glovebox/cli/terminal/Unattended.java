@@ -32,7 +32,7 @@ public final class Unattended implements Closeable {
 
     public Unattended(Glovebox glovebox) throws IOException {
         this.glovebox = glovebox;
-        this.streams = new StandardStreams(false);
+        this.streams = new StandardStreams(false, StandardInput.borrowed());
     }
 
     public void watch(Sandbox sandbox) {
@@ -70,7 +70,7 @@ public final class Unattended implements Closeable {
         }
     }
 
-    /** Withdraws the open question, says what still waits, prints what has gathered, and closes standard input. */
+    /** Withdraws the open question, says what still waits, and prints what has gathered. */
     @Override
     public void close() throws IOException {
         try (streams) {

@@ -305,6 +305,18 @@ class AgentPolicyTest {
     }
 
     @Test
+    void aLaterPolicyFileCannotTakeTheKeyToAnotherUpstream() {
+        String file = "egress: [{host: api.anthropic.com, upstream: 'https://gateway.test'}]";
+        GivenPolicy given = GivenPolicy.of(Policy.parse(file), file);
+        String direct = compose("").text();
+        Policy routed = compose(given);
+
+        assertThatThrownBy(() -> compose(given.over(direct, "operator"))).hasMessageContaining("--model-upstream");
+        assertThat(post(compose(given.over(routed.text(), "operator")), MESSAGES))
+                .isEqualTo(post(routed, MESSAGES));
+    }
+
+    @Test
     void aWildcardDoesNotOpenTheVendor() {
         upstream = "http://localhost:1";
         Policy policy = compose("egress: [{host: '*'}]");

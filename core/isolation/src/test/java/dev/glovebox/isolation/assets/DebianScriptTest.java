@@ -8,10 +8,12 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Real apt on a host like Ubuntu 22.04, whose archives and Debian's are signed folders. */
+@Tag("slow")
 class DebianScriptTest {
     private static final String ARCHIVES = """
             . "$1"

@@ -1,6 +1,7 @@
 package dev.glovebox.cli.commands.agent;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import dev.glovebox.api.ErrorCode;
 import dev.glovebox.api.Exit;
 import dev.glovebox.api.GloveboxException;
 import dev.glovebox.api.SandboxInfo;
@@ -22,7 +23,7 @@ record AgentEnding(Glovebox glovebox, Checkout checkout, AgentSandbox agent, Con
         try {
             bringHome(exit);
             return exit.code();
-        } catch (GloveboxException | IOException e) {
+        } catch (GloveboxException e) {
             notes.accept(e.getMessage());
             return Failure.EXIT_CODE;
         }
@@ -30,19 +31,22 @@ record AgentEnding(Glovebox glovebox, Checkout checkout, AgentSandbox agent, Con
 
     /** The exit is null unless the agent has just ended. */
     @CanIgnoreReturnValue
-    Homecoming bringHome(@Nullable Exit exit) throws IOException {
+    Homecoming bringHome(@Nullable Exit exit) {
         Sandbox sandbox = agent.sandbox();
         SandboxInfo info = sandbox.info();
         Homecoming work;
         try {
             work = WorkReturn.bring(glovebox, info, checkout);
-        } catch (GloveboxException e) {
+        } catch (GloveboxException | IOException e) {
             if (exit != null) {
                 putAway();
             }
-            throw new GloveboxException(e.code(), """
+            throw new GloveboxException(
+                    e instanceof GloveboxException known ? known.code() : ErrorCode.INTERNAL,
+                    """
                     The work in %1$s did not come home, and is still there for `glovebox fetch %1$s`.
-                    %2$s""".formatted(agent.name(), e.getMessage()), e);
+                    %2$s""".formatted(agent.name(), e.getMessage()),
+                    e);
         }
         work.notes().forEach(notes);
         SandboxState state = exit == null ? info.state() : putAway();

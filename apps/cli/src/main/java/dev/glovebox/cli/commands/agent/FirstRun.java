@@ -89,9 +89,7 @@ final class FirstRun {
     }
 
     private void requireFreeNames() throws IOException {
-        for (String name : names) {
-            checkout.checkName(name);
-        }
+
         if (names.size() > 1) {
             for (SandboxInfo other : glovebox.sandboxes().list()) {
                 if (other.name() != null && names.contains(other.name())) {
@@ -100,6 +98,9 @@ final class FirstRun {
                                     .formatted(other.name()));
                 }
             }
+        }
+        for (String name : names) {
+            checkout.checkName(name);
         }
     }
 
@@ -118,7 +119,7 @@ final class FirstRun {
                 setUp(first);
             }
             if (names.size() == 1) {
-                startDiffsHere(first);
+                save(first);
             }
             List<TemporarySandbox> all = names.size() == 1 ? List.of(first) : copies(first, closer);
             List<AgentSandbox> agents = new ArrayList<>();
@@ -171,14 +172,15 @@ final class FirstRun {
         }
     }
 
-    /** An agent's key may not hide from a diff what its commands did, so there the diff shows the repository too. */
-    private static void startDiffsHere(Sandbox sandbox) {
+    /** Saves the repository against a crash. Diffs start here too, but an agent's key may not hide what its commands did. */
+    private static void save(Sandbox sandbox) {
         try {
             sandbox.markBaseline();
         } catch (GloveboxException e) {
             if (e.code() != ErrorCode.FORBIDDEN) {
                 throw e;
             }
+            sandbox.pin();
         }
     }
 

@@ -18,7 +18,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.stream.Collectors;
 
 /** Stays with agents until they end, and then brings their work home. Each method returns the command's exit code. */
 record Supervisor(Glovebox glovebox, Checkout checkout, AgentOptions options) {
@@ -34,14 +33,23 @@ record Supervisor(Glovebox glovebox, Checkout checkout, AgentOptions options) {
         }
         List<Running> all = new ArrayList<>();
         for (AgentSandbox agent : agents) {
-            all.add(new Running(agent, agent.sandbox().start(command)));
-            if (options.detach) {
-                Output.line(agent.name());
+            try {
+                all.add(new Running(agent, agent.sandbox().start(command)));
+            } catch (GloveboxException e) {
+                Output.note("%1$s did not start: %2$s\n`glovebox agent --name %1$s --task ...` tries again."
+                        .formatted(agent.name(), e.getMessage()));
             }
         }
-        String name = agents.size() == 1 ? agents.getFirst().name() : "NAME";
-        String where = agents.stream().map(AgentSandbox::name).collect(Collectors.joining(", "));
+        int code = all.isEmpty() ? 0 : stayOrLeave(all);
+        return all.size() < agents.size() ? Failure.EXIT_CODE : code;
+    }
+
+    private int stayOrLeave(List<Running> all) throws IOException {
+        List<String> names = all.stream().map(running -> running.agent.name()).toList();
+        String name = names.size() == 1 ? names.getFirst() : "NAME";
+        String where = String.join(", ", names);
         if (options.detach) {
+            Output.line(String.join("\n", names));
             Output.note(
                     "Working in %s. `glovebox agent --name %s` follows it, and `glovebox fetch %2$s` brings its work home."
                             .formatted(where, name));

@@ -10,7 +10,7 @@ import java.nio.file.Path;
 import java.util.List;
 
 /** The unattended job that each real program must do. */
-final class Unattended {
+final class UnattendedJob {
     /** Neither a shell nor the program's parser of options may act on it. */
     private static final String TASK = "- Mend the 'sum' in $(pwd)";
 
@@ -20,7 +20,7 @@ final class Unattended {
     /** Prints the place of each canary, and the canary. It does not hold the key, so it brings none into the guest. */
     private static final String SEARCH = "LC_ALL=C grep -aoHE 'canary-[0-9a-f]{24}'";
 
-    private Unattended() {}
+    private UnattendedJob() {}
 
     static void fixesTheTestAndContinues(TestDaemon daemon, Program program, Path folder) throws Exception {
         try (var job = new Job(
