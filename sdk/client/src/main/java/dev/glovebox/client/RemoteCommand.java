@@ -4,8 +4,6 @@ import dev.glovebox.api.Command;
 import dev.glovebox.api.CommandEvent;
 import dev.glovebox.api.Exit;
 import dev.glovebox.api.TerminalSize;
-import dev.glovebox.api.support.BlockOutput;
-import dev.glovebox.client.wire.Wire;
 import java.io.OutputStream;
 import org.jspecify.annotations.Nullable;
 
@@ -15,7 +13,7 @@ final class RemoteCommand implements Command {
     private final Events events;
     private final int pid;
     private final boolean outlastsIdle;
-    private final OutputStream stdin = new Input();
+    private final OutputStream stdin;
     private @Nullable CommandEvent last;
 
     private RemoteCommand(Sandbox sandbox, Events events, int pid, boolean outlastsIdle) {
@@ -23,6 +21,7 @@ final class RemoteCommand implements Command {
         this.sandbox = sandbox;
         this.events = events;
         this.pid = pid;
+        this.stdin = new RemoteInput(() -> sandbox.http.post("/sandboxes/{}/commands/{}/stdin", sandbox.id(), pid));
     }
 
     static Command open(Sandbox sandbox, ApiRequest request) {
@@ -97,27 +96,5 @@ final class RemoteCommand implements Command {
     @Override
     public void close() {
         events.close();
-    }
-
-    /** Each write is a call, which returns once the guest has taken the bytes. */
-    private final class Input extends BlockOutput {
-        private boolean closed;
-
-        @Override
-        public void write(byte[] bytes, int offset, int length) {
-            request().bytes(Wire.BYTES, bytes, offset, length).send();
-        }
-
-        @Override
-        public void close() {
-            if (!closed) {
-                closed = true;
-                request().query("close", true).send();
-            }
-        }
-
-        private ApiRequest request() {
-            return sandbox.http.post("/sandboxes/{}/commands/{}/stdin", sandbox.id(), pid);
-        }
     }
 }

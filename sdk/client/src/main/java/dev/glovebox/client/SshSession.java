@@ -4,8 +4,6 @@ import dev.glovebox.api.Command;
 import dev.glovebox.api.CommandSpec;
 import dev.glovebox.api.Duplex;
 import dev.glovebox.api.support.BlockInput;
-import dev.glovebox.api.support.BlockOutput;
-import dev.glovebox.client.wire.Wire;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -71,7 +69,7 @@ public final class SshSession implements AutoCloseable {
         private final Events received;
         private final long forward;
         private final InputStream input = new Received();
-        private final OutputStream output = new Sent();
+        private final OutputStream output = new RemoteInput(this::inputRequest);
 
         Forward(Events received) {
             this.received = received;
@@ -110,25 +108,8 @@ public final class SshSession implements AutoCloseable {
             }
         }
 
-        private final class Sent extends BlockOutput {
-            private boolean closed;
-
-            @Override
-            public void write(byte[] bytes, int offset, int length) {
-                request().bytes(Wire.BYTES, bytes, offset, length).send();
-            }
-
-            @Override
-            public void close() {
-                if (!closed) {
-                    closed = true;
-                    request().query("close", true).send();
-                }
-            }
-
-            private ApiRequest request() {
-                return sandbox.http.post("/sandboxes/{}/ssh/{}/forwards/{}/input", sandbox.id(), number, forward);
-            }
+        private ApiRequest inputRequest() {
+            return sandbox.http.post("/sandboxes/{}/ssh/{}/forwards/{}/input", sandbox.id(), number, forward);
         }
     }
 }

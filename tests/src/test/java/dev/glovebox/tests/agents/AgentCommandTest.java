@@ -105,7 +105,7 @@ class AgentCommandTest {
             assertThat(result.stdout()).isEqualTo("answer\n");
             assertThat(result.stderr())
                     .contains("exit code 3", "2 on glovebox/fix", "Add notes", "app/draft.txt, app/notes.txt")
-                    .contains("Reached: model.test (1)", "GET https://new.test/")
+                    .contains("Reached: 127.0.0.1:", " in place of model.test (1)", "GET https://new.test/")
                     .contains(
                             "Blocked: model.test (1), telemetry.test (1)",
                             "glovebox audit --sandbox fix",
@@ -180,6 +180,21 @@ class AgentCommandTest {
     }
 
     @Test
+    void anInterruptedTaskComesHomeAndIsNoSuccess() throws Exception {
+        try (var terminal = new Tmux(folder, 100, 40)) {
+            String task = COMMIT + "; trap 'exit 0' INT; echo at-work; sleep 600 & wait";
+            terminal.run(
+                    glovebox("agent", "script", "--name", "cut", "--task", task).processBuilder());
+            terminal.until(() -> assertThat(terminal.screen().lines()).contains("at-work"));
+            terminal.press("C-c");
+
+            terminal.await("[exit 130]");
+            assertThat(terminal.screen()).contains("The agent was interrupted.");
+            assertThat(git("show", "glovebox/cut:notes.txt")).isEqualTo("work\n");
+        }
+    }
+
+    @Test
     void workThatHasNotComeHomeIsNotRemoved() throws Exception {
         String task = COMMIT + "; touch ~/done; while [ ! -e ~/go ]; do sleep 0.1; done; echo late > late.txt";
         assertThat(glovebox("agent", "script", "--name", "slow", "-d", "--task", task)
@@ -245,7 +260,7 @@ class AgentCommandTest {
                     .run();
 
             result.ok();
-            assertThat(result.stderr()).contains("1 on glovebox/far", "Reached: model.test (1)");
+            assertThat(result.stderr()).contains("1 on glovebox/far", "model.test (1)");
             assertThat(sent).containsExactly("the-operators-key");
 
             // A fetch runs the guest's filters, in a copy that must not have the key's network.

@@ -32,7 +32,8 @@ public final class Tmux implements AutoCloseable {
         String line = command.command().stream()
                 .map(word -> "'" + word.replace("'", "'\\''") + "'")
                 .collect(Collectors.joining(" "));
-        Path script = Files.writeString(folder.resolve("run"), line + "\necho \"[exit $?]\"\nexec cat\n");
+        Path script =
+                Files.writeString(folder.resolve("run"), "trap : INT\n" + line + "\necho \"[exit $?]\"\nexec cat\n");
         Path settings = Files.writeString(folder.resolve("conf"), "set -g status off\nset -g history-limit 50000\n");
         ProcessBuilder server = tmux(
                         "-f",

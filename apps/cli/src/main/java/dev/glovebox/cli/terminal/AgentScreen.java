@@ -65,7 +65,7 @@ public final class AgentScreen {
                 Output.note("Detached, since another terminal has attached. The agent runs on, and " + again);
                 return Optional.empty();
             } else if (e.code() == ErrorCode.DAEMON_UNREACHABLE || e.code() == ErrorCode.SANDBOX_PAUSED) {
-                throw new GloveboxException(e.code(), e.getMessage() + " The agent has not ended, and " + again, e);
+                throw new GloveboxException(e.code(), e.getMessage() + "\nThe agent has not ended, and " + again, e);
             }
             throw e;
         }

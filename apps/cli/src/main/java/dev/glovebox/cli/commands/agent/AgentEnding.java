@@ -12,6 +12,7 @@ import dev.glovebox.cli.git.WorkReturn;
 import dev.glovebox.cli.terminal.Failure;
 import dev.glovebox.client.Glovebox;
 import dev.glovebox.client.Sandbox;
+import dev.glovebox.policy.Policy;
 import java.io.IOException;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -56,6 +57,7 @@ record AgentEnding(Glovebox glovebox, Checkout checkout, AgentSandbox agent, Con
                         state,
                         work,
                         sandbox.traffic(),
+                        Policy.parse(sandbox.policy()),
                         glovebox.approvals().pending(info.id()))
                 .text());
         return work;

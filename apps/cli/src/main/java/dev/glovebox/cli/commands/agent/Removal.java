@@ -39,7 +39,9 @@ public record Removal(Glovebox glovebox, boolean force) {
         try {
             if (info.state() == SandboxState.RUNNING
                     && agent.unreported().filter(it -> it.exit() == null).isPresent()) {
-                problem = "The agent in %s is still at work.".formatted(agent.name());
+                problem =
+                        "The agent in %s is still at work. `glovebox agent --name %1$s` attaches, so that you can end it."
+                                .formatted(agent.name());
             } else if (!WorkReturn.isHome(
                     glovebox, info, Checkout.find(agent.origin().orElse(Path.of(""))))) {
                 problem = "%s holds work that has not come home.".formatted(agent.name());

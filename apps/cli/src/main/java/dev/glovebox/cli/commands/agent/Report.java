@@ -10,12 +10,17 @@ import dev.glovebox.cli.git.Homecoming;
 import dev.glovebox.cli.terminal.ApprovalText;
 import dev.glovebox.cli.terminal.Output;
 import dev.glovebox.client.wire.Json;
+import dev.glovebox.policy.HostRule;
+import dev.glovebox.policy.Policy;
+import dev.glovebox.policy.Rule;
+import java.net.URI;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.ToIntFunction;
+import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -30,7 +35,10 @@ record Report(
         SandboxState state,
         Homecoming work,
         TrafficReport traffic,
+        Policy policy,
         List<Approval> waiting) {
+    static final Exit INTERRUPTED = new Exit(130, Exit.Reason.SIGNALLED);
+
     private static final int MOST_LISTED = 10;
     private static final int WIDEST = 120;
 
@@ -58,10 +66,11 @@ record Report(
                     "Files",
                     work.files().size() + " changed" + (work.files().isEmpty() ? "" : ": " + some(work.files()))));
         }
-        lines.add(row("Reached", hosts(TrafficReport.Host::reached).orElse("no host")));
-        hosts(TrafficReport.Host::failed).ifPresent(hosts -> lines.add(row("Failed", hosts)));
-        hosts(TrafficReport.Host::refused).ifPresent(hosts -> lines.add(row("Refused", hosts)));
-        hosts(TrafficReport.Host::blocked)
+        lines.add(
+                row("Reached", hosts(TrafficReport.Host::reached, this::dialled).orElse("no host")));
+        hosts(TrafficReport.Host::failed, this::dialled).ifPresent(hosts -> lines.add(row("Failed", hosts)));
+        hosts(TrafficReport.Host::refused, host -> host).ifPresent(hosts -> lines.add(row("Refused", hosts)));
+        hosts(TrafficReport.Host::blocked, host -> host)
                 .ifPresent(hosts -> lines.add(row("Blocked", hosts + ", as the policy intends")));
         if (!traffic.whole()) {
             lines.add(row("", "There was more traffic than is counted here."));
@@ -82,6 +91,9 @@ record Report(
     }
 
     private static String outcome(Exit exit) {
+        if (exit.equals(INTERRUPTED)) {
+            return "The agent was interrupted.";
+        }
         return switch (exit.reason()) {
             case TIMED_OUT -> "The agent was ended at its --timeout.";
             case OUT_OF_MEMORY ->
@@ -99,7 +111,7 @@ record Report(
             if (work.base() != null) {
                 steps.put("git diff %.12s %s".formatted(work.base(), work.branch()), "read the work");
             }
-            steps.put("git merge " + work.branch(), "take it");
+            steps.put("git merge " + work.branch(), "take it; commit or stash your own changes first");
         }
         boolean failed = exit != null && exit.code() != 0;
         if (traffic.hosts().stream()
@@ -116,10 +128,23 @@ record Report(
         return steps;
     }
 
-    private Optional<String> hosts(ToIntFunction<TrafficReport.Host> count) {
+    /** A host with an upstream got none of the requests that name it. */
+    private String dialled(String host) {
+        for (Rule rule : policy.egress()) {
+            URI upstream = rule.route().upstream();
+            if (upstream != null
+                    && rule instanceof HostRule named
+                    && named.host().toString().equals(host)) {
+                return upstream.getAuthority() + " in place of " + host;
+            }
+        }
+        return host;
+    }
+
+    private Optional<String> hosts(ToIntFunction<TrafficReport.Host> count, UnaryOperator<String> shown) {
         List<String> hosts = traffic.hosts().stream()
                 .filter(host -> count.applyAsInt(host) > 0)
-                .map(host -> "%s (%d)".formatted(host.name(), count.applyAsInt(host)))
+                .map(host -> "%s (%d)".formatted(shown.apply(host.name()), count.applyAsInt(host)))
                 .toList();
         return hosts.isEmpty() ? Optional.empty() : Optional.of(some(hosts));
     }

@@ -89,8 +89,8 @@ record Supervisor(Glovebox glovebox, Checkout checkout, AgentOptions options) {
             List<Background<Integer>> followers = new ArrayList<>();
             for (Running running : all) {
                 output.watch(running.agent.sandbox());
-                followers.add(Background.start(
-                        () -> follow(running, output, all.size() == 1 ? "" : running.agent.name() + " | ")));
+                followers.add(Background.start(() ->
+                        follow(running, output, all.size() == 1 ? "" : running.agent.name() + " | ", interrupts)));
             }
             int code = 0;
             for (Background<Integer> follower : followers) {
@@ -101,7 +101,7 @@ record Supervisor(Glovebox glovebox, Checkout checkout, AgentOptions options) {
         }
     }
 
-    private int follow(Running running, Unattended output, String prefix) {
+    private int follow(Running running, Unattended output, String prefix, AtomicInteger interrupts) {
         AgentSandbox agent = running.agent;
         Exit exit;
         try (Command command = agent.sandbox().attach(running.pid, Replay.ALL)) {
@@ -112,13 +112,15 @@ record Supervisor(Glovebox glovebox, Checkout checkout, AgentOptions options) {
                             .formatted(agent.name(), e.getMessage()));
             return Failure.EXIT_CODE;
         }
-        return new AgentEnding(glovebox, checkout, agent, output::note).after(exit);
+        // An agent may take Ctrl-C calmly and exit with 0, though its task is not done.
+        return new AgentEnding(glovebox, checkout, agent, output::note)
+                .after(interrupts.get() > 0 ? Report.INTERRUPTED : exit);
     }
 
     /** The first Ctrl-C asks the agents to end, the second kills them, and the third leaves their work where it is. */
     private static void interrupt(List<Running> all, int times) {
         if (times > 2) {
-            System.exit(128 + SIGINT);
+            System.exit(Report.INTERRUPTED.code());
         }
         for (Running running : all) {
             try {
