@@ -7,6 +7,7 @@ import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 import dev.glovebox.api.FileErrors;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.api.Sizes;
+import dev.glovebox.cli.terminal.Output;
 import dev.glovebox.client.Sandbox;
 import java.io.IOException;
 import java.io.InputStream;
@@ -86,8 +87,7 @@ public final class AgentSettings {
     }
 
     private static String listed(List<String> names) {
-        String first = SafeText.line(String.join(", ", names.subList(0, Math.min(names.size(), MOST_NAMED))));
-        return names.size() > MOST_NAMED ? first + " and " + (names.size() - MOST_NAMED) + " more" : first;
+        return Output.firstOf(names, MOST_NAMED, SafeText::line);
     }
 
     private void filter(String path, Path source, SettingsPlan.Filter filter, String home) {

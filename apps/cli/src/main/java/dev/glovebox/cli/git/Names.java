@@ -3,7 +3,6 @@ package dev.glovebox.cli.git;
 import dev.glovebox.api.SafeText;
 import dev.glovebox.cli.terminal.Output;
 import java.util.Collection;
-import java.util.stream.Collectors;
 
 /** Puts paths and other names, which may be a guest's, into a sentence. */
 final class Names {
@@ -17,7 +16,6 @@ final class Names {
     }
 
     static String of(Collection<String> names) {
-        return names.stream().limit(MOST).map(Names::of).collect(Collectors.joining(", "))
-                + (names.size() > MOST ? " and " + (names.size() - MOST) + " more" : "");
+        return Output.firstOf(names, MOST, Names::of);
     }
 }

@@ -13,6 +13,9 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.InputStreamReader;
 import java.io.OutputStream;
+import java.util.Collection;
+import java.util.function.UnaryOperator;
+import java.util.stream.Collectors;
 
 /** Results go to stdout and everything else to stderr. */
 public final class Output {
@@ -60,6 +63,12 @@ public final class Output {
 
     public static String shorten(String text, int longest) {
         return text.length() <= longest ? text : text.substring(0, longest) + "...";
+    }
+
+    /** The first few names as they are shown, and how many more there are. */
+    public static String firstOf(Collection<String> names, int most, UnaryOperator<String> shown) {
+        return names.stream().limit(most).map(shown).collect(Collectors.joining(", "))
+                + (names.size() > most ? " and " + (names.size() - most) + " more" : "");
     }
 
     /** Throws if stdout is a terminal. Call it before printing a guest's raw bytes. */

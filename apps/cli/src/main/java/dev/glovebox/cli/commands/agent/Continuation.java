@@ -98,12 +98,13 @@ final class Continuation {
     private CommandSpec prepare(Checkout checkout) throws IOException {
         options.requireTerminalOrTask();
         GivenPolicy given = given();
-        ModelAccess access = ModelAccess.find(glovebox, preset(), options.upstream, given);
+        Preset preset = preset();
+        ModelAccess access = ModelAccess.find(glovebox, preset, options.upstream, given);
         setPolicy(access, given, options.task != null);
         if (options.update) {
             RepositoryUpdate.send(checkout, agent.sandbox(), agent.name()).forEach(Output::note);
         }
-        return agent.command(preset(), access, options, true);
+        return agent.command(preset, access, options, true);
     }
 
     private void setPolicy(ModelAccess access, GivenPolicy given, boolean unattended) throws IOException {

@@ -21,7 +21,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.ToIntFunction;
 import java.util.function.UnaryOperator;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -150,11 +149,7 @@ record Report(
     }
 
     private static String some(List<String> guestTexts) {
-        String first = guestTexts.stream()
-                .limit(MOST_LISTED)
-                .map(text -> Output.shorten(SafeText.line(text), WIDEST))
-                .collect(Collectors.joining(", "));
-        return guestTexts.size() <= MOST_LISTED ? first : first + " and " + (guestTexts.size() - MOST_LISTED) + " more";
+        return Output.firstOf(guestTexts, MOST_LISTED, text -> Output.shorten(SafeText.line(text), WIDEST));
     }
 
     private static String row(String label, String text) {
